@@ -1,0 +1,50 @@
+# The quick start: both papers on a sample of Europarl. It is too small to rank systems.
+# docs/settings.md in synmt's repository explains every key.
+
+data:
+  corpus: europarl-sample   # or your own files: train: [corpus.de, corpus.en]
+  langs: [de, en]
+  max_words: 20
+  held_out: 500             # pairs for validation, and as many for test
+
+parsing:
+  shards: 2
+  parsers:
+    de: {parser: spacy}
+    # Trained here on the Penn Treebank sample. Without `treebank`, benepar's published model is used.
+    en: {parser: benepar, treebank: ptb-sample, updates: 700}
+
+subwords: {merges: 4000}
+
+seeds: [1]
+
+# Shared by all systems of a kind. A system's own entry overrides them.
+defaults:
+  transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.1, updates: 2400, decay: linear}
+  finetune: {updates: 200, learning_rate: 0.0005, decay: linear}
+  syntaligner: {lambda_mim: 0.1, schedule: joint, target_state: predicts, span_vector: endpoints}
+  rnn: {size: 128, dropout: 0.1, updates: 1600, decay: linear}
+
+# An ablation is one more entry, such as
+#   syntaligner-shuffled: {method: syntaligner, from: transformer, trees: shuffled}
+systems:
+  transformer: {method: transformer}
+  # The control: the same batches and updates as SyntAligner, without its loss.
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-base: {method: syntaligner, from: transformer, variant: base}
+  syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
+  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+  seq2seq: {method: seq2seq}
+  parse2seq: {method: parse2seq}
+  multisource-lex: {method: multisource, second: lex}
+  multisource-unlex: {method: multisource, second: unlex}
+
+decoding: {beam: 5, max_length: 60}
+
+evaluation:
+  test: true                # false while you tune: only `valid` is scored
+
+hardware:
+  device: auto              # a GPU when there is one
+  threads: 1                # for each job that runs a model

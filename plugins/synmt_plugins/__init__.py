@@ -1,0 +1,1 @@
+"""The methods and parsers that ship with synmt."""

@@ -1,0 +1,67 @@
+"""Multi-source syntactic NMT (Currey and Heafield 2018) and its baselines. They differ only in what they read."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from synmt.plugin.method import Method, Stream
+from synmt.plugin.settings import Training, WithTrees
+
+
+class RnnSettings(Training):
+    group = "rnn"
+
+    size: Annotated[int, Field(ge=2, multiple_of=2)] = 128
+    cell: Literal["gru", "lstm"] = "gru"
+    learning_rate: Annotated[float, Field(gt=0)] = 0.004
+    warmup: NonNegativeInt = 50
+    max_grad_norm: NonNegativeFloat = 1.0
+
+
+class Parse2SeqSettings(RnnSettings, WithTrees):
+    pass
+
+
+class MultiSourceSettings(RnnSettings, WithTrees):
+    second: Stream = "lex"
+
+
+S = TypeVar("S", bound=RnnSettings)
+
+
+class _Rnn(Method[S]):
+    architecture = "RNN"
+
+    def register(self) -> None:
+        import synmt_plugins.methods.multisource.network  # noqa: F401
+
+    def network(self, vocabulary_sizes: Sequence[int]) -> dict[str, Any]:
+        return {
+            "encoder_type": "multisource",
+            "decoder_type": "multisource",
+            "rnn_type": self.settings.cell.upper(),
+            "hidden_size": self.settings.size,
+            "word_vec_size": self.settings.size,
+            "share_decoder_embeddings": True,
+            "dropout": [self.settings.dropout],
+            "source_vocabulary_sizes": list(vocabulary_sizes),
+        }
+
+
+class Seq2Seq(_Rnn[RnnSettings]):
+    Settings = RnnSettings
+
+
+class Parse2Seq(_Rnn[Parse2SeqSettings]):
+    Settings = Parse2SeqSettings
+
+    def streams(self) -> tuple[Stream, ...]:
+        return ("lex",)
+
+
+class MultiSource(_Rnn[MultiSourceSettings]):
+    Settings = MultiSourceSettings
+
+    def streams(self) -> tuple[Stream, ...]:
+        return ("words", self.settings.second)

@@ -1,0 +1,69 @@
+"""Hierarchical attention (Libovický and Helcl 2017). Names follow the equations in docs/methods.md."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+
+class Memory(NamedTuple):
+    values: Tensor  # (batch, length, memory size): an encoder's states h
+    keys: Tensor  # (batch, length, size): U h, computed once for all decoding steps
+    mask: Tensor  # (batch, length), false at padding
+
+
+class Attended(NamedTuple):
+    context: Tensor  # (batch, steps, size)
+    alphas: list[Tensor]  # for each source, (batch, steps, length)
+    beta: Tensor  # (batch, steps, sources)
+
+
+class AdditiveAttention(nn.Module):
+    def __init__(self, state_size: int, memory_size: int, size: int) -> None:
+        super().__init__()
+        self.W = nn.Linear(state_size, size)
+        self.U = nn.Linear(memory_size, size, bias=False)
+        self.v = nn.Linear(size, 1, bias=False)
+
+    def forward(self, states: Tensor, memory: Memory) -> Tensor:
+        """alpha = softmax_j(v · tanh(W s + b + U h_j))"""
+        hidden = (self.W(states)[:, :, None] + memory.keys[:, None]).tanh_()  # (batch, steps, length, size)
+        return self.v(hidden).squeeze(-1).masked_fill(~memory.mask[:, None], -math.inf).softmax(-1)
+
+
+class SourceAttention(nn.Module):
+    def __init__(self, state_size: int, memory_sizes: Sequence[int], size: int) -> None:
+        super().__init__()
+        self.W = nn.Linear(state_size, size)
+        self.P = nn.ModuleList(nn.Linear(memory_size, size) for memory_size in memory_sizes)
+        self.v = nn.Linear(size, 1, bias=False)
+        self.gamma = nn.Parameter(torch.zeros(len(memory_sizes)))
+
+    def forward(self, states: Tensor, contexts: Sequence[Tensor]) -> Tensor:
+        """beta = softmax_k(v · tanh(W s + b + P_k c_k + p_k) + gamma_k)"""
+        keys = torch.stack([P(context) for P, context in zip(self.P, contexts, strict=True)], dim=2)
+        return (self.v(torch.tanh(self.W(states)[:, :, None] + keys)).squeeze(-1) + self.gamma).softmax(-1)
+
+
+class HierarchicalAttention(nn.Module):
+    """Attends within each source, then over the sources. One source has beta = 1 and no second level."""
+
+    def __init__(self, state_size: int, memory_sizes: Sequence[int], size: int) -> None:
+        super().__init__()
+        self.within = nn.ModuleList(AdditiveAttention(state_size, memory, size) for memory in memory_sizes)
+        self.across = SourceAttention(state_size, memory_sizes, size) if len(memory_sizes) > 1 else None
+        self.Q = nn.ModuleList(nn.Linear(memory_size, size) for memory_size in memory_sizes)
+
+    def remember(self, values: Sequence[Tensor], masks: Sequence[Tensor]) -> list[Memory]:
+        sources = zip(self.within, values, masks, strict=True)
+        return [Memory(states, attention.get_submodule("U")(states), mask) for attention, states, mask in sources]
+
+    def forward(self, states: Tensor, memories: Sequence[Memory]) -> Attended:
+        """`states` is (batch, steps, state size)."""
+        alphas = [attention(states, memory) for attention, memory in zip(self.within, memories, strict=True)]
+        contexts = [alpha @ memory.values for alpha, memory in zip(alphas, memories, strict=True)]
+        beta = self.across(states, contexts) if self.across else torch.ones_like(states[..., :1])
+        projected = torch.stack([Q(context) for Q, context in zip(self.Q, contexts, strict=True)], dim=2)
+        return Attended((beta[..., None] * projected).sum(2), alphas, beta)

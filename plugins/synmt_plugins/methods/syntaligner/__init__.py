@@ -1,0 +1,20 @@
+"""SyntAligner (Zhang, Huang, Feng and Cao 2021): fine-tuning that pulls aligned phrases together."""
+
+from typing import TYPE_CHECKING
+
+from synmt.plugin.method import Method
+from synmt_plugins.methods.syntaligner.settings import SyntAlignerSettings
+
+if TYPE_CHECKING:
+    from synmt.opennmt.auxiliary import Auxiliary, Setup
+
+
+class SyntAligner(Method[SyntAlignerSettings]):
+    Settings = SyntAlignerSettings
+    architecture = "Transformer"
+    uses_spans = True
+
+    def auxiliary(self, setup: "Setup") -> "Auxiliary":
+        from synmt_plugins.methods.syntaligner.objective import MutualInformation
+
+        return MutualInformation(self.settings, setup)

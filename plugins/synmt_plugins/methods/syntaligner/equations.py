@@ -1,0 +1,93 @@
+"""SyntAligner's equations on padded batches.
+
+`spans` is (batch, spans, 3): first position, last position and label. A padding row holds -1.
+"""
+
+import math
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+_GATE_TOLERANCE = 1e-6
+
+
+def span_mask(spans: Tensor) -> Tensor:
+    return spans[..., 0] >= 0
+
+
+def decoder_positions(spans: Tensor, state: Literal["predicts", "reads"]) -> Tensor:
+    """The decoder reads <s> first, so position k predicts subword k and position k + 1 reads it."""
+    if state == "predicts":
+        return spans
+    return torch.where(span_mask(spans)[..., None], spans + spans.new_tensor([1, 1, 0]), spans)
+
+
+def span_vectors(states: Tensor, spans: Tensor, label_table: Tensor, fencepost: bool = False) -> Tensor:
+    """[h_last - h_first; label embedding]. With `fencepost`, h_first is the state before the span, or zero."""
+    first, last, label = spans.clamp(min=0).unbind(-1)  # (batch, spans)
+    sentence = torch.arange(len(states), device=states.device)[:, None]
+    starts = torch.nn.functional.pad(states, (0, 0, 1, 0)) if fencepost else states
+    return torch.cat([states[sentence, last] - starts[sentence, first], label_table[label]], dim=-1)
+
+
+def self_attention(logits: Tensor, lengths: Tensor) -> Tensor:
+    """(batch, length, length): the mean over heads, with padding masked and the future not."""
+    padding = torch.arange(logits.size(-1), device=logits.device) >= lengths[:, None]
+    return logits.masked_fill(padding[:, None, None], -math.inf).softmax(-1).mean(1)
+
+
+def confidence(attention: Tensor, spans: Tensor) -> Tensor:
+    """(batch, spans): the attention from each span's first position to its last."""
+    first, last, _ = spans.clamp(min=0).unbind(-1)
+    return attention[torch.arange(len(attention), device=attention.device)[:, None], first, last]
+
+
+def _softmax_rows(logits: Tensor, target_mask: Tensor) -> Tensor:
+    # Not minus infinity: a sentence with no target span must not give NaN.
+    return logits.masked_fill(~target_mask[:, None], torch.finfo(logits.dtype).min).softmax(-1)
+
+
+def span_attention(source: Tensor, target: Tensor, target_mask: Tensor) -> Tensor:
+    """Equation 5: each source span's distribution over the target spans of its sentence."""
+    return _softmax_rows(source @ target.mT / math.sqrt(source.size(-1)), target_mask)
+
+
+def alignment_scores(
+    attention: Tensor, target_mask: Tensor, source_bias: Tensor | None, target_bias: Tensor | None
+) -> Tensor:
+    """Equations 6 and 7. A side's bias is its weight times its spans' confidence, or None if it is not used."""
+    if source_bias is not None and target_bias is not None:
+        bias = (source_bias[:, :, None] * target_bias[:, None, :]).sqrt()
+    elif source_bias is not None:
+        bias = source_bias[:, :, None]
+    elif target_bias is not None:
+        bias = target_bias[:, None, :]
+    else:
+        return attention
+    return _softmax_rows(bias * attention, target_mask)
+
+
+def gate(step: int, initial: float, decay: float, start: int, interval: int) -> float:
+    """Equation 8: the score that a pair needs."""
+    return initial * decay ** (max(step - start + interval, 0) // interval)
+
+
+def sample_pairs(scores: Tensor, source_mask: Tensor, target_mask: Tensor, eta: float) -> Tensor:
+    """(batch, source spans, target spans). A lone target span always scores 1, so it gives no pair."""
+    real = source_mask[:, :, None] & target_mask[:, None, :]
+    return (scores >= eta - _GATE_TOLERANCE) & real & (target_mask.sum(-1) > 1)[:, None, None]
+
+
+def info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor, temperature: float) -> Tensor:
+    """Equation 11, for each pair. Its negatives are the batch's target spans that its source is not paired with."""
+    paired = pairs.any(-1)  # (batch, source spans)
+    row_of = paired.flatten().cumsum(0).view_as(paired) - 1
+    column_of = target_mask.flatten().cumsum(0).view_as(target_mask) - 1
+    sentence, source_span, target_span = pairs.nonzero(as_tuple=True)
+    rows, columns = row_of[sentence, source_span], column_of[sentence, target_span]  # (pairs,)
+
+    logits = source[paired] @ target[target_mask].T / temperature  # (paired source spans, all target spans)
+    positive = logits[rows, columns]
+    negatives = logits.index_put((rows, columns), logits.new_tensor(torch.finfo(logits.dtype).min))
+    return torch.logaddexp(positive, negatives.logsumexp(-1)[rows]) - positive

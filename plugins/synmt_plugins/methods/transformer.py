@@ -1,0 +1,48 @@
+"""OpenNMT-py's Transformer, with one embedding matrix for source, target and output."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import NonNegativeInt, PositiveInt, model_validator
+
+from synmt.plugin.method import Method
+from synmt.plugin.settings import Training
+
+
+class TransformerSettings(Training):
+    group = "transformer"
+
+    layers: PositiveInt = 2
+    size: PositiveInt = 128
+    feed_forward: PositiveInt = 256
+    heads: PositiveInt = 4
+    relative_positions: NonNegativeInt = 8  # 0 gives sinusoidal absolute positions
+
+    @model_validator(mode="after")
+    def _size_splits(self) -> Self:
+        if self.size % self.heads or self.size % 2:
+            raise ValueError(f"`size` ({self.size}) must be even and a multiple of `heads` ({self.heads}).")
+        return self
+
+
+class Transformer(Method[TransformerSettings]):
+    Settings = TransformerSettings
+    architecture = "Transformer"
+
+    def network(self, vocabulary_sizes: Sequence[int]) -> dict[str, Any]:
+        settings = self.settings
+        return {
+            "encoder_type": "transformer",
+            "decoder_type": "transformer",
+            "layers": settings.layers,
+            "hidden_size": settings.size,
+            "word_vec_size": settings.size,
+            "transformer_ff": settings.feed_forward,
+            "heads": settings.heads,
+            "position_encoding": not settings.relative_positions,
+            "max_relative_positions": settings.relative_positions,
+            "share_embeddings": True,
+            "share_decoder_embeddings": True,
+            "dropout": [settings.dropout],
+            "attention_dropout": [settings.dropout],
+        }

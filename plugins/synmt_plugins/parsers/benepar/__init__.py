@@ -1,0 +1,44 @@
+"""The Berkeley Neural Parser (Kitaev and Klein 2018): a published model, a folder, or one trained here."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from synmt.download.catalog import CATALOG, name_or_path
+from synmt.errors import SynmtError
+from synmt.plugin.parser import Parse, Parser
+from synmt_plugins.parsers.benepar.settings import CHARACTERS, BeneparSettings
+
+
+class Benepar(Parser[BeneparSettings]):
+    Settings = BeneparSettings
+    libraries = ("benepar", "transformers")
+
+    def files(self) -> dict[str, str]:
+        settings = self.settings
+        if settings.treebank:
+            encoder = {} if settings.encoder == CHARACTERS else {"encoder": name_or_path(settings.encoder)}
+            return {"treebank": name_or_path(settings.treebank), **encoder}
+        published = "benepar_en3" if self.lang == "en" else f"benepar_{self.lang}2"
+        if not settings.model and published not in CATALOG:
+            raise SynmtError(
+                f"benepar publishes no model for `{self.lang}`. "
+                "Give `model`, a folder, or `treebank`, trees to train on."
+            )
+        return {"model": name_or_path(settings.model or published)}
+
+    def needs_build(self) -> bool:
+        return bool(self.settings.treebank)
+
+    def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
+        from synmt_plugins.parsers.benepar.training import train
+
+        return train(self.settings, self.lang, files["treebank"], files.get("encoder"), model, device)
+
+    def load(self, files: Mapping[str, Path], device: str) -> Parse:
+        from synmt.device import choose_device
+        from synmt_plugins.parsers.benepar.parsing import parse
+        from synmt_plugins.parsers.benepar.storage import load_model
+
+        model = load_model(files["model"]).to(choose_device(device))
+        return lambda sentences: parse(model, sentences, self.lang, self.settings.max_words)

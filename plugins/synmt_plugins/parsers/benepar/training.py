@@ -1,0 +1,156 @@
+"""Training a benepar model on a treebank, with a cross-entropy loss for each span. benepar ships no trainer."""
+
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from benepar.char_lstm import RetokenizerForCharLSTM
+from benepar.nkutil import HParams
+from benepar.parse_chart import ChartParser
+from benepar.ptb_unescape import ptb_unescape
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from synmt.corpus.treebank import read_treebank
+from synmt.device import choose_device
+from synmt.errors import SynmtError
+from synmt.progress import track
+from synmt.trees.evalb import labelled_f1
+from synmt.trees.tree import Tree
+from synmt_plugins.parsers.benepar.parsing import encode, parse
+from synmt_plugins.parsers.benepar.settings import BeneparSettings
+from synmt_plugins.parsers.benepar.storage import save_model
+
+log = logging.getLogger(__name__)
+
+_SEED = 1
+_IGNORED = -100
+# Longer sentences cost more than they teach. The held-out ones have every length.
+_MAX_TRAINING_WORDS = 50
+_HEAD = {
+    "d_label_hidden": 128,
+    "d_tag_hidden": 128,
+    "predict_tags": True,
+    "tag_loss_scale": 1.0,
+}
+# With no pretrained encoder, benepar's character LSTM feeds a small one of its own.
+_FROM_CHARACTERS = {
+    "use_chars_lstm": True,
+    "use_pretrained": False,
+    "use_encoder": True,
+    "d_model": 128,
+    "d_char_emb": 32,
+    "num_layers": 2,
+    "num_heads": 4,
+    "d_kv": 32,
+    "d_ff": 256,
+    "encoder_max_len": 512,
+    "char_lstm_input_dropout": 0.0,
+    "morpho_emb_dropout": 0.0,
+    "relu_dropout": 0.0,
+    "residual_dropout": 0.0,
+    "attention_dropout": 0.0,
+}
+_FROM_PRETRAINED = {"use_chars_lstm": False, "use_pretrained": True, "use_encoder": False, "d_model": 256}
+
+
+def train(
+    settings: BeneparSettings, lang: str, treebank: Path, encoder: Path | None, folder: Path, device: str
+) -> dict[str, Any]:
+    trees = [replace(tree, words=tuple(ptb_unescape(tree.words))) for tree in read_treebank(treebank)]
+    # The end of the treebank, so that no document is on both sides but the one at the cut.
+    held_out = trees[len(trees) - max(round(settings.held_out * len(trees)), 1) :]
+    unseen = {tree.words for tree in held_out}
+    training = [
+        tree for tree in trees if tree.words not in unseen and tree.phrases and len(tree.words) <= _MAX_TRAINING_WORDS
+    ]
+    if not training:
+        raise SynmtError(f"{treebank} has {len(trees)} trees, and none is left to train a parser on.")
+    torch.manual_seed(_SEED)
+    model = _new_model(training, encoder).to(choose_device(device))
+    examples = [example for tree in training if (example := _example(model, tree, lang))]
+    log.info("training on %s trees, holding out %s", f"{len(examples):,}", f"{len(held_out):,}")
+    _optimize(model, examples, settings)
+
+    parsed = parse(model.eval(), [tree.words for tree in held_out], lang, settings.max_words)
+    f1 = labelled_f1(held_out, (tree or Tree.flat(gold.words) for tree, gold in zip(parsed, held_out, strict=True)))
+    log.info("labelled F1 on the held-out trees: %.2f", f1)
+    save_model(model, folder)
+    return {"training_trees": len(examples), "held_out_trees": len(held_out), "labelled_f1": round(f1, 2)}
+
+
+def _chains(tree: Tree) -> Iterator[tuple[tuple[int, int], str]]:
+    for words, chain in groupby(tree.phrases, key=lambda phrase: (phrase.first, phrase.last)):
+        yield words, "::".join(phrase.label for phrase in chain)
+
+
+def _new_model(trees: Sequence[Tree], encoder: Path | None) -> ChartParser:
+    labels = ["", *sorted({label for tree in trees for _, label in _chains(tree)})]
+    tags = sorted({tag for tree in trees for tag in tree.tags})
+    label_vocab, tag_vocab = ({name: n for n, name in enumerate(names)} for names in (labels, tags))
+    head = _HEAD | {"force_root_constituent": all(t.phrases[0][1:] == (0, len(t.words) - 1) for t in trees)}
+    if encoder is None:
+        characters = RetokenizerForCharLSTM.build_vocab([list(tree.words) for tree in trees])
+        return ChartParser(tag_vocab, label_vocab, characters, HParams(**head, **_FROM_CHARACTERS))
+    try:
+        hparams = HParams(**head, **_FROM_PRETRAINED, pretrained_model=str(encoder))
+        model = ChartParser(tag_vocab, label_vocab, None, hparams)
+    except (OSError, ValueError) as error:
+        raise SynmtError(f"{encoder} is not a Hugging Face model's folder: {error}") from None
+    model.config["hparams"]["pretrained_model"] = encoder.name
+    # A treebank sees few of the subwords, and their table would be half of the optimiser's work.
+    model.pretrained_model.get_input_embeddings().requires_grad_(False)
+    return model
+
+
+def _example(model: ChartParser, tree: Tree, lang: str) -> dict[str, Any] | None:
+    if (inputs := encode(model, tree.words, lang)) is None:
+        return None
+    chart = torch.full((len(tree.words), len(tree.words)), _IGNORED).tril(-1)
+    for (first, last), label in _chains(tree):
+        chart[first, last] = model.label_vocab[label]
+    tags = torch.tensor([_IGNORED, *(model.tag_vocab[tag] for tag in tree.tags), _IGNORED])
+    return {**inputs, "span_labels": chart, "tag_labels": tags}
+
+
+def _batches(examples: Sequence[dict[str, Any]], size: int) -> Iterator[Sequence[dict[str, Any]]]:
+    rng = random.Random(_SEED)
+    while True:
+        ordered = sorted(examples, key=lambda example: len(example["tag_labels"]) + 4 * rng.random())
+        batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+        rng.shuffle(batches)
+        yield from batches
+
+
+def _loss(model: ChartParser, batch: dict[str, Any]) -> Tensor:
+    span_scores, tag_scores = model(batch)
+    spans, tags = batch["span_labels"].to(model.device), batch["tag_labels"].to(model.device)
+    total = cross_entropy(span_scores[spans != _IGNORED], spans[spans != _IGNORED], reduction="sum")
+    total = total + cross_entropy(tag_scores.flatten(0, 1), tags.flatten(), reduction="sum")
+    return total / (tags != _IGNORED).sum()
+
+
+def _optimize(model: ChartParser, examples: Sequence[dict[str, Any]], settings: BeneparSettings) -> None:
+    trained = {name: weights for name, weights in model.named_parameters() if weights.requires_grad}
+    pretrained = [trained.pop(name) for name in list(trained) if name.startswith("pretrained_model.")]
+    groups = [
+        {"params": pretrained, "lr": settings.encoder_learning_rate},
+        {"params": list(trained.values()), "lr": settings.learning_rate},
+    ]
+    optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), foreach=True)
+    updates, warmup = settings.updates, max(settings.updates // 10, 1)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer, lambda step: min((step + 1) / warmup, (updates - step) / max(updates - warmup, 1))
+    )
+    model.train()
+    for batch in track(islice(_batches(examples, settings.batch_sentences), updates), updates, "updates"):
+        optimizer.zero_grad()
+        _loss(model, model.pad_encoded(batch)).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+        schedule.step()

@@ -1,0 +1,37 @@
+"""spaCy's dependency parses, projected to phrases."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import PositiveInt
+
+from synmt.download.catalog import name_or_path
+from synmt.errors import SynmtError
+from synmt.plugin.parser import Parse, Parser
+from synmt.section import Section
+
+_DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
+
+
+class SpacySettings(Section):
+    model: str | None = None
+    max_words: PositiveInt = 500
+
+
+class Spacy(Parser[SpacySettings]):
+    Settings = SpacySettings
+    libraries = ("spacy",)
+
+    def files(self) -> dict[str, str]:
+        model = self.settings.model or _DEFAULT_MODELS.get(self.lang)
+        if not model:
+            raise SynmtError(
+                f"synmt fetches spaCy's models for {' and '.join(_DEFAULT_MODELS)}. "
+                f"For `{self.lang}`, give `model`: the folder of a pipeline with a parser."
+            )
+        return {"model": name_or_path(model)}
+
+    def load(self, files: Mapping[str, Path], device: str) -> Parse:
+        from synmt_plugins.parsers.spacy.parsing import load_parser
+
+        return load_parser(files["model"], self.lang, self.settings.max_words)

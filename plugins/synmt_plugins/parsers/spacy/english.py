@@ -1,0 +1,117 @@
+"""Phrases in the Penn Treebank's style, from the relations of spaCy's English models."""
+
+from collections.abc import Sequence
+
+from synmt.trees.tree import Span
+from synmt_plugins.parsers.spacy.projection import Word
+
+_SUBJECTS = {"nsubj", "nsubjpass", "csubj", "csubjpass", "expl"}
+_AUXILIARIES = {"aux", "auxpass"}
+_PREMODIFIERS = {"det", "predet", "compound", "amod", "nummod", "nmod", "poss", "quantmod"}
+_QUANTITY_PARTS = {"quantmod", "compound"}
+_WH_LABELS = {"WDT": "WHNP", "WP": "WHNP", "WRB": "WHADVP"}
+
+
+def english_phrases(word: Word) -> list[Span]:
+    left = [d for d in word.dependents if d.index < word.index]
+    right = [d for d in word.dependents if d.index > word.index]
+    cut = next((n for n, d in enumerate(right) if d.relation in ("cc", "conj")), len(right))
+    own, conjoined = (_trimmed(right[:cut]), right[cut:]) if cut < len(right) else (right, [])
+    # A conjunct's own conjuncts are its sisters, under the phrase that the first conjunct heads.
+    heads_list = bool(conjoined) and word.relation != "conj"
+    if _is_verb(word):
+        return _clause(word, left, own, conjoined if heads_list else [])
+    if _is_one_word_list(word):
+        return [word.phrase(_label(word), word.dependents)] if heads_list and word.relation not in _PREMODIFIERS else []
+    phrases = _nominal(word, left, own) if _label(word) == "NP" else _modifier(word, left, own)
+    if heads_list and phrases:
+        phrases.append(word.phrase(phrases[-1].label, word.dependents))
+    return phrases
+
+
+def _is_verb(word: Word) -> bool:
+    has_subject = any(d.relation in _SUBJECTS for d in word.dependents)
+    return has_subject or (word.pos in ("VERB", "AUX") and word.relation not in {*_AUXILIARIES, "amod", "prep"})
+
+
+def _is_one_word_list(word: Word) -> bool:
+    """The treebank leaves lists like `the cats and dogs` flat."""
+    while word.relation == "conj" and word.parent:
+        word = word.parent
+    later = [d for d in word.dependents if d.index > word.index]
+    if not any(d.relation == "conj" for d in later):
+        return False
+    while later:
+        part = later.pop()
+        if part.relation not in ("conj", "cc", "punct"):
+            return False
+        later += part.dependents
+    return True
+
+
+def _trimmed(words: Sequence[Word]) -> list[Word]:
+    kept = list(words)
+    while kept and kept[-1].relation == "punct" and kept[-1].tag != "-RRB-":
+        kept.pop()
+    return kept
+
+
+def _label(word: Word) -> str:
+    if word.relation in ("prep", "agent") or (word.pos == "ADP" and word.dependents):
+        return "PP"
+    if word.pos in ("NOUN", "PROPN", "PRON", "NUM", "SYM") or word.relation in {*_SUBJECTS, "pobj", "dobj"}:
+        return "NP"
+    return {"ADJ": "ADJP", "VERB": "ADJP", "ADV": "ADVP"}.get(word.pos, "X")
+
+
+def _clause(verb: Word, left: Sequence[Word], right: Sequence[Word], conjoined: Sequence[Word]) -> list[Span]:
+    subject = next((d for d in reversed(left) if d.relation in _SUBJECTS), None)
+    after_subject = [d for d in left if subject is None or d.index > subject.index]
+    complements = _trimmed(right)
+    phrases = [verb.phrase("VP", complements)]
+    phrases += [verb.phrase("VP", [d, *complements]) for d in reversed(after_subject) if d.relation in _AUXILIARIES]
+
+    joins_clauses = any(part.relation in _SUBJECTS for d in conjoined for part in d.dependents)
+    if conjoined and not joins_clauses:
+        right = [*right, *conjoined]
+        phrases.append(Span("VP", phrases[-1].first, verb.phrase("VP", _trimmed(right)).last))
+    opener = next((d for d in reversed(left) if d.relation == "mark" or _is_wh(d)), None)
+    if opener and (verb.parent is None or opener.index > phrases[-1].first):
+        opener = None
+    if opener or subject or verb.relation not in ("acl", "conj") or any(d.tag == "TO" for d in left):
+        phrases.append(verb.phrase("S", [*(d for d in left if not opener or d.index > opener.index), *right]))
+    if joins_clauses:
+        right = [*right, *conjoined]
+        phrases.append(Span("S", phrases[-1].first, conjoined[-1].last))
+    follows_verb = verb.parent is not None and verb.parent.index < verb.index
+    is_finite = verb.finite or any(d.finite or d.tag == "MD" for d in left if d.relation in _AUXILIARIES)
+    if opener or verb.relation == "relcl" or (verb.relation in ("ccomp", "acl") and follows_verb and is_finite):
+        phrases.append(verb.phrase("SBAR", [*left, *right]))
+    return phrases
+
+
+def _is_wh(word: Word) -> bool:
+    return word.tag.startswith("W") or (not _is_verb(word) and any(d.tag.startswith("W") for d in word.dependents))
+
+
+def _nominal(noun: Word, left: Sequence[Word], right: Sequence[Word]) -> list[Span]:
+    if noun.tag in _WH_LABELS and noun.relation != "det":
+        return [noun.phrase("WHNP", [*left, *right])]
+    is_quantity = noun.pos == "NUM" and any(d.relation in _QUANTITY_PARTS for d in left)
+    quantity = [noun.phrase("QP", left)] if is_quantity else []
+    cut = next((n for n, d in enumerate(right) if d.relation not in ("case", "nummod")), len(right))
+    if noun.relation in _PREMODIFIERS and not any(d.relation == "case" for d in right):
+        return quantity
+    phrases = [*quantity, noun.phrase("NP", [*left, *right[:cut]])]
+    if _trimmed(right[cut:]):
+        phrases.append(noun.phrase("NP", [*left, *right]))
+    return phrases
+
+
+def _modifier(word: Word, left: Sequence[Word], right: Sequence[Word]) -> list[Span]:
+    if word.relation == "prt":
+        return [word.phrase("PRT", [*left, *right])]
+    label = _WH_LABELS.get(word.tag, _label(word))
+    modifies_verb = word.parent is not None and _is_verb(word.parent) and word.relation != "neg"
+    stands_alone = label != "X" and (modifies_verb or word.relation == "conj")
+    return [word.phrase(label, [*left, *right])] if left or right or stands_alone else []

@@ -1,0 +1,42 @@
+"""Running a spaCy pipeline on our own tokens."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import spacy
+from spacy.tokens import Doc
+
+from synmt.errors import SynmtError
+from synmt.plugin.parser import Parse, Words
+from synmt.trees.tree import NO_TAG, Tree
+from synmt_plugins.parsers.spacy.english import english_phrases
+from synmt_plugins.parsers.spacy.general import general_phrases
+from synmt_plugins.parsers.spacy.projection import Word, project
+
+log = logging.getLogger(__name__)
+
+
+def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
+    if not (folder / "config.cfg").is_file():
+        raise SynmtError(f"{folder} is not a spaCy pipeline's folder: it has no config.cfg.")
+    pipeline = spacy.load(folder, exclude=["ner", "lemmatizer", "senter"])
+    if "parser" not in pipeline.pipe_names or pipeline.lang not in (lang, "xx"):
+        raise SynmtError(f"{folder} has no dependency parser for `{lang}`; its language is `{pipeline.lang}`.")
+    log.info("device: cpu")
+    rules = english_phrases if lang == "en" else general_phrases
+
+    def document(words: Words) -> Doc:
+        # Without these, spaCy may split a line into several sentences, each with a root.
+        starts: list[bool | int | None] = [True, *[False] * (len(words) - 1)]
+        return Doc(pipeline.vocab, words=list(words), sent_starts=starts)
+
+    def tree(words: Words, parsed: Doc) -> Tree:
+        nodes = [Word(t.i, t.head.i, t.dep_, t.pos_, t.tag_, "Fin" in t.morph.get("VerbForm", [])) for t in parsed]
+        return Tree(tuple(words), tuple(node.tag or node.pos or NO_TAG for node in nodes), project(nodes, rules))
+
+    def parse(sentences: Sequence[Words]) -> list[Tree | None]:
+        parsed = pipeline.pipe((document(words) for words in sentences if len(words) <= max_words), batch_size=128)
+        return [tree(words, next(parsed)) if len(words) <= max_words else None for words in sentences]
+
+    return parse

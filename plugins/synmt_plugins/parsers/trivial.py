@@ -1,0 +1,48 @@
+"""Binary control trees, with one phrase label and one tag. They say nothing about the sentence but its length."""
+
+import random
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+
+from synmt.plugin.parser import Parse, Parser, Words
+from synmt.section import Section
+from synmt.trees.tree import NO_TAG, Span, Tree
+
+_LABEL = "X"
+
+
+class _Binary(Parser[Section]):
+    @abstractmethod
+    def split(self, first: int, last: int, rng: random.Random) -> int:
+        """The last word of the left part."""
+
+    def load(self, files: Mapping[str, Path], device: str) -> Parse:
+        return lambda sentences: [self._tree(words) for words in sentences]
+
+    def _tree(self, words: Words) -> Tree:
+        # Seeded by the words: like a parse, the tree does not depend on the shard or the line.
+        rng = random.Random(" ".join(words))
+        phrases, pending = [], [(0, len(words) - 1)]
+        while pending:
+            first, last = pending.pop()
+            phrases.append(Span(_LABEL, first, last))
+            if first < last:
+                middle = self.split(first, last, rng)
+                pending += [part for part in ((middle + 1, last), (first, middle)) if part[0] < part[1]]
+        return Tree(tuple(words), (NO_TAG,) * len(words), tuple(phrases))
+
+
+class Random(_Binary):
+    def split(self, first: int, last: int, rng: random.Random) -> int:
+        return rng.randrange(first, last)
+
+
+class Balanced(_Binary):
+    def split(self, first: int, last: int, rng: random.Random) -> int:
+        return (first + last) // 2
+
+
+class Right(_Binary):
+    def split(self, first: int, last: int, rng: random.Random) -> int:
+        return first

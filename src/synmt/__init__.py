@@ -1,0 +1,1 @@
+"""Does syntax help machine translation on your data?"""

@@ -1,0 +1,1 @@
+"""The settings of `params.yaml`: their schema and how they are read."""

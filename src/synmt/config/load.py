@@ -1,0 +1,54 @@
+"""Reading and validating `params.yaml`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+
+from synmt.config.parsers import ParserChoice
+from synmt.config.schema import Params
+from synmt.config.systems import System, read_systems
+from synmt.errors import SynmtError
+from synmt.section import validate
+
+PARAMS_FILE = "params.yaml"
+
+
+@dataclass(frozen=True)
+class Config:
+    params: Params
+    systems: list[System]
+    parsers: dict[str, ParserChoice]
+
+
+def load_config(path: Path) -> Config:
+    try:
+        return read_config(_read_yaml(path))
+    except SynmtError as error:
+        raise SynmtError(f"{path}: {error}") from None
+
+
+def read_config(values: object) -> Config:
+    params = validate(Params, values)
+    parsers = {}
+    for lang, entry in params.parsing.parsers.items():
+        parsers[lang] = ParserChoice.read(entry, lang, f"parsing.parsers.{lang}")
+        if parsers[lang].parser.borrows_trees:
+            raise SynmtError(
+                f"parsing.parsers.{lang}.parser: `{entry['parser']}` reuses a real parser's trees. "
+                f"Name that parser here, and give a system `trees: {entry['parser']}`."
+            )
+    return Config(params, read_systems(params.systems, params.defaults), parsers)
+
+
+def _read_yaml(path: Path) -> object:
+    # YAML 1.2, as DVC reads it: `1e-3` is a number, `no` is Norwegian, and a repeated key is an error.
+    try:
+        return YAML(typ="safe", pure=True).load(path.read_bytes())
+    except FileNotFoundError:
+        raise SynmtError("no such file. `synmt init DIR` makes an experiment folder.") from None
+    except MarkedYAMLError as error:
+        raise SynmtError(f"line {error.problem_mark.line + 1}: {error.problem}") from None
+    except YAMLError as error:
+        raise SynmtError(f"not readable as YAML in UTF-8: {error}") from None

@@ -1,0 +1,1 @@
+"""From files to tokenised, cleaned and cased sentence pairs."""

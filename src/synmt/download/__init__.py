@@ -1,0 +1,1 @@
+"""Data and models that a run fetches, and where they may come from."""

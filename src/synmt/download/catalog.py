@@ -1,0 +1,122 @@
+"""The data and models that settings can name as `catalog:NAME`. docs/credits.md gives their terms."""
+
+from pathlib import Path
+
+from synmt.download.resources import CondaPackage, Generated, InConda, InZip, OnHub, Resource, Url
+from synmt.errors import SynmtError, suggest
+
+PREFIX = "catalog:"
+
+_NLTK = "https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora"
+_NLTK_PACKAGE = CondaPackage(
+    "nltk_data",
+    "2022.05.27",
+    "linux-64",
+    "d29646b53ef23631c7ce77058ef4523531b31b307e960c5225a4af2c0690ef3e",
+    wanted=("lib/nltk_data/corpora/comtrans/*", "lib/nltk_data/corpora/treebank/combined/*"),
+)
+_EUROPARL_FILES = {
+    "de-en": (11887936, "7d679f5278788ad8ba75d51df7e9c0ae47cd2ec0e36e70aa8c4dbb1ffbbb30e0"),
+    "de-fr": (11935182, "3cba6b7744c0e40c3230deb4829f0b34d51bce95006f56b3e98bfa80cd9b7d38"),
+    "en-fr": (11563907, "c82285c60c0e59734bed7d78e70c3beab3c83233bc23e75148e2520e748a2c17"),
+}
+_MULTI30K = "https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw"
+_MULTI30K_FILES = {
+    "test_2016_flickr.de.gz": (22890, "9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8"),
+    "test_2016_flickr.en.gz": (21077, "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9"),
+    "test_2016_flickr.fr.gz": (22310, "6d326e188d259fb1d04ac19eae3af956559b3a0b93d7635e56c90987c40c8b90"),
+    "test_2017_flickr.de.gz": (21471, "a2c89666db00c495cd8513b9d708d5a3acc205d7de312ef2bf5fb7ebc1540aee"),
+    "test_2017_flickr.en.gz": (19138, "76a444ee25172e72695cddb13ae4a3bda59430617be88e0bb46b60504f054074"),
+    "test_2017_flickr.fr.gz": (20434, "3ba671ceb2299f3304ffafefea7a833d08632fbaf0ba18546f8a2ec2391af496"),
+    "train.de.gz": (637044, "726e39b2fa9eb9ffb6dc763fb35a179f80fae06ffc5d28b6ace5faa883de28a6"),
+    "train.en.gz": (568929, "d79cfa999dd4c51d2cb42499b6796d5a882c3a8a961923c25a898c90f8bbd56f"),
+    "train.fr.gz": (604242, "622e75069e9f4c577425c4f277116ce66e63a2401c0a2312d90073cb12379a3c"),
+    "val.de.gz": (24681, "f0cba2f995189cf5770f29a8a9a537a3ad3f51657ad873405082ff6863a5e75a"),
+    "val.en.gz": (21650, "14f7d25ddd868909a9213e361768460edcacdd6ab9d1e77b92560dc10c10dc28"),
+    "val.fr.gz": (23001, "ca3106f1a72390591d25f6c45cb4cd39dec4cd3f123e099748a3ce5256c160e9"),
+}
+_SPACY = "https://github.com/explosion/spacy-models/releases/download"
+_BENEPAR = "https://github.com/nikitakit/self-attentive-parser/releases/download/models"
+_BENEPAR_MODELS = (
+    "ar2", "de2", "en3", "en3_large", "en3_wsj", "eu2", "fr2", "he2", "hu2", "ko2", "pl2", "sv2", "zh2"
+)  # fmt: skip
+
+
+def _in_nltk(corpus: str, path: str) -> tuple[InZip, InConda]:
+    member = f"{corpus}/{path}"
+    return InZip(f"{_NLTK}/{corpus}.zip", member), InConda(_NLTK_PACKAGE, f"lib/nltk_data/corpora/{member}")
+
+
+def _spacy_model(name: str, sha256: str, package_sha256: str) -> Resource:
+    release = f"{name}-3.8.0"
+    folder = f"site-packages/{name}/{release}"
+    package = CondaPackage(f"spacy-model-{name}", "3.8.0", "noarch", package_sha256, (f"{folder}/*",))
+    wheel = InZip(f"{_SPACY}/{release}/{release}-py3-none-any.whl", f"{name}/{release}")
+    return Resource(name, sha256, (wheel, InConda(package, folder)), ("config.cfg", "**/*"))
+
+
+def _write_toy_corpus(folder: Path) -> None:
+    from synmt.corpus.toy import write_corpus
+
+    write_corpus(folder)
+
+
+_RESOURCES = [
+    Resource(
+        "toy",
+        "fdf879a08b41cab4d8ffc77f99045ee482ecfb238788e4b176e6ef74c05942f2",
+        (Generated(_write_toy_corpus),),
+        ("train.en.trees", "*"),
+    ),
+    *(
+        Resource(f"europarl-sample/{pair}", sha256, _in_nltk("comtrans", f"alignment-{pair}.txt"), size=size)
+        for pair, (size, sha256) in _EUROPARL_FILES.items()
+    ),
+    *(
+        Resource(f"multi30k/{name}", sha256, (Url(f"{_MULTI30K}/{name}"),), size=size)
+        for name, (size, sha256) in _MULTI30K_FILES.items()
+    ),
+    Resource(
+        "ptb-sample",
+        "d976c006e67fd6e7f254c147b6da343d16b2053925ceba996369dafa40c0ad3d",
+        _in_nltk("treebank", "combined"),
+        ("wsj_0001.mrg", "*.mrg"),
+    ),
+    Resource(
+        "all-MiniLM-L6-v2",
+        "caec4d686cdfc5b889662a2c8981874420b229d7ca2790beac4eccd1032cd4a7",
+        (OnHub("sentence-transformers/all-MiniLM-L6-v2"),),
+        ("model.safetensors", "config.json", "special_tokens_map.json", "tokenizer*.json", "vocab.txt"),
+    ),
+    _spacy_model(
+        "de_core_news_sm",
+        "d1c388a972bacd22584aa8ee70f85b15b9a35815c0fcbfe88453247b3ebd563a",
+        "5b21a34874c4b6c77b34f3df43e5c95c6215551d92961ddaaf208f4887ab9dfc",
+    ),
+    _spacy_model(
+        "en_core_web_sm",
+        "c5f8f24316f1ae15179131e1fab8bf23cf39488a9b7620478a7535c4d8b654cc",
+        "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121",
+    ),
+    *(
+        Resource(name, None, (InZip(f"{_BENEPAR}/{name}.zip", name),), ("benepar_model.bin", "*"))
+        for name in (f"benepar_{model}" for model in _BENEPAR_MODELS)
+    ),
+]
+CATALOG = {resource.name: resource for resource in _RESOURCES}
+
+
+def name_or_path(setting: str) -> str:
+    """For settings that take a published model's bare name as well as a folder."""
+    return PREFIX + setting if setting in CATALOG and not Path(setting).exists() else setting
+
+
+def look_up(reference: str) -> tuple[Resource, str]:
+    """The resource that `catalog:NAME` or `catalog:FOLDER/FILE` names, and the path inside it."""
+    name = reference.removeprefix(PREFIX)
+    if name in CATALOG:
+        return CATALOG[name], ""
+    folder, _, member = name.partition("/")
+    if folder in CATALOG and CATALOG[folder].members and ".." not in member:
+        return CATALOG[folder], member
+    raise SynmtError(f"The catalog has no `{name}`. {suggest(name, CATALOG)}")

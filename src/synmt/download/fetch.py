@@ -1,0 +1,139 @@
+"""Getting a resource into the user's cache, from the first allowed place that has the right content."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import platformdirs
+
+from synmt.download.archives import unpack
+from synmt.download.conda import unpacked_package
+from synmt.download.mirrors import candidates
+from synmt.download.resources import Generated, InConda, InZip, OnHub, Origin, Resource, Url
+from synmt.download.transfer import download
+from synmt.errors import SynmtError, suggest
+from synmt.files import checksum, files_in, locked, replacing
+
+log = logging.getLogger(__name__)
+
+SOURCES = ("mirror", "maker", "registry")
+
+# Given an empty folder to work in, it returns the path of what it found.
+Attempt = Callable[[Path], Path]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SYNMT_CACHE") or platformdirs.user_cache_dir("synmt"))
+
+
+def allowed_sources() -> list[str]:
+    names = [name.strip() for name in (os.environ.get("SYNMT_SOURCES") or ",".join(SOURCES)).split(",")]
+    for name in names:
+        if name not in SOURCES:
+            raise SynmtError(f"SYNMT_SOURCES: {name!r} is not a kind of source. {suggest(name, SOURCES)}")
+    return names
+
+
+def fetch(resource: Resource) -> Path:
+    """The verified file or folder in the cache."""
+    cache = cache_folder()
+    entry = f"{resource.basename}-{(resource.sha256 or 'unpinned')[:12]}"
+    cached = cache / "files" / entry / resource.basename
+    with locked(cache / "locks" / entry):
+        if cached.exists() and resource.sha256 in (None, checksum(cached)):
+            log.info("%s is in the cache", resource.name)
+            return cached
+        faults = []
+        for place, attempt in _attempts(resource):
+            try:
+                with TemporaryDirectory(dir=cache) as scratch:
+                    _keep(resource, attempt(Path(scratch)), cached)
+            except SynmtError as fault:
+                log.warning("%s: %s", place, fault)
+                faults.append(f"  {place}: {fault}")
+            else:
+                log.info("took %s from %s", resource.name, place)
+                return cached
+    addresses = [origin.url for origin in resource.origins if isinstance(origin, Url | InZip)]
+    raise SynmtError(
+        "\n".join(
+            [
+                f"Could not get {resource.name} (allowed sources: {', '.join(allowed_sources())}).",
+                *faults,
+                f"Fetch {addresses[0] if addresses else 'it'} by hand, and put it in a folder "
+                "that the environment variable SYNMT_MIRROR names.",
+            ]
+        )
+    )
+
+
+def copy(resource: Resource, found: Path, destination: Path) -> None:
+    """Copies the resource's content alone: no other file of its folder, no link and no permission."""
+    for name in files_in(found, resource.members) if resource.members else [""]:
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(found / name, destination / name)
+
+
+def _keep(resource: Resource, found: Path, cached: Path) -> None:
+    if not (found / resource.members[0] if resource.members else found).is_file():
+        raise SynmtError(f"it does not hold {resource.name}")
+    digest = checksum(found, resource.members)
+    if resource.sha256 not in (None, digest):
+        raise SynmtError(f"found checksum {digest}, expected {resource.sha256}")
+    with replacing(cached) as temporary:
+        copy(resource, found, temporary)
+
+
+def _attempts(resource: Resource) -> Iterator[tuple[str, Attempt]]:
+    allowed = allowed_sources()
+    if "mirror" in allowed:
+        for path, archive in candidates(resource):
+            yield str(path), partial(_from_mirror, path, archive)
+    for origin in resource.origins:
+        match origin:
+            case Url() | InZip():
+                source, place = "maker", "its maker"
+            case InConda():
+                source, place = "registry", "conda-forge"
+            case OnHub():
+                source, place = "registry", "Hugging Face"
+            case Generated():
+                source, place = None, "its generator"
+        if source is None or source in allowed:
+            yield place, partial(_from_origin, resource, origin)
+
+
+def _from_mirror(path: Path, archive: InZip | None, scratch: Path) -> Path:
+    return _from_zip(path, archive, scratch) if archive else path
+
+
+def _from_zip(archive: Path, origin: InZip, scratch: Path) -> Path:
+    unpack(archive, (origin.path, f"{origin.path}/*"), scratch / "unpacked")
+    return scratch / "unpacked" / origin.path
+
+
+def _from_origin(resource: Resource, origin: Origin, scratch: Path) -> Path:
+    match origin:
+        case Url(url) | InZip(url):
+            name = url.rpartition("/")[2]
+            # Outside the scratch folder, so that a later run can resume it.
+            file = cache_folder() / "downloads" / resource.basename / name
+            download(url, file)
+            file = file.replace(scratch / name)
+            return _from_zip(file, origin, scratch) if isinstance(origin, InZip) else file
+        case InConda(package, path):
+            return unpacked_package(package, cache_folder()) / path
+        case OnHub(repository):
+            from huggingface_hub import snapshot_download
+
+            try:
+                return Path(snapshot_download(repository, allow_patterns=list(resource.members)))
+            except OSError as error:
+                raise SynmtError(str(error)) from None
+        case Generated(write):
+            write(scratch)
+            return scratch

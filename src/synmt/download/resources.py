@@ -1,0 +1,69 @@
+"""What can be fetched, and the kinds of places it comes from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Url:
+    """The file itself, at its maker's address."""
+
+    url: str
+
+
+@dataclass(frozen=True)
+class InZip:
+    """A file or folder inside a zip archive at its maker's address."""
+
+    url: str
+    path: str
+
+
+@dataclass(frozen=True)
+class CondaPackage:
+    name: str
+    version: str
+    platform: str
+    sha256: str
+    wanted: tuple[str, ...]  # name patterns of all the members that synmt may need; one pass unpacks them
+
+
+@dataclass(frozen=True)
+class InConda:
+    """A file or folder inside a conda-forge package."""
+
+    package: CondaPackage
+    path: str
+
+
+@dataclass(frozen=True)
+class OnHub:
+    """A model on Hugging Face."""
+
+    repository: str
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Made on the spot, with no network."""
+
+    write: Callable[[Path], None]
+
+
+Origin = Url | InZip | InConda | OnHub | Generated
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A file, or with `members` a folder. Whichever origin gives the checksum is as good as another."""
+
+    name: str
+    sha256: str | None  # as `synmt.files.checksum` gives it; None where the maker publishes none
+    origins: tuple[Origin, ...]
+    members: tuple[str, ...] = ()  # a folder's files as glob patterns; the first is one plain file name
+    size: int | None = None  # a file's bytes, to find it in a mirror under any name
+
+    @property
+    def basename(self) -> str:
+        return self.name.rpartition("/")[2]

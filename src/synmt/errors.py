@@ -1,0 +1,16 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SynmtError(Exception):
+    """A fault in the input or the set-up. Its message says what, where and what to do."""
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or all of them when none is near."""
+    names = sorted(valid)
+    if nearest := get_close_matches(str(name), names, n=1, cutoff=0.5):
+        return f"Did you mean `{nearest[0]}`?"
+    return f"Valid here: {', '.join(names) or 'nothing'}."

@@ -1,0 +1,26 @@
+"""Keeps words apart from the markup of trees, BPE and OpenNMT-py. `unescape` undoes it exactly."""
+
+import re
+
+_MARKUP = re.compile(
+    r"""
+      [()\\￨｟]             # brackets; a leaf that NLTK cannot read; OpenNMT-py's marks
+    | -(?=[LR]RB)          # text that looks like an escaped bracket
+    | @(?=@)               # the BPE joiner
+    | <(?=/?[a-z]+>)       # <s>, </s>, <unk>, <blank>
+    | &(?=\#\d)            # text that looks like an escape
+    """,
+    re.VERBOSE,
+)
+_BRACKETS = {"(": "-LRB-", ")": "-RRB-"}
+_ESCAPES = {char: _BRACKETS.get(char, f"&#{ord(char)};") for char in "()\\￨｟-@<&"}
+_CHARACTERS = {escaped: char for char, escaped in _ESCAPES.items()}
+_ESCAPED = re.compile("|".join(map(re.escape, _CHARACTERS)))
+
+
+def escape(word: str) -> str:
+    return _MARKUP.sub(lambda match: _ESCAPES[match[0]], word)
+
+
+def unescape(word: str) -> str:
+    return _ESCAPED.sub(lambda match: _CHARACTERS[match[0]], word)

@@ -1,0 +1,52 @@
+"""Making an experiment folder."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from synmt.config.load import PARAMS_FILE
+from synmt.errors import SynmtError, suggest
+from synmt.files import write_lines
+from synmt.template import TEMPLATE
+
+_COPIED = ("Snakefile", "dvc.yaml", "profiles/default/config.yaml")
+_OWN_FOLDERS = ["/work/", "/logs/", "/.snakemake/"]
+_WRITTEN = {
+    ".gitignore": [*_OWN_FOLDERS, "/artifacts", "__pycache__/"],
+    ".dvcignore": _OWN_FOLDERS,
+    ".dvc/.gitignore": ["/config.local", "/tmp", "/cache"],
+    ".dvc/config": ["[core]", "    analytics = false", "    check_update = false"],
+}
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((TEMPLATE / "workflow" / "presets").glob("*.yaml"))}
+
+
+def create_experiment(folder: Path, preset: str | None = None) -> bool:
+    """Returns whether it made the first commit, for which git has to know the user's name."""
+    if preset is not None and preset not in presets():
+        raise SynmtError(f"There is no preset {preset!r}. {suggest(preset, presets())}")
+    if not shutil.which("git"):
+        raise SynmtError("git is not installed, and DVC needs it.")
+    if folder.exists() and not folder.is_dir():
+        raise SynmtError(f"{folder} is a file. Name a folder.")
+    copies = {name: TEMPLATE / name for name in _COPIED}
+    copies[PARAMS_FILE] = presets()[preset] if preset else TEMPLATE / PARAMS_FILE
+    names = [*copies, *_WRITTEN]
+    if taken := [name for name in (*names, ".git") if (folder / name).exists()]:
+        raise SynmtError(f"{folder} already has {', '.join(taken)}. Name a new folder; nothing was changed.")
+
+    for name, source in copies.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+    for name, lines in _WRITTEN.items():
+        write_lines(folder / name, lines)
+    for arguments in (["init"], ["add", "--", *names]):
+        if (result := _git(folder, *arguments)).returncode:
+            raise SynmtError(f"`git {arguments[0]}` failed in {folder}: {result.stderr.strip()}")
+    return _git(folder, "commit", "-m", "Start a synmt experiment").returncode == 0
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=False)

@@ -1,0 +1,1 @@
+"""Training and decoding with OpenNMT-py."""

@@ -1,0 +1,108 @@
+"""Batches in OpenNMT-py's layout, from memory-mapped arrays.
+
+OpenNMT-py's own loader drops extra fields such as spans, and starts again when training resumes.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from synmt.errors import SynmtError
+from synmt.subwords.arrays import Rows
+from synmt.subwords.vocabulary import END, PADDING, START
+
+# src: (batch, length, streams); srclen: (batch,), of the first stream; tgt: (batch, length, 1), from <s> to </s>;
+# source_spans, target_spans: (batch, spans, 3), first subword, last subword and label, padded with NO_SPAN.
+Batch = dict[str, Tensor]
+Indices = NDArray[np.int64]
+
+NO_SPAN = -1
+
+
+@dataclass(frozen=True)
+class Examples:
+    words: Rows  # the source's subwords, whether or not an encoder reads them
+    streams: Sequence[Rows]
+    target: Rows
+    spans: Mapping[str, Rows]
+
+    def __post_init__(self) -> None:
+        if len({len(rows) for rows in (self.words, *self.streams, self.target, *self.spans.values())}) > 1:
+            raise ValueError("the arrays of one set differ in their number of sentences")
+
+    def sizes(self) -> Indices:
+        """What each pair counts towards a batch. Parses do not count, so all systems get the same batches."""
+        return np.maximum(self.words.lengths(), self.target.lengths() + 1)
+
+    def source_batch(self, indices: Indices, device: torch.device) -> Batch:
+        streams = [[stream[index] for index in indices] for stream in self.streams]
+        width = max(len(row) for rows in streams for row in rows)
+        source = np.stack([_pad(rows, PADDING, width) for rows in streams], axis=-1)
+        lengths = torch.tensor([len(row) for row in streams[0]])
+        return {"src": torch.from_numpy(source).to(device), "srclen": lengths.to(device)}
+
+    def batch(self, indices: Indices, device: torch.device) -> Batch:
+        arrays = {"tgt": _pad([np.r_[START, self.target[index], END] for index in indices], PADDING)[..., None]}
+        for side, spans in self.spans.items():
+            rows = [spans[index] for index in indices]
+            width = max(3, *map(len, rows))
+            arrays[f"{side}_spans"] = _pad(rows, NO_SPAN, width).reshape(len(indices), -1, 3)
+        tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        return self.source_batch(indices, device) | tensors
+
+
+def _pad(rows: Sequence[NDArray[np.int32]], padding: int, width: int | None = None) -> Indices:
+    padded = np.full((len(rows), width or max(map(len, rows))), padding, dtype=np.int64)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return padded
+
+
+def cut(ascending_sizes: Indices, budget: int) -> list[slice]:
+    """Runs whose count times largest size fits the budget. What is larger than the budget runs alone."""
+    runs, start, total = [], 0, len(ascending_sizes)
+    while start < total:
+        longest = ascending_sizes[min(start + max(budget // ascending_sizes[start], 1), total) - 1]
+        stop = min(start + max(budget // longest, 1), total)
+        runs.append(slice(start, stop))
+        start = stop
+    return runs
+
+
+def by_size(indices: Indices, sizes: Indices, budget: int) -> list[Indices]:
+    ordered = indices[np.argsort(sizes[indices], kind="stable")]
+    return [ordered[run] for run in cut(sizes[ordered], budget)]
+
+
+def validation_batches(examples: Examples, tokens: int, device: torch.device) -> list[Batch]:
+    usable = np.flatnonzero((examples.words.lengths() > 0) & (examples.target.lengths() > 0))
+    if not len(usable):
+        raise SynmtError("The validation set has no pair with words on both sides.")
+    return [examples.batch(indices, device) for indices in by_size(usable, examples.sizes(), tokens)]
+
+
+class TrainingBatches:
+    """An endless order of batches that is a function of the seed, so training can resume anywhere in it."""
+
+    def __init__(self, examples: Examples, tokens: int, seed: tuple[int, ...], device: torch.device) -> None:
+        self._examples, self._seed, self._device = examples, seed, device
+        self._sizes = examples.sizes()
+        self._runs = cut(np.sort(self._sizes), tokens)
+
+    @property
+    def per_epoch(self) -> int:
+        return len(self._runs)
+
+    def starting_at(self, position: int) -> Iterator[Batch]:
+        first_epoch, skipped = divmod(position, self.per_epoch)
+        for epoch in count(first_epoch):
+            rng = np.random.default_rng([*self._seed, epoch])
+            order = np.lexsort((rng.random(len(self._sizes)), self._sizes))
+            for run in rng.permutation(self.per_epoch)[skipped:]:
+                yield self._examples.batch(order[self._runs[run]], self._device)
+            skipped = 0

@@ -1,0 +1,97 @@
+"""An OpenNMT-py model, and its checkpoint in the layout that stock OpenNMT-py loads."""
+
+from argparse import Namespace
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from onmt import opts
+from onmt.inputters.inputter import dict_to_vocabs, vocabs_to_dict
+from onmt.model_builder import build_base_model
+from onmt.utils.parse import ArgumentParser
+from torch import nn
+
+from synmt.errors import SynmtError
+from synmt.subwords.vocabulary import Vocabulary
+
+MODEL = "model.pt"
+FORMAT = 1
+
+_GENERATOR = "generator."
+
+
+@dataclass
+class Model:
+    network: Any  # onmt.models.NMTModel
+    options: Namespace
+    vocabs: dict[str, Any]
+    updates: int = 0
+
+    @classmethod
+    def create(cls, overrides: Mapping[str, Any], source: Vocabulary, target: Vocabulary) -> "Model":
+        options = ArgumentParser.defaults(opts.model_opts)
+        # With `scaled-dot`, attention is the same computation on every device.
+        vars(options).update({"self_attn_type": "scaled-dot", **_OUTSIDE_MODEL_OPTS, **overrides})
+        ArgumentParser.update_model_opts(options)
+        ArgumentParser.validate_model_opts(options)
+        vocabs = dict_to_vocabs({"src": source.tokens, "tgt": target.tokens, "data_task": "seq2seq"})
+        network = build_base_model(options, vocabs)
+        _initialize(network)
+        return cls(network, options, vocabs)
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        if checkpoint["synmt"]["format"] != FORMAT:
+            raise SynmtError(f"{path} has format {checkpoint['synmt']['format']}, from a later synmt. Upgrade synmt.")
+        options, vocabs = Namespace(**vars(checkpoint["opt"])), dict_to_vocabs(checkpoint["vocab"])
+        network = build_base_model(options, vocabs)
+        generator = {_GENERATOR + name: value for name, value in checkpoint["generator"].items()}
+        nn.Module.load_state_dict(network, checkpoint["model"] | generator)
+        return cls(network, options, vocabs, checkpoint["synmt"]["updates"])
+
+    def save(self, path: Path) -> None:
+        # OpenNMT-py only asks that `opt` has attributes. Its usual Namespace is refused by `torch.load`
+        # since torch 2.6; an OrderedDict with attributes is not, so stock tools need no unsafe loading.
+        options: OrderedDict[str, Any] = OrderedDict()
+        vars(options).update(vars(self.options))
+        weights = self.network.state_dict()
+        checkpoint = {
+            "model": {name: value for name, value in weights.items() if not name.startswith(_GENERATOR)},
+            "generator": self.network.generator.state_dict(),
+            "vocab": vocabs_to_dict(self.vocabs),
+            "opt": options,
+            "synmt": {"format": FORMAT, "updates": self.updates},
+        }
+        torch.save(checkpoint, path)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+
+# The model builder reads these, although OpenNMT-py lists them among its training options.
+_OUTSIDE_MODEL_OPTS = {
+    "dropout": [0.0],
+    "attention_dropout": [0.0],
+    "optim": "adam",
+    "freeze_word_vecs_enc": False,
+    "freeze_word_vecs_dec": False,
+    "n_src_feats": 0,
+    "use_ckpting": [],
+    "world_size": 1,
+    "parallel_mode": "data_parallel",
+    "gpu_ranks": [],
+}
+
+
+def _initialize(network: nn.Module) -> None:
+    """OpenNMT-py's `param_init_glorot`. Its builder leaves these weights as uninitialised memory."""
+    for module in network.modules():
+        if isinstance(module, nn.Linear | nn.Embedding):
+            nn.init.xavier_uniform_(module.weight)
+        if isinstance(module, nn.Linear) and module.bias is not None:
+            nn.init.zeros_(module.bias)

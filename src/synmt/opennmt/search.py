@@ -1,0 +1,50 @@
+"""OpenNMT-py's beam search over a set's arrays."""
+
+import numpy as np
+import torch
+from onmt.translate import GNMTGlobalScorer, Translator
+from sacrebleu.metrics import BLEU
+
+from synmt.config.schema import Decoding
+from synmt.opennmt.batches import Examples, by_size
+from synmt.opennmt.model import Model
+from synmt.progress import Progress
+from synmt.subwords.bpe import join_pieces
+from synmt.subwords.vocabulary import Vocabulary
+
+
+def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048) -> list[list[str]]:
+    """The best hypothesis of each sentence, as subwords. A blank sentence gets a blank one."""
+    penalty = "avg" if decoding.length_penalty else None
+    translator = Translator(
+        model.network.eval(),
+        model.vocabs,
+        gpu=model.device.index if model.device.type == "cuda" else -1,
+        beam_size=decoding.beam,
+        max_length=decoding.max_length,
+        # OpenNMT-py takes this ratio of the batch's longest source, so an output would depend on its batch.
+        max_length_ratio=0,
+        ban_unk_token=True,
+        dump_beam="",
+        global_scorer=GNMTGlobalScorer(decoding.length_penalty, 0.0, penalty, None),
+    )
+    vocabulary = Vocabulary(model.vocabs["tgt"].ids_to_tokens)
+    sizes = np.max([stream.lengths() for stream in examples.streams], axis=0)
+    hypotheses: list[list[str]] = [[] for _ in sizes]
+    progress = Progress(len(sizes), "sentences")
+    for indices in by_size(np.flatnonzero(sizes), sizes, batch_tokens):
+        with torch.no_grad():
+            found = translator.translate_batch(examples.source_batch(indices, model.device), attn_debug=False)
+        for index, best in zip(indices, found["predictions"], strict=True):
+            hypotheses[index] = vocabulary.decode(best[0].tolist())
+        progress.advance(len(indices))
+    return hypotheses
+
+
+def greedy_bleu(model: Model, examples: Examples) -> float:
+    """BLEU of greedy search on truecased words: quick, for choosing checkpoints, and never in a table."""
+    vocabulary = Vocabulary(model.vocabs["tgt"].ids_to_tokens)
+    references = [vocabulary.decode(examples.target[row].tolist()) for row in range(len(examples.target))]
+    hypotheses = search(model, examples, Decoding(beam=1, max_length=max(map(len, references)) + 10))
+    found, wanted = ([" ".join(join_pieces(pieces)) for pieces in side] for side in (hypotheses, references))
+    return BLEU(tokenize="none", force=True).corpus_score(found, [wanted]).score

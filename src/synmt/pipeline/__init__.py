@@ -1,0 +1,1 @@
+"""From settings to keyed jobs, and from jobs to finished folders."""

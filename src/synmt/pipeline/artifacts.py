@@ -1,0 +1,61 @@
+"""`artifacts/`: the current plan's folders under readable names, which is what DVC versions."""
+
+import logging
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from synmt.files import files_in, locked, remove, replacing
+from synmt.pipeline.job import Job
+from synmt.pipeline.store import MANIFEST, Store, damage, read_manifest
+
+log = logging.getLogger(__name__)
+
+
+def publish(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
+    """Makes `artifacts` show these jobs and no others. Every other job stays in the store."""
+    restore(store, artifacts)
+    wanted = {artifacts / job.name: job.id for job in jobs}
+    for folder, job_id in list(_published(artifacts)):
+        if wanted.get(folder) == job_id and not damage(folder):
+            del wanted[folder]
+        else:
+            remove(folder)
+    for folder, job_id in wanted.items():
+        _link(store.verified(job_id), folder)
+    for parent, _, _ in os.walk(artifacts, topdown=False):
+        if not any(Path(parent).iterdir()):
+            Path(parent).rmdir()
+
+
+def restore(store: Store, artifacts: Path) -> None:
+    """Takes what `dvc pull` or `dvc checkout` has brought back into the store."""
+    for folder, job_id in _published(artifacts):
+        if store.is_finished(job_id):
+            continue
+        if fault := damage(folder):
+            log.warning("%s is not reused: %s.", folder, fault)
+            continue
+        with locked(store.own("locks", job_id)):
+            if not store.is_finished(job_id):
+                _link(folder, store.folder(job_id))
+
+
+def _published(artifacts: Path) -> Iterator[tuple[Path, str]]:
+    for parent, folders, names in os.walk(artifacts):
+        manifest = read_manifest(Path(parent)) if MANIFEST in names else None
+        if manifest and re.fullmatch(r"\w+/[0-9a-f]+", str(manifest["id"])):
+            folders.clear()
+            yield Path(parent), manifest["id"]
+
+
+def _link(source: Path, destination: Path) -> None:
+    with replacing(destination) as temporary:
+        for name in files_in(source):
+            (temporary / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                (temporary / name).hardlink_to((source / name).resolve())
+            except OSError:  # another file system, or one without hard links
+                shutil.copyfile(source / name, temporary / name)

@@ -1,0 +1,111 @@
+"""Running one job. Every rule calls `python -m synmt.pipeline.execute STORE STEP/KEY`."""
+
+import logging
+import pkgutil
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from synmt.errors import SynmtError
+from synmt.files import checksum, locked, remove, write_json
+from synmt.pipeline.job import library_version
+from synmt.pipeline.order import Order
+from synmt.pipeline.store import Store, write_manifest
+from synmt.plugin.fingerprint import plugin_fingerprint
+from synmt.progress import duration
+from synmt.steps.table import STEPS
+from synmt.steps.task import LOG, REPORT, Task
+
+log = logging.getLogger("synmt")
+
+
+def execute(order: Order, store: Store) -> None:
+    """The job's folder appears whole or not at all. Its scratch folder outlives a failure."""
+    with locked(store.own("locks", order.id)):
+        if store.is_finished(order.id):
+            return
+        started = time.monotonic()
+        scratch = store.own("scratch", order.id)
+        output = scratch / "output"
+        remove(output)
+        output.mkdir(parents=True)
+        with _logging(order.name, scratch / LOG):
+            _check_unchanged(order)
+            task = Task(order.recipe["settings"], _inputs(order, store), output, scratch, order.device)
+            if report := pkgutil.resolve_name(STEPS[order.recipe["step"]].function)(task):
+                write_json(output / REPORT, report)
+            _check_unchanged(order)
+            log.info("done in %s", duration(time.monotonic() - started))
+        (scratch / LOG).replace(output / LOG)
+        write_manifest(output, order.id, order.recipe)
+        folder = store.folder(order.id)
+        remove(folder)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        output.replace(folder)
+        remove(scratch)
+
+
+def _inputs(order: Order, store: Store) -> dict[str, Path]:
+    folders = {job_id: store.verified(job_id) for job_id in {job_id for job_id, _ in order.outputs.values()}}
+    paths = {role: folders[job_id] / path for role, (job_id, path) in order.outputs.items()}
+    return paths | {role: Path(path) for role, path in order.user_files.items()}
+
+
+def _check_unchanged(order: Order) -> None:
+    """A result must never be stored under the key of other data or code."""
+    recipe = order.recipe
+    changed = [
+        *(
+            path
+            for role, path in order.user_files.items()
+            if not Path(path).exists() or checksum(Path(path)) != recipe["inputs"][role]
+        ),
+        *(name for name, code in recipe["code"].items() if plugin_fingerprint(*name.split(":")) != code),
+        *(name for name, version in recipe["libraries"].items() if library_version(name) != version),
+        *(["synmt"] if STEPS[recipe["step"]].version != recipe["version"] else []),
+    ]
+    if changed:
+        raise SynmtError(f"{', '.join(changed)} changed while the run was going on. Start the run again.")
+
+
+@contextmanager
+def _logging(name: str, path: Path) -> Iterator[None]:
+    terminal, file = logging.StreamHandler(), logging.FileHandler(path, encoding="utf-8")
+    terminal.setFormatter(logging.Formatter("[%(job)s] %(message)s", defaults={"job": name}))
+    file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    loggers = [logging.getLogger(package) for package in ("synmt", "synmt_plugins")]
+    before = [(logger.handlers, logger.propagate) for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.INFO)
+        logger.handlers, logger.propagate = [terminal, file], False
+    try:
+        yield
+    finally:
+        file.close()
+        for logger, state in zip(loggers, before, strict=True):
+            logger.handlers, logger.propagate = state
+
+
+def quiet_dependencies() -> None:
+    """Deprecations inside OpenNMT-py and benepar are nothing that a user can act on."""
+    warnings.filterwarnings("ignore", category=FutureWarning, module="onmt")
+    warnings.filterwarnings("ignore", message=".*arg_constraints")
+
+
+def main(root: str, job_id: str) -> None:
+    quiet_dependencies()
+    store = Store(Path(root))
+    order = Order.load(store, job_id)
+    try:
+        execute(order, store)
+    except SynmtError as error:
+        sys.exit(f"[{order.name}] Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,41 @@
+"""A job written down for the process that runs it, so that editing `params.yaml` mid-run changes nothing."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from synmt.config.schema import Hardware
+from synmt.files import read_json, write_json
+from synmt.pipeline.job import Job, Output
+from synmt.pipeline.store import Store
+
+
+@dataclass(frozen=True)
+class Order:
+    id: str
+    name: str
+    recipe: dict[str, Any]
+    outputs: dict[str, list[str]]  # role: another job's id, and a path in its folder
+    user_files: dict[str, str]  # role: path
+    device: str
+
+    @classmethod
+    def of(cls, job: Job, hardware: Hardware) -> "Order":
+        outputs, user_files = {}, {}
+        for role, source in job.inputs.items():
+            if isinstance(source, Output):
+                outputs[role] = [source.job.id, source.path]
+            else:
+                user_files[role] = str(source.path)
+        return cls(job.id, job.name, job.recipe, outputs, user_files, hardware.device)
+
+    @classmethod
+    def load(cls, store: Store, job_id: str) -> "Order":
+        return cls(**read_json(_path(store, job_id)))
+
+    def save(self, store: Store) -> None:
+        write_json(_path(store, self.id), asdict(self))
+
+
+def _path(store: Store, job_id: str) -> Path:
+    return store.own("orders", job_id)

@@ -1,0 +1,64 @@
+"""`work/<step>/<key>/`: finished jobs, each with a manifest of its recipe and its files' checksums."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from synmt.errors import SynmtError
+from synmt.files import checksum, files_in, read_json, write_json
+
+MANIFEST = "manifest.json"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    def folder(self, job_id: str) -> Path:
+        return self.root / job_id
+
+    def own(self, kind: str, job_id: str) -> Path:
+        """A job's lock, order or scratch folder, apart from what Snakemake deletes before a rerun."""
+        return self.root / f".{kind}" / job_id
+
+    def is_finished(self, job_id: str) -> bool:
+        return (self.folder(job_id) / MANIFEST).exists()
+
+    def verified(self, job_id: str) -> Path:
+        folder = self.folder(job_id)
+        if fault := damage(folder):
+            raise SynmtError(f"{folder} is damaged: {fault}. Delete that folder, and the next run makes it again.")
+        return folder
+
+
+def write_manifest(folder: Path, job_id: str, recipe: Mapping[str, Any]) -> None:
+    files = {name: checksum(folder / name) for name in files_in(folder)}
+    write_json(folder / MANIFEST, {"format": FORMAT, "id": job_id, **recipe, "files": files})
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """None where there is none, or only the remains of one."""
+    try:
+        manifest = read_json(folder / MANIFEST)
+    except (FileNotFoundError, ValueError):
+        return None
+    if not isinstance(manifest, dict) or not {"format", "id", "files"} <= manifest.keys():
+        return None
+    if manifest["format"] != FORMAT:
+        raise SynmtError(f"{folder} has format {manifest['format']}, from a later synmt. Upgrade synmt to open it.")
+    return manifest
+
+
+def damage(folder: Path) -> str | None:
+    """What sets the folder apart from its manifest, if anything does."""
+    manifest = read_manifest(folder)
+    if manifest is None:
+        return f"{MANIFEST} is missing or unreadable"
+    for name, sha256 in manifest["files"].items():
+        if not (folder / name).is_file():
+            return f"{name} is missing"
+        if checksum(folder / name) != sha256:
+            return f"{name} has changed"
+    return None

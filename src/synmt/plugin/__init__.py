@@ -1,0 +1,1 @@
+"""The interfaces that methods and parsers implement, and how they are found."""

@@ -1,0 +1,52 @@
+"""The interface of a source of trees. Importing a parser must not import torch: plans do that."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from synmt.errors import SynmtError
+from synmt.section import Section
+from synmt.trees.tree import Tree
+
+Words = Sequence[str]
+# One tree for each sentence, or None where the parser fails. No sentence is blank.
+Parse = Callable[[Sequence[Words]], Sequence[Tree | None]]
+S = TypeVar("S", bound=Section)
+
+
+class Parser(ABC, Generic[S]):
+    Settings: ClassVar[type[Section]] = Section
+    # Distributions whose version decides the trees.
+    libraries: ClassVar[tuple[str, ...]] = ()
+    # Whether `build` also gets the file `trees`: the training data as the language's own parser sees it.
+    borrows_trees: ClassVar[bool] = False
+
+    def __init__(self, settings: S, lang: str) -> None:
+        self.settings = settings
+        self.lang = lang
+
+    def files(self) -> dict[str, str]:
+        """The paths and `catalog:` names that it needs, by role. It raises if it cannot serve the language."""
+        return {}
+
+    def needs_build(self) -> bool:
+        return False
+
+    def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
+        """Trains or indexes once, into the folder `model`. Returns figures for the run's report."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def load(self, files: Mapping[str, Path], device: str) -> Parse:
+        """After a build, `files` holds only `model`."""
+
+
+def parse_all(parse: Parse, sentences: Sequence[Words]) -> list[Tree]:
+    """A tree over the very words of every sentence: flat where the parser fails, empty for a blank line."""
+    distinct = list(dict.fromkeys(tuple(words) for words in sentences if words))
+    trees = dict(zip(distinct, parse(distinct), strict=True))
+    for words, tree in trees.items():
+        if tree and tree.words != words:
+            raise SynmtError(f"The parser gave the leaves {list(tree.words)} for the words {list(words)}.")
+    return [trees.get(tuple(words)) or Tree.flat(words) for words in sentences]

@@ -1,0 +1,1 @@
+"""What each kind of job reads and writes."""

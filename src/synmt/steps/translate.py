@@ -1,0 +1,36 @@
+"""A model's translations of every scored set, as subwords and as text."""
+
+import logging
+
+from synmt.config.schema import Decoding
+from synmt.config.systems import method_from_entry
+from synmt.corpus.casing import detruecase
+from synmt.corpus.words import Tokenizer
+from synmt.device import choose_device
+from synmt.files import write_lines
+from synmt.opennmt.model import MODEL, Model
+from synmt.opennmt.search import search
+from synmt.steps.examples import open_examples
+from synmt.steps.task import Report, Task
+from synmt.subwords.bpe import join_pieces
+
+log = logging.getLogger(__name__)
+
+
+def translate(task: Task) -> Report:
+    network, decoding = method_from_entry(task.settings["network"]), Decoding(**task.settings["decoding"])
+    network.register()
+    model = Model.load(task.inputs["model"] / MODEL)
+    model.network.to(choose_device(task.device))
+    tokenizer = Tokenizer(task.settings["lang"])
+    cut_off = {}
+    for name in task.settings["sets"]:
+        examples = open_examples(task, name, network.streams())
+        hypotheses = search(model, examples, decoding)
+        write_lines(task.output / f"{name}.subwords", map(" ".join, hypotheses))
+        words = (detruecase(join_pieces(pieces)) for pieces in hypotheses)
+        write_lines(task.output / f"{name}.out", map(tokenizer.detokenize, words))
+        cut_off[name] = sum(len(pieces) >= decoding.max_length for pieces in hypotheses)
+        if cut_off[name]:
+            log.warning("%s: %d translations stop at decoding.max_length", name, cut_off[name])
+    return {"cut_off_at_max_length": cut_off}

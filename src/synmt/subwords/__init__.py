@@ -1,0 +1,1 @@
+"""BPE, vocabularies, and trees moved onto subwords."""

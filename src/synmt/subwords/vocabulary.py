@@ -1,0 +1,36 @@
+"""Tokens and their ids, in OpenNMT-py's order."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from synmt.files import read_lines, write_lines
+
+SPECIALS = ("<unk>", "<blank>", "<s>", "</s>")
+UNKNOWN, PADDING, START, END = range(len(SPECIALS))
+
+
+class Vocabulary:
+    def __init__(self, tokens: Iterable[str]) -> None:
+        self.tokens = list(tokens)
+        self._ids = {token: number for number, token in enumerate(self.tokens)}
+
+    @classmethod
+    def from_counts(cls, counts: Mapping[str, int]) -> "Vocabulary":
+        return cls([*SPECIALS, *sorted(counts, key=lambda token: (-counts[token], token))])
+
+    @classmethod
+    def load(cls, path: Path) -> "Vocabulary":
+        return cls(read_lines(path))
+
+    def save(self, path: Path) -> None:
+        write_lines(path, self.tokens)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def encode(self, tokens: Iterable[str]) -> list[int]:
+        return [self._ids.get(token, UNKNOWN) for token in tokens]
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        """The tokens, less the special symbols."""
+        return [self.tokens[number] for number in ids if number >= len(SPECIALS)]

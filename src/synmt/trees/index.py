@@ -1,0 +1,26 @@
+"""Trees by key, on disk, so that a corpus of any size costs no memory."""
+
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from synmt.trees.brackets import format_tree, parse_tree
+from synmt.trees.tree import Tree
+
+
+def write_index(path: Path, entries: Iterable[tuple[str, Tree]]) -> int:
+    """The first tree of each key counts. Returns the number of keys."""
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE trees (key TEXT PRIMARY KEY, tree TEXT)")
+        rows = ((key, format_tree(tree)) for key, tree in entries)
+        return database.executemany("INSERT OR IGNORE INTO trees VALUES (?, ?)", rows).rowcount
+
+
+class TreeIndex:
+    def __init__(self, path: Path) -> None:
+        self._database = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
+
+    def get(self, key: str) -> Tree | None:
+        row = self._database.execute("SELECT tree FROM trees WHERE key = ?", (key,)).fetchone()
+        return parse_tree(row[0]) if row else None

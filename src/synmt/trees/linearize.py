@@ -1,0 +1,31 @@
+"""Trees as token sequences (Currey and Heafield 2018, Table 1)."""
+
+from collections.abc import Iterable, Sequence
+
+from synmt.escaping import escape
+from synmt.trees.tree import Tree
+
+CLOSE = ")"
+
+
+def linearize(tree: Tree, leaves: Iterable[Sequence[str]]) -> list[str]:
+    """The tree's brackets around the escaped tokens that stand for each word."""
+    if not tree.words:
+        return []
+    opening: list[list[str]] = [[] for _ in tree.words]
+    closing = [0] * len(tree.words)
+    for label, first, last in tree.phrases:
+        opening[first].append(f"({escape(label)}")
+        closing[last] += 1
+    tokens = ["(ROOT"]
+    for before, tag, leaf, after in zip(opening, tree.tags, leaves, closing, strict=True):
+        tokens += [*before, f"({escape(tag)}", *leaf, *[CLOSE] * (1 + after)]
+    return [*tokens, CLOSE]
+
+
+def lexicalized(tree: Tree) -> list[str]:
+    return linearize(tree, ([escape(word)] for word in tree.words))
+
+
+def unlexicalized(tree: Tree) -> list[str]:
+    return linearize(tree, ([] for _ in tree.words))

@@ -1,0 +1,52 @@
+"""A tree as spans over word indices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+FLAT = "FLAT"
+NO_TAG = "XX"
+
+
+class Span(NamedTuple):
+    label: str
+    first: int
+    last: int  # inclusive
+
+
+@dataclass(frozen=True)
+class Tree:
+    """`phrases` is in preorder, and holds neither part-of-speech nodes nor the ROOT wrapper."""
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+    phrases: tuple[Span, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.tags) != len(self.words):
+            raise ValueError(f"{len(self.words)} words have {len(self.tags)} tags")
+        enclosing = [Span("ROOT", 0, len(self.words) - 1)]
+        previous_first = 0
+        for phrase in self.phrases:
+            while len(enclosing) > 1 and enclosing[-1].last < phrase.first:
+                enclosing.pop()
+            if not previous_first <= phrase.first <= phrase.last <= enclosing[-1].last:
+                raise ValueError(f"{phrase} is out of order or does not nest in {enclosing[-1]}")
+            enclosing.append(phrase)
+            previous_first = phrase.first
+
+    @classmethod
+    def flat(cls, words: Sequence[str]) -> "Tree":
+        """What a sentence gets when its parser cannot parse it."""
+        phrases = (Span(FLAT, 0, len(words) - 1),) if words else ()
+        return cls(tuple(words), (NO_TAG,) * len(words), phrases)
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.phrases) == 1 and self.phrases[0].label == FLAT
+
+    def spans(self) -> list[Span]:
+        """The phrases, with each unary chain as one span labelled like `S+VP`."""
+        chains = groupby(self.phrases, key=lambda phrase: (phrase.first, phrase.last))
+        return [Span("+".join(phrase.label for phrase in chain), *words) for words, chain in chains]

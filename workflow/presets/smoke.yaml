@@ -1,0 +1,48 @@
+# Every system and every rule on a toy grammar, with no network. Its scores say nothing about real text.
+# docs/settings.md in synmt's repository explains every key.
+
+data:
+  corpus: toy
+  langs: [en, de]
+
+parsing:
+  shards: 2
+  parsers:
+    en: {parser: benepar, treebank: "catalog:toy/train.en.trees", encoder: characters, updates: 200}
+    de:
+      parser: bracketed
+      files: ["catalog:toy/train.de.trees", "catalog:toy/valid.de.trees", "catalog:toy/test.de.trees"]
+
+subwords: {merges: 300}
+
+seeds: [1]
+
+# Shared by all systems of a kind. A system's own entry overrides them.
+defaults:
+  transformer: {layers: 2, size: 64, feed_forward: 128, dropout: 0.0, updates: 400, warmup: 50,
+                learning_rate: 0.005, decay: linear, validate_every: 50, average: 2}
+  finetune: {updates: 60, warmup: 10, decay: linear, validate_every: 20, average: 2}
+  syntaligner: {lambda_mim: 0.1, schedule: joint, target_state: predicts, span_vector: endpoints}
+  rnn: {size: 64, dropout: 0.0, updates: 400, learning_rate: 0.01, decay: linear, validate_every: 50, average: 2}
+
+systems:
+  transformer: {method: transformer}
+  # The control: the same batches and updates as SyntAligner, without its loss.
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-base: {method: syntaligner, from: transformer, variant: base}
+  syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
+  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+  seq2seq: {method: seq2seq}
+  parse2seq: {method: parse2seq}
+  multisource-lex: {method: multisource, second: lex}
+  multisource-unlex: {method: multisource, second: unlex}
+
+decoding: {beam: 5, max_length: 60}
+
+evaluation:
+  test: true                # false while you tune: only `valid` is scored
+
+hardware:
+  device: auto              # a GPU when there is one
+  threads: 1                # for each job that runs a model

@@ -1,0 +1,49 @@
+rule learn_bpe:
+    """Joint merges and the vocabulary."""
+    input:
+        ancient(experiment.inputs("learn_bpe")),
+    output:
+        experiment.output("learn_bpe"),
+    log:
+        experiment.log("learn_bpe"),
+    params:
+        name=experiment.name("learn_bpe"),
+    priority: 80
+    message:
+        "{params.name}"
+    shell:
+        experiment.command("learn_bpe")
+
+
+rule apply_bpe:
+    """One set as subwords. For the training set, also the length filter."""
+    input:
+        ancient(experiment.inputs("apply_bpe")),
+    output:
+        experiment.output("apply_bpe"),
+    log:
+        experiment.log("apply_bpe"),
+    params:
+        name=experiment.name("apply_bpe"),
+    priority: 80
+    message:
+        "{params.name}"
+    shell:
+        experiment.command("apply_bpe")
+
+
+rule project:
+    """One side's trees as spans over subwords, and as linearised parses."""
+    input:
+        ancient(experiment.inputs("project")),
+    output:
+        experiment.output("project"),
+    log:
+        experiment.log("project"),
+    params:
+        name=experiment.name("project"),
+    priority: 80
+    message:
+        "{params.name}"
+    shell:
+        experiment.command("project")

@@ -12,7 +12,7 @@ parsing:
   parsers:
     de: {parser: spacy}
     # Trained here on the Penn Treebank sample. Without `treebank`, benepar's published model is used.
-    en: {parser: benepar, treebank: ptb-sample, updates: 700}
+    en: {parser: benepar, treebank: ptb-sample, updates: 350}
 
 subwords: {merges: 4000}
 

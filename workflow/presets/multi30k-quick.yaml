@@ -9,7 +9,7 @@ parsing:
   shards: 2
   parsers:
     # Trained here on the Penn Treebank sample. Without `treebank`, benepar's published model is used.
-    en: {parser: benepar, treebank: ptb-sample, updates: 700}
+    en: {parser: benepar, treebank: ptb-sample, updates: 350}
     de: {parser: spacy}
 
 subwords: {merges: 4000}

@@ -47,3 +47,20 @@ rule project:
         "{params.name}"
     shell:
         experiment.command("project")
+
+
+rule project_held_out:
+    """The same for a validation or test set, with the training set's labels."""
+    input:
+        ancient(experiment.inputs("project_held_out")),
+    output:
+        experiment.output("project_held_out"),
+    log:
+        experiment.log("project_held_out"),
+    params:
+        name=experiment.name("project_held_out"),
+    priority: 80
+    message:
+        "{params.name}"
+    shell:
+        experiment.command("project_held_out")

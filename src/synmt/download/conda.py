@@ -34,13 +34,14 @@ def unpacked_package(package: CondaPackage, cache: Path) -> Path:
 
 def _address(package: CondaPackage, cache: Path) -> str:
     import rattler
+    from rattler.exceptions import GatewayError
 
     gateway = rattler.Gateway(cache_dir=cache / "repodata")
     wanted = f"{package.name} =={package.version}"
     query = gateway.query(["conda-forge"], [rattler.Subdir(package.platform)], [wanted], recursive=False)
     try:
         channels = asyncio.run(query)
-    except rattler.exceptions.GatewayError as error:
+    except GatewayError as error:
         raise SynmtError(f"conda-forge did not answer ({error})") from None
     for records in channels:
         for record in records:

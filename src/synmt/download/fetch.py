@@ -102,8 +102,8 @@ def _attempts(resource: Resource) -> Iterator[tuple[str, Attempt]]:
             case OnHub():
                 source, place = "registry", "Hugging Face"
             case Generated():
-                source, place = None, "its generator"
-        if source is None or source in allowed:
+                source, place = "", "its generator"
+        if not source or source in allowed:
             yield place, partial(_from_origin, resource, origin)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 from onmt.translate import GNMTGlobalScorer, Translator
-from sacrebleu.metrics import BLEU
+from sacrebleu import BLEU
 
 from synmt.config.schema import Decoding
 from synmt.opennmt.batches import Examples, by_size

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from synmt.errors import SynmtError
 from synmt.files import files_in, locked, remove, replacing
 from synmt.pipeline.job import Job
 from synmt.pipeline.store import MANIFEST, Store, damage, read_manifest
@@ -17,9 +18,10 @@ log = logging.getLogger(__name__)
 def publish(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
     """Makes `artifacts` show these jobs and no others. Every other job stays in the store."""
     restore(store, artifacts)
+    _refuse_mixed_lineage(jobs, store, artifacts)
     wanted = {artifacts / job.name: job.id for job in jobs}
     for folder, job_id in list(_published(artifacts)):
-        if wanted.get(folder) == job_id and not damage(folder):
+        if wanted.get(folder) == job_id and read_manifest(folder) == store.manifest(job_id) and not damage(folder):
             del wanted[folder]
         else:
             remove(folder)
@@ -28,6 +30,28 @@ def publish(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
     for parent, _, _ in os.walk(artifacts, topdown=False):
         if not any(Path(parent).iterdir()):
             Path(parent).rmdir()
+
+
+def _refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
+    """A key does not fix a model's every bit: another machine, or a GPU's second run, gives other weights.
+    A table must not compare a method from one copy of a parent with a control from another."""
+    stale: dict[str, str] = {}
+    for job in jobs:
+        made_from = store.manifest(job.id)["made_from"].items()
+        if any(parent in stale or store.manifest(parent)["content"] != content for parent, content in made_from):
+            stale[job.id] = job.name
+    if not stale:
+        return
+    for folder, job_id in list(_published(artifacts)):
+        if job_id in stale:
+            remove(folder)
+    for job_id in stale:
+        with replacing(store.own("stale", job_id)) as aside:
+            store.folder(job_id).replace(aside)
+    raise SynmtError(
+        f"These came from an earlier or another machine's copy of their inputs: {', '.join(stale.values())}. "
+        f"They are now in {store.own('stale', '')}. Run again to make them from the present copies."
+    )
 
 
 def restore(store: Store, artifacts: Path) -> None:

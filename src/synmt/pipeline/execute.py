@@ -40,7 +40,8 @@ def execute(order: Order, store: Store) -> None:
             _check_unchanged(order)
             log.info("done in %s", duration(time.monotonic() - started))
         (scratch / LOG).replace(output / LOG)
-        write_manifest(output, order.id, order.recipe)
+        made_from = {job_id: store.manifest(job_id)["content"] for job_id, _ in order.outputs.values()}
+        write_manifest(output, order.id, order.recipe, made_from)
         folder = store.folder(order.id)
         remove(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,8 @@ class Plan:
         }
         if name != "train":
             inputs["tables"] = self._syntax(source, side, "train")
-        return Output(Job("project", f"syntax/{source}/{side}/{name}", {"side": side}, inputs))
+        step = "project" if name == "train" else "project_held_out"
+        return Output(Job(step, f"syntax/{source}/{side}/{name}", {"side": side}, inputs))
 
     def _model_inputs(self, system: System, sets: list[str], with_spans: bool) -> dict[str, Input]:
         inputs: dict[str, Input] = {}

@@ -1,5 +1,7 @@
 """`work/<step>/<key>/`: finished jobs, each with a manifest of its recipe and its files' checksums."""
 
+import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Any
 
 from synmt.errors import SynmtError
 from synmt.files import checksum, files_in, read_json, write_json
+from synmt.steps.task import LOG
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -26,16 +29,23 @@ class Store:
     def is_finished(self, job_id: str) -> bool:
         return (self.folder(job_id) / MANIFEST).exists()
 
+    def manifest(self, job_id: str) -> dict[str, Any]:
+        return read_manifest(self.folder(job_id)) or read_json(self.verified(job_id) / MANIFEST)
+
     def verified(self, job_id: str) -> Path:
         folder = self.folder(job_id)
         if fault := damage(folder):
-            raise SynmtError(f"{folder} is damaged: {fault}. Delete that folder, and the next run makes it again.")
+            raise SynmtError(f"{folder} is damaged: {fault}. Delete that folder and run again.")
         return folder
 
 
-def write_manifest(folder: Path, job_id: str, recipe: Mapping[str, Any]) -> None:
+def write_manifest(folder: Path, job_id: str, recipe: Mapping[str, Any], made_from: Mapping[str, str]) -> None:
+    """`made_from` has the `content` of each job that this one read."""
     files = {name: checksum(folder / name) for name in files_in(folder)}
-    write_json(folder / MANIFEST, {"format": FORMAT, "id": job_id, **recipe, "files": files})
+    result = {name: sha256 for name, sha256 in files.items() if name != LOG}
+    content = hashlib.sha256(json.dumps(result).encode()).hexdigest()
+    manifest = {"format": FORMAT, "id": job_id, **recipe, "made_from": made_from, "content": content, "files": files}
+    write_json(folder / MANIFEST, manifest)
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:

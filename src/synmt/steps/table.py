@@ -9,6 +9,8 @@ class Step(NamedTuple):
     libraries: tuple[str, ...] = ()  # distributions whose version decides the result
 
 
+# Each of these serves two rules: `snakemake --until RULE` fails when a rule's jobs depend on each other.
+_PROJECT = Step("synmt.steps.project:project", 1)
 _TRAIN = Step("synmt.steps.train:train", 1, ("OpenNMT-py",))
 
 STEPS = {
@@ -21,7 +23,8 @@ STEPS = {
     "merge": Step("synmt.steps.parse:merge", 1),
     "learn_bpe": Step("synmt.steps.subwords:learn_bpe", 1, ("subword-nmt",)),
     "apply_bpe": Step("synmt.steps.subwords:apply_bpe", 1, ("subword-nmt",)),
-    "project": Step("synmt.steps.project:project", 1),
+    "project": _PROJECT,
+    "project_held_out": _PROJECT,
     "train": _TRAIN,
     "finetune": _TRAIN,
     "translate": Step("synmt.steps.translate:translate", 1, ("OpenNMT-py", "sacremoses")),

@@ -1,7 +1,7 @@
 """Multi-source syntactic NMT (Currey and Heafield 2018) and its baselines. They differ only in what they read."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
@@ -13,7 +13,6 @@ class RnnSettings(Training):
     group = "rnn"
 
     size: Annotated[int, Field(ge=2, multiple_of=2)] = 128
-    cell: Literal["gru", "lstm"] = "gru"
     learning_rate: Annotated[float, Field(gt=0)] = 0.004
     warmup: NonNegativeInt = 50
     max_grad_norm: NonNegativeFloat = 1.0
@@ -40,7 +39,6 @@ class _Rnn(Method[S]):
         return {
             "encoder_type": "multisource",
             "decoder_type": "multisource",
-            "rnn_type": self.settings.cell.upper(),
             "hidden_size": self.settings.size,
             "word_vec_size": self.settings.size,
             "share_decoder_embeddings": True,

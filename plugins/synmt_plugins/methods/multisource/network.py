@@ -1,5 +1,6 @@
 """The encoders and the decoder, registered with OpenNMT-py. Each feature column of `src` is one source."""
 
+import math
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,17 +13,20 @@ from torch import Tensor, nn
 
 from synmt_plugins.methods.multisource.attention import HierarchicalAttention, Memory
 
-_CELLS = {"GRU": nn.GRU, "LSTM": nn.LSTM}
+
+def _embed(embeddings: Embeddings, tokens: Tensor) -> Tensor:
+    # The tables start as small as an output layer needs. Fed to a GRU at that scale, attention learns late.
+    return embeddings(tokens) * math.sqrt(embeddings.embedding_size)
 
 
 class BidirectionalEncoder(nn.Module):
     """Reverses each sentence within its own length, which on a CPU is faster than packing the batch."""
 
-    def __init__(self, embeddings: Embeddings, cell: str, size: int) -> None:
+    def __init__(self, embeddings: Embeddings, size: int) -> None:
         super().__init__()
         self.embeddings = embeddings
-        self.forwards = _CELLS[cell](embeddings.embedding_size, size // 2, batch_first=True)
-        self.backwards = _CELLS[cell](embeddings.embedding_size, size // 2, batch_first=True)
+        self.forwards = nn.GRU(embeddings.embedding_size, size // 2, batch_first=True)
+        self.backwards = nn.GRU(embeddings.embedding_size, size // 2, batch_first=True)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The states (batch, length, size), their mask, and the final state (batch, size)."""
@@ -30,7 +34,7 @@ class BidirectionalEncoder(nn.Module):
         positions = torch.arange(int(lengths.max()), device=tokens.device)
         mask = positions < lengths
         reverse = torch.where(mask, lengths - 1 - positions, positions)[..., None]
-        embedded = self.embeddings(tokens[:, : len(positions), None])
+        embedded = _embed(self.embeddings, tokens[:, : len(positions), None])
         rightward = self.forwards(embedded)[0]
         leftward = _gather(self.backwards(_gather(embedded, reverse))[0], reverse)
         final = torch.cat([_gather(rightward, reverse[:, :1])[:, 0], leftward[:, 0]], dim=-1)
@@ -53,7 +57,7 @@ class MultiSourceEncoder(EncoderBase):
             Embeddings(opt.src_word_vec_size, size, embeddings.word_padding_idx, dropout=opt.dropout[0])
             for size in opt.source_vocabulary_sizes[1:]
         ]
-        return cls([BidirectionalEncoder(table, opt.rnn_type, opt.enc_hid_size) for table in (embeddings, *others)])
+        return cls([BidirectionalEncoder(table, opt.enc_hid_size) for table in (embeddings, *others)])
 
     def forward(self, src: Tensor, src_len: Tensor) -> tuple[tuple[Tensor, ...], Tensor, Tensor]:
         """The first result is one flat tuple, states then masks, which beam search can tile and reorder."""
@@ -64,34 +68,30 @@ class MultiSourceEncoder(EncoderBase):
 
 @register_decoder("multisource")
 class MultiSourceDecoder(DecoderBase):
-    def __init__(self, embeddings: Embeddings, cell: str, size: int, sources: int, dropout: float) -> None:
+    def __init__(self, embeddings: Embeddings, size: int, sources: int, dropout: float) -> None:
         super().__init__()
         self.embeddings = embeddings
         self.bridge = nn.Linear(sources * size, size)
-        self.rnn = _CELLS[cell](embeddings.embedding_size, size, batch_first=True)
+        self.rnn = nn.GRU(embeddings.embedding_size, size, batch_first=True)
         self.attention = HierarchicalAttention(size, [size] * sources, size)
-        self.output = nn.Sequential(nn.Linear(2 * size, size), nn.Tanh(), nn.Dropout(dropout))
-        self.state: dict[str, list[Tensor]] = {}
+        # Not the usual tanh: under tied embeddings it saturates on word frequencies, and learning stalls.
+        self.output = nn.Sequential(nn.Linear(2 * size, size), nn.LayerNorm(size), nn.Dropout(dropout))
+        self.state: dict[str, Any] = {}
 
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> "MultiSourceDecoder":
-        return cls(embeddings, opt.rnn_type, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0])
+        return cls(embeddings, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0])
 
     def init_state(self, _src: Tensor, encoded: Sequence[Tensor], finals: Tensor) -> None:
-        hidden = self.bridge(finals)
         memories = self.attention.remember(*_halves(encoded))
-        self.state = {
-            "hidden": [hidden, torch.zeros_like(hidden)] if isinstance(self.rnn, nn.LSTM) else [hidden],
-            "keys": [memory.keys for memory in memories],
-        }
+        self.state = {"hidden": self.bridge(finals), "keys": [memory.keys for memory in memories]}
 
     def map_state(self, reorder: Callable[[Tensor, int], Tensor]) -> None:
-        self.state = {name: [reorder(tensor, 0) for tensor in tensors] for name, tensors in self.state.items()}
+        self.state = {"hidden": reorder(self.state["hidden"], 0), "keys": [reorder(k, 0) for k in self.state["keys"]]}
 
     def forward(self, tgt: Tensor, encoded: Sequence[Tensor], **_options: Any) -> tuple[Tensor, dict[str, Tensor]]:
-        before = tuple(tensor[None] for tensor in self.state["hidden"])
-        states, after = self.rnn(self.embeddings(tgt), before if len(before) > 1 else before[0])
-        self.state["hidden"] = [tensor[0] for tensor in (after if len(before) > 1 else [after])]
+        states, _ = self.rnn(_embed(self.embeddings, tgt), self.state["hidden"][None])
+        self.state["hidden"] = states[:, -1]
         values, masks = _halves(encoded)
         attended = self.attention(states, list(map(Memory, values, self.state["keys"], masks)))
         output = self.output(torch.cat([states, attended.context], dim=-1))

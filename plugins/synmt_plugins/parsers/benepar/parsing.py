@@ -5,12 +5,16 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import transformers
 from benepar import InputSentence
 from benepar.parse_chart import ChartParser
 from benepar.ptb_unescape import PTB_UNESCAPE_MAPPING, guess_space_after
 
 from synmt.plugin.parser import Words
 from synmt.trees.tree import NO_TAG, Span, Tree
+
+# Its advice on how benepar should call tokenizers is nothing that a user can act on.
+transformers.logging.set_verbosity_error()
 
 # A batch's chart has count × length² cells, and each takes a vector of the model's size.
 _CHART_CELLS = 12_000

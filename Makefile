@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+READY := .venv/.installed
+export PATH := $(VENV)/bin:$(PATH)
+
+# A preset runs in a folder of its own, so mirrors named from here need their full paths.
+space := $(subst ,, )
+ifeq ($(findstring $(space),$(SYNMT_MIRROR)),)
+export SYNMT_MIRROR := $(subst $(space),:,$(abspath $(subst :, ,$(SYNMT_MIRROR))))
+endif
+
+.PHONY: run test lint install
+
+run: $(READY)
+ifdef PRESET
+	test -e "runs/$(PRESET)/params.yaml" || synmt init "runs/$(PRESET)" --preset "$(PRESET)"
+	cd "runs/$(PRESET)" && snakemake --cores all
+else
+	snakemake --cores all
+endif
+
+test: lint
+	pytest --numprocesses 2 --dist loadgroup
+
+lint: $(READY)
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+install: $(READY)
+
+# requirements.txt is complete, and --no-deps lets its torch be newer than OpenNMT-py's pin.
+$(READY): requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet "$$(grep '^torch==' requirements.txt)"
+	.venv/bin/python -m pip install --quiet --no-deps --requirement requirements.txt
+	.venv/bin/python -m pip install --quiet --no-deps --editable .
+	touch $@

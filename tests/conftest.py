@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+# Two workers share two cores, and one thread gives the same sums on every run.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_network_and_no_user_settings(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("SYNMT_MIRROR", raising=False)
+        patch.setenv("SYNMT_SOURCES", "mirror")
+        patch.setenv("SYNMT_CACHE", str(home / "cache"))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("DVC_NO_ANALYTICS", "1")
+        patch.setenv("DVC_SITE_CACHE_DIR", str(home / "dvc"))
+        patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+        yield

@@ -1,0 +1,38 @@
+"""A trained system's model and data, as its jobs see them."""
+
+import numpy as np
+import torch
+
+from synmt.opennmt.model import Model
+from synmt.pipeline.job import Output
+from synmt.steps.examples import open_examples
+from synmt.steps.task import Task
+
+CPU = torch.device("cpu")
+
+
+def opened(experiment, name, set_name="valid"):
+    system = next(system for system in experiment.config.systems if system.name == name)
+    system.root.method.register()
+    folder = experiment.make(f"models/{name}/seed1")
+    inputs = {
+        role: experiment.store.folder(source.job.id) / source.path
+        for role, source in experiment.jobs[f"models/{name}/seed1"].inputs.items()
+        if isinstance(source, Output)
+    }
+    examples = open_examples(Task({}, inputs, folder, folder, "cpu"), set_name, system.root.method.streams())
+    model = Model.load(folder / "model.pt")
+    model.network.eval()
+    return model, examples
+
+
+def whole_batch(examples):
+    return examples.batch(np.arange(len(examples.target)), CPU)
+
+
+def weights(experiment, name):
+    return opened(experiment, name)[0].network.state_dict()
+
+
+def same_weights(first, second):
+    return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)

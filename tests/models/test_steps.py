@@ -1,0 +1,119 @@
+"""The steps together, in one process, on small inputs."""
+
+import json
+import shutil
+
+import pytest
+
+from support import AWKWARD, DATA, Experiment, lines, tiny_params
+from synmt.errors import SynmtError
+from synmt.files import write_lines
+from synmt.steps.table import STEPS
+from synmt.subwords.arrays import Rows
+from synmt.subwords.bpe import join_pieces
+
+
+@pytest.fixture
+def params(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tiny_params(tmp_path)
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def test_awkward_lines_go_through_every_step_and_stay_text(params, tmp_path):
+    shutil.copy(DATA / "inputs" / "awkward.en", tmp_path)
+    write_lines(tmp_path / "train", [f"{line} too" for line in AWKWARD] * 3)
+    params["data"] = {"langs": ["en", "en"], "train": ["train"] * 2, "valid": ["awkward.en"] * 2}
+    params["data"]["test"] = {"test": ["awkward.en"] * 2}
+    params["parsing"]["parsers"] = {"en": {"parser": "balanced"}}
+    params["systems"] |= {"two": {"method": "multisource"}, "aligner": {"method": "syntaligner", "from": "transformer"}}
+    experiment = Experiment(params)
+
+    pieces = [line.split() for line in lines(experiment.make("subwords/test") / "source.txt")]
+    assert ["".join(join_pieces(line)).lower() for line in pieces] == ["".join(s.split()).lower() for s in AWKWARD]
+    ids = Rows(experiment.make("subwords/test") / "source")
+    assert all(number > 3 for row in range(13) for number in ids[row])
+    for words, line in zip(pieces, lines(experiment.make("syntax/parsed/source/test") / "lex.txt"), strict=True):
+        assert [token for token in line.split() if token[0] not in "()"] == words
+    for name in params["systems"]:
+        output = lines(experiment.make(f"translations/{name}/seed1") / "test.out")
+        assert len(output) == 13
+        assert output[AWKWARD.index("")] == ""
+
+
+def test_held_out_sets_are_drawn_and_never_overlap_with_training(params, tmp_path):
+    for lang in ("en", "de"):
+        once = lines(tmp_path / "corpus" / f"train.{lang}")
+        write_lines(tmp_path / "corpus" / f"train.{lang}", once + [line.upper() for line in once])
+    params["data"] = {"langs": ["en", "de"], "train": params["data"]["train"], "held_out": 20}
+    folder = Experiment(params).make("split")
+    train, valid, test = (
+        [line.lower() for line in lines(folder / name / "source.txt")] for name in ("train", "valid", "test")
+    )
+    assert len({*valid, *test}) == 40
+    assert not {*valid, *test} & set(train)
+    report = read_json(folder / "report.json")
+    assert len(train) + 40 + report["dropped"]["source in validation or test"] == 400
+
+
+def test_the_length_filter_keeps_subwords_parses_and_spans_in_step(params):
+    params["subwords"] |= {"max_length": 30, "max_parse_length": 55}
+    experiment = Experiment(params | {"systems": {"two": {"method": "multisource"}}})
+    subwords, syntax = experiment.make("subwords/train"), experiment.make("syntax/parsed/source/train")
+    assert read_json(subwords / "report.json")["dropped"].keys() == {
+        "over subwords.max_length",
+        "over subwords.max_parse_length",
+    }
+    parses = [line.split() for line in lines(syntax / "lex.txt")]
+    assert [" ".join(t for t in parse if t[0] not in "()") for parse in parses] == lines(subwords / "source.txt")
+    assert 50 < max(map(len, parses)) <= 55
+    assert len(lines(experiment.make("subwords/valid") / "source.txt")) == 12
+
+
+@pytest.mark.parametrize(("section", "key"), [("data", "max_words"), ("subwords", "max_length")])
+def test_a_filter_that_leaves_nothing_is_an_error(params, section, key):
+    params[section][key] = 2
+    with pytest.raises(SynmtError, match=rf"No training pair is left.*over {section}\.{key}"):
+        Experiment(params).make("subwords/train")
+
+
+def test_the_number_of_shards_does_not_change_the_trees(params):
+    params["systems"] = {"reader": {"method": "parse2seq", "trees": "shuffled"}}
+    trees = []
+    for shards in (1, 11):
+        params["parsing"]["shards"] = shards
+        trees.append(lines(Experiment(params).make("trees/shuffled/source/train") / "trees.txt"))
+    assert trees[0] == trees[1] != lines(Experiment(params).make("trees/parsed/source/train") / "trees.txt")
+
+
+# A step whose output changes must get a new version, or old results are reused as if they were new.
+# When this fails, raise the step's version in synmt/steps/table.py, and then record both here.
+PINNED = {}
+
+
+def test_each_steps_output_is_pinned_to_its_version(params):
+    params["data"] = {"corpus": "toy", "langs": ["en", "de"], "max_words": 6}
+    params["parsing"]["parsers"] = {"en": {"parser": "right"}}
+    params["systems"] = {
+        "base": {"method": "parse2seq", "trees": "shuffled", "updates": 30, "learning_rate": 0.02},
+        "more": {"method": "continued", "from": "base"},
+    }
+    experiment, found = Experiment(params), {}
+    for name, job in experiment.jobs.items():
+        folder = experiment.make(name)
+        if job.step in ("train", "finetune"):  # weights differ in their last bits between processors
+            output = pytest.approx(read_json(folder / "report.json")["valid_loss"], abs=0.002)
+        elif job.step == "build_parser":  # SQLite writes its version into its files
+            output = read_json(folder / "report.json")
+        elif job.step == "score":
+            output = pytest.approx(read_json(folder / "report.json")["valid"]["chrf"], abs=0.2)
+        elif job.step == "translate":
+            output = lines(folder / "valid.out")[0]
+        else:
+            output = read_json(folder / "manifest.json")["content"][:12]
+        found.setdefault(job.step, (STEPS[job.step].version, output))
+    assert found.keys() == STEPS.keys()
+    assert found == PINNED

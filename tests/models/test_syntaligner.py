@@ -1,0 +1,151 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from nltk import Tree
+
+from models.opened import CPU, opened, same_weights, weights, whole_batch
+from support import lines
+from synmt.opennmt.auxiliary import Setup
+from synmt.opennmt.top_layer import TopLayer
+from synmt_plugins.methods.syntaligner.objective import MutualInformation
+from synmt_plugins.methods.syntaligner.settings import SyntAlignerSettings
+
+pytestmark = pytest.mark.xdist_group("models")
+CONTINUED = {"method": "continued", "from": "transformer"}
+ALIGNER = {"method": "syntaligner", "from": "transformer"}
+
+
+def objective(experiment, **settings):
+    model, examples = opened(experiment, "syntaligner")
+    labels = {
+        side: lines(experiment.make(f"syntax/parsed/{side}/train") / "labels.vocab") for side in ("source", "target")
+    }
+    torch.manual_seed(0)
+    return model, examples, MutualInformation(SyntAlignerSettings(**settings), Setup(model.network, labels, [], CPU))
+
+
+def forward(model, batch):
+    return model.network(batch["src"], batch["tgt"], batch["srclen"])
+
+
+def report(experiment, name):
+    return json.loads((experiment.make(f"models/{name}/seed1") / "report.json").read_text())
+
+
+@pytest.mark.parametrize("target_state", ["predicts", "reads"])
+def test_a_spans_positions_hold_its_subwords_in_the_models_tensors(workshop, target_state):
+    experiment = workshop()
+    model, examples, mim = objective(experiment, target_state=target_state)
+    batch, seen = whole_batch(examples), {}
+    for name, stack in {"source": model.network.encoder, "target": model.network.decoder}.items():
+        stack.embeddings.register_forward_pre_hook(lambda _, inputs, name=name: seen.update({name: inputs[0]}))
+    forward(model, batch)
+    if target_state == "predicts":
+        seen["target"] = batch["tgt"][:, 1:]  # what the loss compares each position with
+    tokens, corpus = model.vocabs["tgt"].ids_to_tokens, experiment.store.root.parent / "corpus"
+
+    split_words = 0
+    for name, lang, side in zip(("source", "target"), ("en", "de"), mim.sides(batch), strict=True):
+        labels = lines(experiment.make(f"syntax/parsed/{name}/train") / "labels.vocab")
+        for row, line in enumerate(lines(corpus / f"valid.{lang}.trees")):
+            phrases = Tree.fromstring(line)[0].subtrees(lambda node: node.height() > 2)
+            found = []
+            for first, last, label in side.spans[row][side.mask[row]].tolist():
+                text = " ".join(tokens[token] for token in seen[name][row, first : last + 1, 0])
+                split_words += "@@" in text
+                found.append((labels[label], text.replace("@@ ", "").lower()))
+            assert found == [(phrase.label(), " ".join(phrase.leaves()).lower()) for phrase in phrases]
+    assert split_words > 20
+
+
+@pytest.mark.parametrize("variant", ["base", "src", "tgt", "bi"])
+def test_mims_gradient_reaches_encoder_decoder_and_labels(workshop, variant):
+    model, examples, mim = objective(workshop(), variant=variant, gate_initial=0.3)
+    batch = whole_batch(examples)
+    forward(model, batch)
+    mim(batch, 0).backward()
+    network = model.network
+    for layer in (*network.encoder.transformer, *network.decoder.transformer_layers):
+        assert layer.feed_forward.w_1.weight.grad.abs().sum() > 0
+    assert mim.source_labels.grad.abs().sum() > 0
+    assert mim.target_labels.grad.abs().sum() > 0
+    assert network.generator.bias.grad is None
+
+
+def test_each_variant_uses_its_own_weights_only(workshop):
+    def scores(**settings):
+        model, examples, mim = objective(workshop(), **settings)
+        batch = whole_batch(examples)
+        forward(model, batch)
+        return mim.scores(batch, *mim.sides(batch))
+
+    for variant, used in {"base": "", "src": "w_src", "tgt": "w_tgt", "bi": "w_src w_tgt"}.items():
+        for weight in ("w_src", "w_tgt"):
+            changed = not torch.equal(scores(variant=variant), scores(variant=variant, **{weight: 3.0}))
+            assert changed == (weight in used), (variant, weight)
+
+
+@pytest.mark.parametrize("target_state", ["predicts", "reads"])
+def test_scores_do_not_depend_on_the_batch(workshop, target_state):
+    model, examples, mim = objective(workshop(), w_src=10.0, w_tgt=10.0, target_state=target_state)
+
+    def scores(batch):
+        forward(model, batch)
+        return mim.scores(batch, *mim.sides(batch))
+
+    for row, padded in enumerate(scores(whole_batch(examples))):
+        alone = scores(examples.batch(np.array([row]), CPU))[0]
+        torch.testing.assert_close(padded[: len(alone), : alone.size(1)], alone, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["transformer", "absolute"])
+def test_recomputed_attention_equals_opennmts_own_under_the_same_mask(workshop, name):
+    model, examples = opened(workshop(), name)
+    network, stock = model.network, {}
+    layers = {"encoder": TopLayer.of_encoder(network), "decoder": TopLayer.of_decoder(network)}
+    modules = [network.encoder.transformer[-1].self_attn, network.decoder.transformer_layers[-1].self_attn]
+    for key, module in zip(layers, modules, strict=True):
+        module.register_forward_hook(lambda _module, _inputs, outputs, key=key: stock.update({key: outputs[1]}))
+    forward(model, examples.batch(np.array([3]), CPU))
+
+    torch.testing.assert_close(layers["encoder"].attention_logits().softmax(-1), stock["encoder"])
+    logits = layers["decoder"].attention_logits()
+    future = torch.ones_like(logits).triu(1).bool()
+    torch.testing.assert_close(logits.masked_fill(future, -torch.inf).softmax(-1), stock["decoder"])
+    assert logits.softmax(-1)[future].min() > 0
+
+
+def test_the_control_differs_from_syntaligner_only_by_the_loss(workshop):
+    experiment = workshop(control=CONTINUED, silent=ALIGNER | {"lambda_mim": 1e-30, "schedule": "joint"})
+    torch.testing.assert_close(weights(experiment, "control"), weights(experiment, "silent"), atol=1e-6, rtol=0)
+    assert report(experiment, "silent")["notes"] == []
+    assert not same_weights(weights(experiment, "control"), weights(experiment, "syntaligner"))
+    assert not same_weights(weights(experiment, "control"), weights(experiment, "transformer"))
+
+
+def test_alternating_takes_extra_steps_and_counts_only_cross_entropy_updates(workshop, monkeypatch):
+    experiment = workshop(alternate=ALIGNER | {"schedule": "alternate", "gate_initial": 0.3, "decay": "linear"})
+    experiment.make("models/transformer/seed1")
+    rates, step = [], torch.optim.Adam.step
+    monkeypatch.setattr(torch.optim.Adam, "step", lambda self: (rates.append(self.param_groups[0]["lr"]), step(self)))
+    assert report(experiment, "alternate")["updates"] == 6
+    assert rates == pytest.approx([0.0005 * share for share in (0.5, 1, 1, 0.75, 0.5, 0.25) for _ in range(2)])
+
+
+def test_a_run_that_samples_no_pair_is_marked(workshop):
+    experiment = workshop(never=ALIGNER | {"variant": "tgt", "w_tgt": 1, "gate_decay": 1}, control=CONTINUED)
+    assert report(experiment, "never")["notes"] == ["no MIM updates"]
+    assert "WARNING: no MIM updates" in (experiment.make("models/never/seed1") / "log.txt").read_text()
+    assert same_weights(weights(experiment, "never"), weights(experiment, "control"))
+
+
+@pytest.mark.parametrize("schedule", ["joint", "alternate"])
+def test_the_loss_on_fixed_pairs_falls(workshop, schedule):
+    entry = {"updates": 40, "validate_every": 20, "learning_rate": 0.003, "lambda_mim": 1, "schedule": schedule}
+    curve = json.loads((workshop(long=ALIGNER | entry).make("models/long/seed1") / "curve.json").read_text())
+    assert [record["eta"] for record in curve] == pytest.approx([1, 0.8**4, 0.8**9])
+    assert 0 == curve[0]["pairs_sampled"] < curve[1]["pairs_sampled"] < curve[2]["pairs_sampled"]
+    assert curve[0]["fixed_pairs"] == curve[2]["fixed_pairs"]
+    assert curve[2]["fixed_pairs_mim"] < curve[0]["fixed_pairs_mim"]

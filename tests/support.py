@@ -1,0 +1,101 @@
+"""What several test files share: sample data, small experiments, and running commands."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from synmt.config.load import read_config
+from synmt.corpus.toy import write_corpus
+from synmt.pipeline.execute import execute
+from synmt.pipeline.order import Order
+from synmt.pipeline.plan import Plan
+from synmt.pipeline.store import Store
+
+DATA = Path(__file__).parent / "data"
+REPOSITORY = Path(__file__).parents[1]
+AWKWARD = (DATA / "inputs" / "awkward.en").read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def lines(path):
+    return path.read_text(encoding="utf-8").split("\n")[:-1]
+
+
+def run(folder, *command, stdin=None, check=True):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    result = subprocess.run(
+        [str(part) for part in command],
+        cwd=folder,
+        env=os.environ | {"PATH": path},
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert not check or result.returncode == 0, f"{command} failed:\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def write_params(folder, params):
+    YAML().dump(params, folder / "params.yaml")
+
+
+def bleu_rows(folder):
+    with (folder / "results" / "bleu.tsv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def tiny_params(folder, pairs=200, **sections):
+    """Settings for a few updates on the start of the toy corpus, which is written to `folder/corpus`."""
+    corpus = folder / "corpus"
+    write_corpus(corpus)
+    for path in corpus.iterdir():
+        kept = lines(path)[: pairs if path.name.startswith("train") else 12]
+        path.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
+    files = {name: [f"corpus/{name}.en", f"corpus/{name}.de"] for name in ("train", "valid", "test")}
+    schedule = {"updates": 6, "warmup": 2, "validate_every": 3, "average": 2, "batch_tokens": 128}
+    return {
+        "data": {
+            "langs": ["en", "de"],
+            "train": files["train"],
+            "valid": files["valid"],
+            "test": {"test": files["test"]},
+        },
+        "parsing": {
+            "shards": 2,
+            "parsers": {
+                lang: {"parser": "bracketed", "files": [f"corpus/{name}.{lang}.trees" for name in files]}
+                for lang in ("en", "de")
+            },
+        },
+        "subwords": {"merges": 60},
+        "defaults": {
+            "transformer": {"layers": 2, "size": 16, "feed_forward": 32, "heads": 2, **schedule},
+            "finetune": dict(schedule),
+            "rnn": {"size": 16, **schedule},
+        },
+        "systems": {"transformer": {"method": "transformer"}},
+        "decoding": {"beam": 3, "max_length": 30},
+        "hardware": {"device": "cpu"},
+    } | sections
+
+
+class Experiment:
+    """A plan whose jobs run in this process. Paths in the settings start from the current folder."""
+
+    def __init__(self, params, root=Path("work")):
+        self.config = read_config(params)
+        self.plan = Plan(self.config)
+        self.store = Store(root.resolve())
+        self.jobs = {job.name: job for job in self.plan.jobs}
+
+    def make(self, name):
+        """The folder of the job with this name in artifacts/."""
+        job = self.jobs[name]
+        if not self.store.is_finished(job.id):
+            for parent in job.parents():
+                self.make(parent.name)
+            execute(Order.of(job, self.config.params.hardware), self.store)
+        return self.store.folder(job.id)

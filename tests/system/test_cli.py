@@ -1,0 +1,82 @@
+import pytest
+
+from support import AWKWARD, REPOSITORY, run
+from synmt.corpus.words import Tokenizer
+from synmt.trees.brackets import parse_tree
+
+
+def parse(folder, *options, stdin="Go (home).\n", check=True):
+    return run(folder, "synmt", "parse", *options, stdin=stdin, check=check)
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ("tree", "(ROOT (X (XX Go) (X (XX -LRB-) (XX on))))"),
+        ("lex", "(ROOT (X (XX Go ) (X (XX -LRB- ) (XX on ) ) ) )"),
+        ("unlex", "(ROOT (X (XX ) (X (XX ) (XX ) ) ) )"),
+    ],
+)
+def test_parse_prints_each_form(tmp_path, form, expected):
+    result = parse(tmp_path, "--lang", "en", "--parser", "right", "--form", form, stdin="Go (on\n\nGo (on")
+    assert result.stdout == f"{expected}\n\n{expected}\n"
+
+
+def test_parse_gives_one_line_for_each_awkward_line(tmp_path):
+    result = parse(tmp_path, "--lang", "en", "--parser", "random", stdin="\n".join(AWKWARD) + "\n")
+    leaves = [list(parse_tree(line).words) for line in result.stdout.split("\n")[:-1]]
+    assert leaves == [Tokenizer("en").tokenize(line) for line in AWKWARD]
+
+
+def test_parse_with_a_spacy_pipeline_keeps_each_line_one_tree(tmp_path):
+    import spacy
+    from spacy.training import Example
+
+    spacy.util.fix_random_seed(0)
+    pipeline = spacy.blank("fr")
+    pipeline.add_pipe("parser", config={"min_action_freq": 1})
+    annotation = {"heads": [1, 1, 3, 3], "deps": ["nsubj", "ROOT", "nsubj", "ROOT"]}
+    examples = [Example.from_dict(pipeline.make_doc("il dort elle rit"), annotation)]
+    optimizer = pipeline.initialize(lambda: examples)
+    for _ in range(30):
+        pipeline.update(examples, sgd=optimizer)
+    assert len(list(pipeline("il dort elle rit").sents)) == 2
+    pipeline.to_disk(tmp_path / "model")
+
+    options = ["--parser", "spacy", "--model", "model"]
+    result = parse(tmp_path, "--lang", "fr", *options, stdin="il dort elle rit\n" + "mot " * 501)
+    first, too_long = map(parse_tree, result.stdout.splitlines())
+    assert first.spans()[0] == ("S", 0, 3)
+    assert too_long.is_flat
+    assert "1 line(s) could not be parsed" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--lang en --parser spacey", "Did you mean `spacy`?"),
+        ("--lang English --parser right", "not a language code"),
+        ("--lang fi --parser benepar", "benepar publishes no model for `fi`"),
+        ("--lang en --parser benepar", "Could not get benepar_en3"),
+        ("--lang en --parser shuffled", "trees: shuffled"),
+    ],
+)
+def test_parse_says_why_it_cannot(tmp_path, options, message):
+    result = parse(tmp_path, *options.split(), check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_init_makes_a_committed_folder_and_overwrites_nothing(tmp_path):
+    run(tmp_path, "synmt", "init", "new")
+    folder = tmp_path / "new"
+    assert (folder / "params.yaml").read_text() == (REPOSITORY / "params.yaml").read_text()
+    assert run(folder, "git", "status", "--porcelain").stdout == ""
+    assert run(folder, "dvc", "config", "core.analytics").stdout == "false\n"
+
+    (folder / "params.yaml").write_text("mine")
+    assert "already has" in run(tmp_path, "synmt", "init", "new", check=False).stderr
+    assert (folder / "params.yaml").read_text() == "mine"
+    assert "Did you mean `smoke`?" in run(tmp_path, "synmt", "init", "b", "--preset", "smok", check=False).stderr
+    assert not (tmp_path / "b").exists()

@@ -1,0 +1,199 @@
+"""Real Snakemake and real DVC, with a folder as the remote. Each test works in a copy of one finished experiment."""
+
+import fcntl
+import json
+import os
+import re
+import shutil
+
+import pytest
+from ruamel.yaml import YAML
+
+from support import bleu_rows, lines, run, tiny_params, write_params
+from synmt.files import write_lines
+
+pytestmark = pytest.mark.xdist_group("dvc")
+
+SNAKEMAKE, DVC = ("snakemake", "--cores", "all"), ("dvc", "repro")
+either_command = pytest.mark.parametrize("command", [SNAKEMAKE, DVC], ids=["snakemake", "dvc"])
+SYSTEMS = {
+    "transformer": {"method": "transformer", "updates": 150, "validate_every": 75, "learning_rate": 0.01},
+    "syntaligner-tgt": {"method": "syntaligner", "from": "transformer", "variant": "tgt", "learning_rate": 0.001},
+}
+FINE_TUNED = {f"{step}/syntaligner-tgt/seed1" for step in ("models", "translations", "scores")}
+
+
+def ran(folder, *command):
+    """Runs the command, and returns the names of the jobs that it computed."""
+    result = run(folder, *command)
+    output = result.stdout + result.stderr
+    assert "The tables are in" in output
+    return set(re.findall(r"^\[(\S+)\] done in", output, re.MULTILINE))
+
+
+def commit(folder):
+    run(folder, "git", "add", "--all")
+    run(folder, "git", "commit", "--message", "A run")
+
+
+def set_rate(folder, rate):
+    params = YAML().load(folder / "params.yaml")
+    params["systems"]["syntaligner-tgt"]["learning_rate"] = rate
+    write_params(folder, params)
+
+
+def bleu(folder):
+    return {row["system"]: float(row["bleu"]) for row in bleu_rows(folder) if row["test_set"] == "valid"}
+
+
+def tables(folder):
+    return {path.name: path.read_text() for path in (folder / "results").iterdir()}
+
+
+def copy_of(source, destination):
+    return shutil.copytree(source, destination / "experiment", symlinks=True)
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """Made by Snakemake, then taken up by DVC, committed and pushed."""
+    root = tmp_path_factory.mktemp("first")
+    folder = root / "experiment"
+    run(root, "synmt", "init", folder)
+    write_params(folder, tiny_params(folder, systems=SYSTEMS))
+    by_snakemake, by_dvc = ran(folder, *SNAKEMAKE), ran(folder, *DVC)
+    run(folder, "dvc", "remote", "add", "--default", "store", root / "remote")
+    commit(folder)
+    run(folder, "dvc", "push")
+    return folder, by_snakemake, by_dvc
+
+
+@pytest.fixture(scope="module")
+def second(first, tmp_path_factory):
+    """A later commit, made by DVC, in which one fine-tuning key has changed."""
+    folder = copy_of(first[0], tmp_path_factory.mktemp("second"))
+    set_rate(folder, 0.2)
+    by_dvc = ran(folder, *DVC)
+    commit(folder)
+    return folder, by_dvc
+
+
+@pytest.fixture
+def folder(first, tmp_path):
+    return copy_of(first[0], tmp_path)
+
+
+def test_a_dvc_after_snakemake_recomputes_nothing_and_versions_every_job(first):
+    folder, by_snakemake, by_dvc = first
+    assert by_snakemake > FINE_TUNED
+    assert by_dvc == set()
+    tracked = run(folder, "dvc", "list", "--recursive", "--dvc-only", ".", "artifacts").stdout.split()
+    assert {path.removesuffix("/manifest.json") for path in tracked if path.endswith("manifest.json")} == by_snakemake
+
+
+def test_b_snakemake_after_dvc_recomputes_nothing(second, tmp_path):
+    folder = copy_of(second[0], tmp_path)
+    assert ran(folder, *SNAKEMAKE) == set()
+    assert run(folder, "git", "status", "--porcelain").stdout == ""
+
+
+@either_command
+def test_c_a_fresh_clone_recomputes_nothing_after_a_pull(first, tmp_path, command):
+    run(tmp_path, "git", "clone", first[0], "clone")
+    clone = tmp_path / "clone"
+    run(clone, "dvc", "pull")
+    shutil.rmtree(clone / "results")
+    assert ran(clone, *command) == set()
+    assert run(clone, "git", "status", "--porcelain").stdout == ""
+
+
+def test_d_one_fine_tuning_key_reruns_only_that_system(first, second, folder):
+    set_rate(folder, 0.2)
+    assert ran(folder, *SNAKEMAKE) == second[1] == FINE_TUNED
+    assert tables(folder) == tables(second[0])
+    assert bleu(folder)["transformer"] == bleu(first[0])["transformer"]
+    assert bleu(folder)["syntaligner-tgt"] != bleu(first[0])["syntaligner-tgt"]
+
+
+@either_command
+def test_e_a_touch_or_a_comment_reruns_nothing(folder, command):
+    for name in ("params.yaml", "Snakefile"):
+        write_lines(folder / name, [*lines(folder / name), "# a comment"])
+    for path in (*folder.glob("corpus/*"), *folder.glob("work/tokenize/*/*"), *folder.glob("work/train/*/*")):
+        os.utime(path)
+    assert ran(folder, *command) == set()
+
+
+@either_command
+def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder, command):
+    for lang in ("en", "de"):
+        path = folder / "corpus" / f"train.{lang}"
+        before = path.stat()
+        write_lines(path, lines(path)[::-1])
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and age
+    untouched = {name for name in first[1] if re.match(r"parser/|(tokenize|trees/.*)/(valid|test)", name)}
+    assert ran(folder, *command) == first[1] - untouched
+    assert lines(folder / "artifacts/tokenize/train/source.txt") == lines(folder / "corpus/train.en")
+
+
+def test_g_dvc_experiments_report_each_settings_own_numbers(first, second, folder):
+    old, new = (bleu(made[0])["syntaligner-tgt"] for made in (first, second))
+    assert old != new
+    key = "systems.syntaligner-tgt.learning_rate"
+    assert ran(folder, "dvc", "exp", "run", "--name", "fast", "-S", f"{key}=0.2") == FINE_TUNED
+    difference = json.loads(run(folder, "dvc", "metrics", "diff", "--json").stdout)["results/bleu.json"]
+    assert (difference["syntaligner-tgt.valid"]["old"], difference["syntaligner-tgt.valid"]["new"]) == (old, new)
+    assert "transformer.valid" not in difference
+    assert ran(folder, "dvc", "exp", "run", "--name", "slow", "-S", f"{key}=0.001", "-S", "+seeds=[1]") == set()
+
+    shown = {}
+    for experiment in json.loads(run(folder, "dvc", "exp", "show", "--json").stdout)[1]["experiments"]:
+        data = experiment["revs"][0]["data"]
+        shown[experiment["name"]] = (
+            data["params"]["params.yaml"]["data"]["systems"]["syntaligner-tgt"]["learning_rate"],
+            data["metrics"]["results/bleu.json"]["data"]["syntaligner-tgt"]["valid"],
+        )
+    assert shown == {"fast": (0.2, new), "slow": (0.001, old)}
+
+
+@either_command
+def test_h_an_older_commit_recomputes_nothing_after_dvc_checkout(first, second, tmp_path, command):
+    folder = copy_of(second[0], tmp_path)
+    shutil.rmtree(folder / "work")
+    run(folder, "git", "checkout", "HEAD~1")
+    run(folder, "dvc", "checkout")
+    shutil.rmtree(folder / "results")
+    assert ran(folder, *command) == set()
+    assert tables(folder) == tables(first[0])
+
+
+@either_command
+def test_i_switching_a_setting_back_recomputes_nothing(first, second, tmp_path, command):
+    folder = copy_of(second[0], tmp_path)
+    set_rate(folder, 0.001)
+    assert ran(folder, *command) == set()
+    assert tables(folder) == tables(first[0])
+    model = "artifacts/models/syntaligner-tgt/seed1/model.pt"
+    assert (folder / model).read_bytes() == (first[0] / model).read_bytes()
+
+
+def test_a_lost_intermediate_is_made_again_and_nothing_after_it(folder):
+    shutil.rmtree(folder / "work" / "split")
+    shutil.rmtree(folder / "artifacts" / "split")
+    assert ran(folder, *SNAKEMAKE) == {"split"}
+
+
+def test_a_wrong_setting_stops_the_run_before_any_job(folder):
+    set_rate(folder, "fast")
+    result = run(folder, *SNAKEMAKE, check=False)
+    assert result.returncode
+    assert "params.yaml: systems.syntaligner-tgt.learning_rate: should be a valid number" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_second_run_in_the_same_folder_is_refused(folder):
+    with (folder / "work" / ".run.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        result = run(folder, *SNAKEMAKE, check=False)
+    assert result.returncode
+    assert "another run is at work" in result.stderr

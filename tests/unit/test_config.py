@@ -1,0 +1,93 @@
+import copy
+
+import pytest
+
+from support import REPOSITORY
+from synmt.config.load import load_config, read_config
+from synmt.errors import SynmtError
+from synmt.experiment import presets
+from synmt.pipeline.plan import Plan
+
+PARAMS = {
+    "data": {"corpus": "toy", "langs": ["en", "de"]},
+    "parsing": {"parsers": {"en": {"parser": "right"}, "de": {"parser": "right"}}},
+    "defaults": {"finetune": {"updates": 7, "warmup": 3}, "syntaligner": {"warmup": 4, "w_src": 2}},
+    "systems": {
+        "base": {"method": "transformer"},
+        "rnn": {"method": "seq2seq"},
+        "control": {"method": "continued", "from": "base"},
+        "aligner": {"method": "syntaligner", "from": "base", "w_src": 5},
+    },
+}
+DEFAULT_SYSTEMS = (
+    "transformer transformer-continued syntaligner-base syntaligner-src syntaligner-tgt syntaligner-bi "
+    "seq2seq parse2seq multisource-lex multisource-unlex"
+).split()
+
+
+@pytest.mark.parametrize("path", [REPOSITORY / "params.yaml", *presets().values()], ids=lambda path: path.stem)
+def test_every_shipped_configuration_plans_the_default_systems(path):
+    assert [run.system for run in Plan(load_config(path)).runs] == DEFAULT_SYSTEMS
+
+
+def test_a_systems_own_keys_override_its_groups():
+    settings = {system.name: system.method.settings for system in read_config(PARAMS).systems}
+    assert (settings["control"].updates, settings["control"].warmup) == (7, 3)
+    assert (settings["aligner"].updates, settings["aligner"].warmup, settings["aligner"].w_src) == (7, 4, 5)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "message"),
+    [
+        ("seed", [1], "seed: unknown key. Did you mean `seeds`?"),
+        ("seeds", 1, "seeds: should be a valid list"),
+        ("seeds", [1, 1], "seeds: a seed is listed twice"),
+        ("data.max_word", 5, "data.max_word: unknown key. Did you mean `max_words`?"),
+        ("data.corpus", "multi30", "data.corpus: 'multi30' is not a valid value. Did you mean `multi30k`?"),
+        ("data.train", ["a", "b"], "data: give either"),
+        ("data.langs", ["en", "German"], "data.langs.1: 'German' is not a language code"),
+        ("data.langs", ["en", "fr"], "data.langs: the corpus toy has de and en"),
+        ("data.encoding", "klingon", "data.encoding: 'klingon' is not an encoding"),
+        ("data.valid", ["no.en", "no.de"], "data.valid: 'no.en' does not exist"),
+        ("data.test", {"../up": ["a", "b"]}, "data.test: '../up' cannot name a test set"),
+        ("defaults.finetun", {}, "defaults.finetun: unknown key. Did you mean `finetune`?"),
+        ("defaults.finetune.updates", True, "defaults.finetune.updates: should be a valid integer, found True"),
+        ("systems.aligner.w_tg", 1, "systems.aligner.w_tg: unknown key. Did you mean `w_tgt`?"),
+        ("systems.aligner.w_tgt", -1, "systems.aligner.w_tgt: should be greater than 0, found -1"),
+        ("systems.aligner.w_tgt", float("nan"), "systems.aligner.w_tgt: should be a finite number"),
+        ("systems.aligner.form", "base", "systems.aligner.form: unknown key. Did you mean `from`?"),
+        ("systems.aligner.method", "syntalign", "Did you mean `syntaligner`?"),
+        ("systems.aligner.trees", "shufled", "systems.aligner.trees: 'shufled' is not a valid value. Did you mean `sh"),
+        ("systems.aligner.from", "bsae", "systems.aligner.from: no system is named 'bsae'. Did you mean `base`?"),
+        ("systems.aligner.from", "rnn", "needs a Transformer, and rnn is not one"),
+        ("systems.aligner.from", "aligner", "start from each other"),
+        ("systems.aligner.from", None, "systems.aligner.from: this key is required"),
+        ("systems.rnn.from", "base", "trains from scratch"),
+        ("systems.rnn.trees", "right", "systems.rnn.trees: unknown key"),
+        ("systems.base.heads", 5, "systems.base: `size` (128) must be even and a multiple of `heads` (5)"),
+        ("parsing.parsers.en.parser", "shuffled", "give a system `trees: shuffled`"),
+        ("parsing.parsers.en", {"parser": "benepar", "modle": "x"}, "en.modle: unknown key. Did you mean `model`?"),
+        ("parsing.parsers.en", {"parser": "benepar", "model": "benepar_en4"}, "Did you mean `benepar_en3`?"),
+        ("parsing.parsers", {}, "parsing.parsers.en: this run needs trees for `en`"),
+    ],
+)
+def test_a_wrong_setting_is_refused_with_its_path_before_anything_runs(path, value, message):
+    params = section = copy.deepcopy(PARAMS)
+    *parents, key = path.split(".")
+    for parent in parents:
+        section = section[parent]
+    section[key] = value
+    with pytest.raises(SynmtError) as refused:
+        Plan(read_config(params))
+    assert message in str(refused.value)
+
+
+def test_yaml_is_read_as_dvc_reads_it(tmp_path):
+    path = tmp_path / "params.yaml"
+    text = "data: {train: [a, b], langs: [no, en]}\nsystems:\n  one: {method: transformer, learning_rate: 1e-3}\n"
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    config = load_config(path)
+    assert (config.params.data.langs, config.systems[0].method.settings.learning_rate) == (["no", "en"], 0.001)
+    path.write_text(text + "  one: {method: seq2seq}\n")
+    with pytest.raises(SynmtError, match=r"params\.yaml: line 4: found duplicate key"):
+        load_config(path)

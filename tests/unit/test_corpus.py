@@ -1,0 +1,118 @@
+from collections import Counter
+
+import pytest
+
+from support import AWKWARD, DATA, lines
+from synmt.corpus.casing import Truecaser, detruecase, learn_truecaser
+from synmt.corpus.europarl import read_sample
+from synmt.corpus.lines import text_lines
+from synmt.corpus.pairs import read_parallel
+from synmt.corpus.sets import Pair
+from synmt.corpus.split import Cleaner, draw, identity
+from synmt.corpus.words import Tokenizer
+from synmt.errors import SynmtError
+from synmt.evaluation.metrics import corpus_scores
+
+INPUTS = DATA / "inputs"
+
+
+def read_case(folder):
+    return list(read_parallel(*(next(folder.glob(f"a.{lang}*")) for lang in ("en", "de"))))
+
+
+def pair(source, target="x"):
+    return Pair(source, target, source.split(), target.split())
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["clean", "gzip", "windows", "decomposed", "lone-cr", "line-separator", "no-break-space", "blank-on-one-side"],
+)
+def test_two_files_give_the_same_pairs_however_they_were_saved(case):
+    pairs = [f"{source}\t{target}" for source, target in read_case(INPUTS / "same" / case) if source and target]
+    assert pairs == lines(INPUTS / "expected.tsv")
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("unequal-lines", r"a\.en has 5 lines and .*a\.de has 4\."),
+        ("not-utf-8", r"a\.de, line 2: .*data\.encoding"),
+        ("cut-off-gzip", r"a\.en\.gz is cut off"),
+        ("web-page", r"a\.en\.gz is a web page"),
+    ],
+)
+def test_bad_files_are_refused_with_their_cause(case, message):
+    with pytest.raises(SynmtError, match=message):
+        read_case(INPUTS / "refused" / case)
+
+
+def test_line_ends_encodings_and_block_boundaries(tmp_path):
+    path = tmp_path / "text"
+    path.write_bytes(b"one\rtwo\r")
+    assert list(text_lines(path)) == ["one", "two"]
+    path.write_bytes("größer\n".encode("latin-1"))
+    assert list(text_lines(path, "latin-1")) == ["größer"]
+    path.write_bytes("äöü\n".encode() * 30_000)
+    assert list(text_lines(path)) == ["äöü"] * 30_000
+    path.write_bytes("no mark\n".encode("utf-16-le"))
+    with pytest.raises(SynmtError, match="NUL"):
+        list(text_lines(path))
+
+
+def test_the_europarl_sample_becomes_running_text_in_either_direction(tmp_path):
+    triple = 'Die EU \xad Länder , Frau Präsidentin .\r\nThe House \' s view ( " yes " ) .\r\n0-0 1-1\r\n'
+    (tmp_path / "sample").write_bytes(triple.encode("latin-1"))
+    expected = ("Die EU - Länder, Frau Präsidentin.", 'The House\'s view ("yes").')
+    assert list(read_sample(tmp_path / "sample", ["de", "en"])) == [expected]
+    assert list(read_sample(tmp_path / "sample", ["en", "de"])) == [expected[::-1]]
+
+
+@pytest.mark.parametrize(
+    ("lang", "text", "words"),
+    [
+        ("en", 'Tom & Anna\'s "box" (new).', 'Tom & Anna \'s " box " ( new ) .'),
+        ("fr", "L'homme n'est pas là.", "L' homme n' est pas là ."),
+    ],
+)
+def test_tokenising_is_undone_in_each_languages_way(lang, text, words):
+    assert Tokenizer(lang).tokenize(text) == words.split()
+    assert Tokenizer(lang).detokenize(words.split()) == text
+
+
+def test_truecasing_keeps_known_forms_and_one_word_for_each_word(tmp_path):
+    corpus = ["We saw the Bill", "We paid the bill", "So the bill is Anna", "And we go"]
+    learn_truecaser((line.split() for line in corpus), tmp_path / "model")
+    truecaser = Truecaser(tmp_path / "model")
+    assert truecaser.truecase(["The", "Bill", "of", "anna", "New"]) == ["the", "Bill", "of", "Anna", "New"]
+    assert detruecase(['"', "the", "end", ".", "we", "go"]) == ['"', "The", "end", ".", "We", "go"]
+    for words in [line.split() for line in AWKWARD] + [["a<b>c", "|x"]]:
+        assert [word.lower() for word in truecaser.truecase(words)] == [word.lower() for word in words]
+
+
+def test_cleaning_counts_each_reason():
+    pairs = [pair("a b"), pair(""), pair("a", ""), pair("a b c d e"), pair("a b c"), pair("Held Out")]
+    dropped = Counter()
+    assert list(Cleaner(max_words=4, max_ratio=2).clean(pairs, {identity(pair("held out"))}, dropped)) == pairs[:1]
+    assert dropped == {
+        "blank": 2,
+        "over data.max_words": 1,
+        "over data.max_ratio": 1,
+        "source in validation or test": 1,
+    }
+
+
+def test_a_draw_has_distinct_sources_and_ignores_order():
+    pairs = [pair(f"source {n % 50}", f"target {n}") for n in range(200)]
+    assert len({drawn.source_text for drawn in draw(pairs, 10)}) == 10
+    assert draw(pairs, 10) == draw(pairs[::-1], 10)
+
+
+def test_bleu_is_cased_and_detokenised():
+    # 4 of 5 words, 3 of 4 pairs, 2 of 3 triples and 1 of 2 quadruples match.
+    scores = corpus_scores(["the cat sat down."], ["The cat sat down."], "en")
+    assert scores["bleu"] == pytest.approx(100 * (1 / 5) ** 0.25)
+    assert "case:mixed" in scores["bleu_signature"]
+    assert "tok:13a" in scores["bleu_signature"]
+    with pytest.raises(SynmtError, match="1 translations cannot be scored on 2"):
+        corpus_scores(["a"], ["a", "b"], "en")

@@ -1,0 +1,165 @@
+import hashlib
+import io
+import tarfile
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
+
+import pytest
+import zstandard
+
+from synmt.download import conda, transfer
+from synmt.download.archives import unpack
+from synmt.download.fetch import fetch
+from synmt.download.resources import CondaPackage, InConda, InZip, Resource, Url
+from synmt.errors import SynmtError
+
+CONTENT = b"a sentence\n" * 300_000
+
+
+def sha256(content):
+    return hashlib.sha256(content).hexdigest()
+
+
+FOLDER_SHA256 = sha256(f"{sha256(b'A')}  a.txt\n{sha256(b'B')}  b.txt\n".encode())
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(members, mode):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves `files` on loopback, and never more than `limit` bytes of one in an answer."""
+    state = SimpleNamespace(files={}, requests=[], limit=None)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append(self.path)
+            if self.path not in state.files:
+                return self.send_error(404)
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+            body = state.files[self.path][start:]
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Type", "text/html" if body.startswith(b"<html") else "application/octet-stream")
+            self.end_headers()
+            return self.wfile.write(body[: state.limit])
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("SYNMT_SOURCES", "mirror,maker,registry")
+    monkeypatch.setenv("SYNMT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(transfer.time, "sleep", lambda _: None)
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        state.url = f"http://127.0.0.1:{running.server_port}"
+        state.resource = Resource("set/train.txt", sha256(CONTENT), (Url(f"{state.url}/train.txt"),), size=len(CONTENT))
+        yield state
+        running.shutdown()
+
+
+def test_a_download_is_cached_and_a_damaged_copy_is_fetched_again(server):
+    server.files["/train.txt"] = CONTENT
+    path = fetch(server.resource)
+    assert fetch(server.resource).read_bytes() == CONTENT
+    assert len(server.requests) == 1
+    path.write_bytes(b"damaged")
+    assert fetch(server.resource).read_bytes() == CONTENT
+
+
+def test_a_download_that_breaks_off_is_resumed(server):
+    server.files["/train.txt"], server.limit = CONTENT, 2 << 20
+    assert fetch(server.resource).read_bytes() == CONTENT
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("served", "limit", "message"),
+    [
+        (None, None, "answered 404"),
+        (b"<html>Sign in</html>", None, "a web page"),
+        (CONTENT, 1000, "cut off"),
+        (b"other", None, f"found checksum {sha256(b'other')}, expected {sha256(CONTENT)}"),
+    ],
+    ids=["404", "page", "cut-off", "checksum"],
+)
+def test_a_bad_download_is_named_and_never_trusted(server, served, limit, message):
+    server.files, server.limit = {"/train.txt": served} if served else {}, limit
+    with pytest.raises(SynmtError, match=f"(?s){message}.*SYNMT_MIRROR"):
+        fetch(server.resource)
+    server.files, server.limit = {"/train.txt": CONTENT}, None
+    assert fetch(server.resource).read_bytes() == CONTENT
+
+
+def test_a_mirror_is_searched_by_checksum_before_any_download(server, tmp_path, monkeypatch):
+    (tmp_path / "mirror" / "z").mkdir(parents=True)
+    (tmp_path / "mirror" / "train.txt").write_bytes(b"the right name")
+    (tmp_path / "mirror" / "z" / "renamed").write_bytes(CONTENT)
+    monkeypatch.setenv("SYNMT_MIRROR", str(tmp_path / "mirror"))
+    assert fetch(server.resource).read_bytes() == CONTENT
+    assert server.requests == []
+
+
+def test_sources_that_are_not_allowed_are_not_asked(server, monkeypatch):
+    server.files["/train.txt"] = CONTENT
+    monkeypatch.setenv("SYNMT_SOURCES", "mirror,registry")
+    with pytest.raises(SynmtError, match="allowed sources: mirror, registry"):
+        fetch(server.resource)
+    assert server.requests == []
+    monkeypatch.setenv("SYNMT_SOURCES", "makers")
+    with pytest.raises(SynmtError, match="Did you mean `maker`"):
+        fetch(server.resource)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_folder_comes_out_of_its_makers_archive(server, tmp_path, monkeypatch, by_hand):
+    archive = zipped({"top/in/a.txt": b"A", "top/in/b.txt": b"B", "top/in/README": b"", "top/other.txt": b""})
+    if by_hand:
+        (tmp_path / "all.zip").write_bytes(archive)
+        monkeypatch.setenv("SYNMT_MIRROR", str(tmp_path))
+    else:
+        server.files["/all.zip"] = archive
+    folder = fetch(Resource("trees", FOLDER_SHA256, (InZip(f"{server.url}/all.zip", "top/in"),), ("a.txt", "*.txt")))
+    assert sorted(path.name for path in folder.iterdir()) == ["a.txt", "b.txt"]
+
+
+@pytest.mark.parametrize("suffix", [".tar.bz2", ".conda"])
+def test_a_conda_package_stands_in_for_the_maker_and_is_unpacked_once(server, monkeypatch, suffix):
+    members = {"lib/in/a.txt": b"A", "lib/in/b.txt": b"B", "lib/unwanted": b""}
+    archive = (
+        zipped({"metadata.json": b"{}", "pkg-data.tar.zst": zstandard.compress(tarred(members, "w"))})
+        if suffix == ".conda"
+        else tarred(members, "w:bz2")
+    )
+    server.files[f"/data{suffix}"] = archive
+    monkeypatch.setattr(conda, "_address", lambda *_: f"{server.url}/data{suffix}")
+    package = CondaPackage("data", "1", "noarch", sha256(archive), ("lib/in/*",))
+    origins = (InZip(f"{server.url}/gone.zip", "in"), InConda(package, "lib/in"))
+    assert (fetch(Resource("both", FOLDER_SHA256, origins, ("a.txt", "*"))) / "b.txt").read_bytes() == b"B"
+    assert fetch(Resource("one", sha256(b"A"), (InConda(package, "lib/in/a.txt"),))).read_bytes() == b"A"
+    assert server.requests == ["/gone.zip", f"/data{suffix}"]
+
+
+def test_a_member_never_lands_outside_its_folder(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({"in/../../outside": b""}))
+    with pytest.raises(SynmtError, match="outside its folder"):
+        unpack(tmp_path / "a.zip", ["in/*"], tmp_path / "destination")
+    assert not (tmp_path / "outside").exists()

@@ -1,0 +1,137 @@
+import os
+import sys
+
+import pytest
+
+from support import REPOSITORY, Experiment, run, tiny_params
+from synmt.errors import SynmtError
+from synmt.pipeline import job
+from synmt.pipeline.artifacts import publish, restore
+from synmt.pipeline.store import Store
+from synmt.plugin.fingerprint import fingerprint
+
+SYSTEMS = {
+    "base": {"method": "transformer"},
+    "aligner": {"method": "syntaligner", "from": "base"},
+    "two": {"method": "multisource"},
+}
+
+
+@pytest.fixture
+def params(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tiny_params(tmp_path, systems=SYSTEMS)
+
+
+def ids(params):
+    return {name: planned.id for name, planned in Experiment(params).jobs.items()}
+
+
+def new_models(before, params):
+    return sorted(
+        name for name, new in ids(params).items() if name.startswith("models/") and new not in before.values()
+    )
+
+
+def test_seeds_tree_sources_and_parents_are_dimensions_of_the_plan(params):
+    before = ids(params)
+    assert new_models(before, params | {"seeds": [1, 2]}) == [f"models/{name}/seed2" for name in sorted(SYSTEMS)]
+    shuffled = {"shuffled": SYSTEMS["aligner"] | {"trees": "shuffled"}}
+    assert new_models(before, params | {"systems": SYSTEMS | shuffled}) == ["models/shuffled/seed1"]
+    deeper = SYSTEMS | {"base": {"method": "transformer", "layers": 3}}
+    assert new_models(before, params | {"systems": deeper}) == ["models/aligner/seed1", "models/base/seed1"]
+
+
+def test_names_hardware_and_decoding_train_nothing(params, tmp_path):
+    before = ids(params)
+    (tmp_path / "corpus" / "train.en").rename("moved.en")
+    params["data"]["train"][0] = "moved.en"
+    params |= {"hardware": {"device": "cuda", "threads": 8}, "systems": SYSTEMS | {"../<b>": SYSTEMS["two"]}}
+    assert set(ids(params).values()) == set(before.values())
+    assert "models/%2E.%2F%3Cb%3E/seed1" in ids(params)
+    assert new_models(before, params | {"decoding": {"beam": 1}, "evaluation": {"test": False}}) == []
+
+
+def test_with_test_scoring_off_no_model_sees_a_test_set(params):
+    names = ids(params | {"evaluation": {"test": False}})
+    assert [name for name in names if name.endswith("/test")] == ["tokenize/test"]
+
+
+def test_other_trees_retrain_only_their_readers_unless_they_decide_the_length_filter(params):
+    for limit, retrained in ((None, ["aligner", "two"]), (60, ["aligner", "base", "two"])):
+        params["subwords"]["max_parse_length"] = limit
+        params["parsing"]["parsers"]["en"] = {"parser": "right"}
+        before = ids(params)
+        params["parsing"]["parsers"]["en"] = {"parser": "balanced"}
+        assert new_models(before, params) == [f"models/{name}/seed1" for name in retrained]
+
+
+def test_a_librarys_version_and_a_plugins_code_are_in_the_key(params, monkeypatch):
+    before = ids(params)
+    with monkeypatch.context() as patch:
+        real = job.library_version
+        patch.setattr(job, "library_version", lambda name: "99" if name == "sacrebleu" else real(name))
+        assert {name.split("/")[0] for name, new in ids(params).items() if new != before[name]} == {"scores"}
+    real_code = job.plugin_fingerprint
+    monkeypatch.setattr(job, "plugin_fingerprint", lambda *ref: "edited" if "syntaligner" in ref else real_code(*ref))
+    assert new_models(before, params) == ["models/aligner/seed1"]
+
+
+def test_a_fingerprint_follows_code_and_not_comments(tmp_path):
+    def of(code):
+        (tmp_path / "plugin.py").write_text(code)
+        return fingerprint(tmp_path)
+
+    plain = of("def f(x):\n    return x + 0\n")
+    assert of('"""Doc."""\n\n\ndef f(x):  # why\n    """Doc."""\n    return (x\n + 0)\n') == plain
+    assert len({plain, of("def f(x):\n    return x + 1\n"), of("def f(x):\n    return x + None\n")}) == 3
+
+
+def test_planning_imports_no_torch():
+    code = (
+        "import sys, pathlib, synmt.cli, synmt.pipeline.workflow as w;"
+        "w.Plan(w.load_config(pathlib.Path('params.yaml')));"
+        "print([name for name in ('torch', 'onmt', 'spacy', 'transformers') if name in sys.modules])"
+    )
+    assert run(REPOSITORY, sys.executable, "-c", code).stdout == "[]\n"
+
+
+def test_a_file_that_changes_after_planning_is_not_stored_under_its_old_key(params, tmp_path):
+    experiment = Experiment(params)
+    (tmp_path / "corpus" / "valid.en").write_text("Other text.\n" * 12)
+    with pytest.raises(SynmtError, match=r"corpus/valid\.en changed while"):
+        experiment.make("tokenize/valid")
+    assert not experiment.store.is_finished(experiment.jobs["tokenize/valid"].id)
+
+
+def test_a_damaged_folder_is_neither_read_nor_restored(params, tmp_path):
+    experiment = Experiment(params)
+    folder = experiment.make("split")
+    publish(job.with_ancestors([experiment.jobs["split"]]), experiment.store, tmp_path / "artifacts")
+    assert os.path.samefile(folder / "train" / "source.words", "artifacts/split/train/source.words")
+    (folder / "train" / "source.words").write_text("edited\n")
+    with pytest.raises(SynmtError, match=r"damaged: train/source\.words has changed"):
+        experiment.make("truecase")
+    other = Store(tmp_path / "other")
+    restore(other, tmp_path / "artifacts")
+    assert other.is_finished(experiment.jobs["tokenize/train"].id)
+    assert not other.is_finished(experiment.jobs["split"].id)
+
+
+def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, monkeypatch):
+    experiment = Experiment(params)
+    experiment.make("bpe")
+    jobs, artifacts = job.with_ancestors([experiment.jobs["bpe"]]), tmp_path / "artifacts"
+    publish(jobs, experiment.store, artifacts)
+    (experiment.make("split") / "manifest.json").unlink()
+    experiment.make("split")
+    publish(jobs, experiment.store, artifacts)  # the same bits again are fine
+
+    (experiment.make("split") / "manifest.json").unlink()
+    monkeypatch.setattr("synmt.corpus.split.Cleaner.fault", lambda _, pair, held_out: "odd" * (len(pair.source) % 2))
+    experiment.make("split")
+    with pytest.raises(SynmtError, match=r"copy of their inputs: truecase, bpe\."):
+        publish(jobs, experiment.store, artifacts)
+    experiment.make("bpe")
+    publish(jobs, experiment.store, artifacts)
+    assert (artifacts / "split" / "report.json").read_text() == (experiment.make("split") / "report.json").read_text()

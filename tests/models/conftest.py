@@ -6,10 +6,10 @@ from support import Experiment, tiny_params
 
 SYSTEMS = {
     "transformer": {"method": "transformer", "updates": 150, "validate_every": 75, "learning_rate": 0.01},
-    "absolute": {"method": "transformer", "relative_positions": 0},
+    "relative": {"method": "transformer", "relative_positions": 3},
     "syntaligner": {"method": "syntaligner", "from": "transformer"},
     **{
-        name: {"updates": 60, "validate_every": 30, "learning_rate": 0.02, **entry}
+        name: {"updates": 160, "validate_every": 80, "learning_rate": 0.02, "dropout": 0, **entry}
         for name, entry in {
             "seq2seq": {"method": "seq2seq"},
             "parse2seq": {"method": "parse2seq"},

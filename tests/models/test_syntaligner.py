@@ -74,6 +74,18 @@ def test_mims_gradient_reaches_encoder_decoder_and_labels(workshop, variant):
     assert network.generator.bias.grad is None
 
 
+def test_the_share_of_pairs_with_the_whole_sentence(workshop):
+    model, examples, first = objective(workshop())
+    batch = whole_batch(examples)
+    # A gate this low lets every pair through, and each toy sentence has one span over all its words.
+    settings = SyntAlignerSettings(variant="base", gate_initial=1e-9)
+    mim = MutualInformation(settings, Setup(model.network, first._setup.labels, [batch], CPU))
+    sources, targets = (batch[f"{side}_spans"][..., 0].ge(0).sum(1) for side in ("source", "target"))
+    figures = mim.measure(0)
+    assert figures["fixed_pairs"] == (sources * targets).sum()
+    assert figures["whole_sentence_share"] == pytest.approx(sources.sum() / (sources * targets).sum())
+
+
 def test_each_variant_uses_its_own_weights_only(workshop):
     def scores(**settings):
         model, examples, mim = objective(workshop(), **settings)
@@ -100,7 +112,7 @@ def test_scores_do_not_depend_on_the_batch(workshop, target_state):
         torch.testing.assert_close(padded[: len(alone), : alone.size(1)], alone, atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["transformer", "absolute"])
+@pytest.mark.parametrize("name", ["transformer", "relative"])
 def test_recomputed_attention_equals_opennmts_own_under_the_same_mask(workshop, name):
     model, examples = opened(workshop(), name)
     network, stock = model.network, {}

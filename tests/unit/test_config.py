@@ -67,7 +67,7 @@ def test_a_systems_own_keys_override_its_groups():
         ("systems.base.heads", 5, "systems.base: `size` (128) must be even and a multiple of `heads` (5)"),
         ("parsing.parsers.en.parser", "shuffled", "give a system `trees: shuffled`"),
         ("parsing.parsers.en", {"parser": "benepar", "modle": "x"}, "en.modle: unknown key. Did you mean `model`?"),
-        ("parsing.parsers.en", {"parser": "benepar", "model": "benepar_en4"}, "Did you mean `benepar_en3`?"),
+        ("parsing.parsers.en", {"parser": "benepar", "model": "benepar_en_3"}, "`catalog:benepar_en3`?"),
         ("parsing.parsers", {}, "parsing.parsers.en: this run needs trees for `en`"),
     ],
 )

@@ -1,4 +1,3 @@
-import os
 import sys
 
 import pytest
@@ -28,9 +27,8 @@ def ids(params):
 
 
 def new_models(before, params):
-    return sorted(
-        name for name, new in ids(params).items() if name.startswith("models/") and new not in before.values()
-    )
+    new = [name for name, job_id in ids(params).items() if job_id not in before.values()]
+    return sorted(name for name in new if name.startswith("models/"))
 
 
 def test_seeds_tree_sources_and_parents_are_dimensions_of_the_plan(params):
@@ -108,7 +106,7 @@ def test_a_damaged_folder_is_neither_read_nor_restored(params, tmp_path):
     experiment = Experiment(params)
     folder = experiment.make("split")
     publish(job.with_ancestors([experiment.jobs["split"]]), experiment.store, tmp_path / "artifacts")
-    assert os.path.samefile(folder / "train" / "source.words", "artifacts/split/train/source.words")
+    assert (folder / "train" / "source.words").samefile("artifacts/split/train/source.words")
     (folder / "train" / "source.words").write_text("edited\n")
     with pytest.raises(SynmtError, match=r"damaged: train/source\.words has changed"):
         experiment.make("truecase")

@@ -18,10 +18,12 @@ seeds: [1]
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
-  transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.0, updates: 3000, decay: linear}
-  finetune: {updates: 200, learning_rate: 0.0005, decay: linear}
-  syntaligner: {lambda_mim: 0.1, schedule: joint, target_state: predicts, span_vector: endpoints}
-  rnn: {size: 128, dropout: 0.0, updates: 1600, decay: linear}
+  transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.0,
+                updates: 3000, learning_rate: 0.002, warmup: 100, decay: linear, max_grad_norm: 1.0, average: 2}
+  finetune: {updates: 200, learning_rate: 0.0002, decay: linear}
+  # On a model this small, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
+  syntaligner: {lambda_mim: 0.02, temperature: 32, schedule: joint, target_state: predicts, span_vector: endpoints}
+  rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 
 systems:
   transformer: {method: transformer}

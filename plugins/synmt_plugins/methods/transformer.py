@@ -16,7 +16,7 @@ class TransformerSettings(Training):
     size: PositiveInt = 128
     feed_forward: PositiveInt = 256
     heads: PositiveInt = 4
-    relative_positions: NonNegativeInt = 8  # 0 gives sinusoidal absolute positions
+    relative_positions: NonNegativeInt = 0  # 0 gives sinusoidal absolute positions
 
     @model_validator(mode="after")
     def _size_splits(self) -> Self:

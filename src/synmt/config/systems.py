@@ -80,6 +80,10 @@ def _method(entry: Mapping[str, Any], defaults: Entries, where: str) -> Method[A
     if "method" not in entry:
         raise SynmtError(f"{where}.method: this key is required. Methods: {', '.join(installed(METHODS))}.")
     kind = find_method(str(entry["method"]), f"{where}.method")
+    keys = ["method", "from", *kind.Settings.model_fields]
+    for key in entry:
+        if key not in keys:
+            raise SynmtError(f"{where}.{key}: unknown key. {suggest(key, keys)}")
     values: dict[str, Any] = {}
     for group in _groups(kind.Settings):
         values |= defaults.get(group, {})

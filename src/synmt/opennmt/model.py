@@ -89,9 +89,14 @@ _OUTSIDE_MODEL_OPTS = {
 
 
 def _initialize(network: nn.Module) -> None:
-    """OpenNMT-py's `param_init_glorot`. Its builder leaves these weights as uninitialised memory."""
+    """OpenNMT-py's builder leaves these weights as uninitialised memory."""
     for module in network.modules():
-        if isinstance(module, nn.Linear | nn.Embedding):
+        if isinstance(module, nn.Linear):
             nn.init.xavier_uniform_(module.weight)
-        if isinstance(module, nn.Linear) and module.bias is not None:
-            nn.init.zeros_(module.bias)
+            if module.bias is not None:
+                nn.init.zeros_(module.bias)
+    # Last, since the output layer shares them. Glorot's scale would shrink them as the vocabulary grows,
+    # until position encodings drown the words.
+    for module in network.modules():
+        if isinstance(module, nn.Embedding):
+            nn.init.normal_(module.weight, std=module.embedding_dim**-0.5)

@@ -1,6 +1,7 @@
 """The jobs that turn files into tokenised training, validation and test sets."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from synmt.config.schema import Data
@@ -30,7 +31,9 @@ def file_input(reference: str, where: str) -> Input:
     if not reference.startswith(PREFIX):
         path = Path(reference).expanduser()
         if not reference or not path.exists():
-            raise SynmtError(f"{where}: {reference!r} does not exist. Paths start from the experiment folder.")
+            near = get_close_matches(reference, CATALOG, n=1, cutoff=0.8)
+            hint = f"Did you mean `{PREFIX}{near[0]}`?" if near else "Paths start from the experiment folder."
+            raise SynmtError(f"{where}: {reference!r} does not exist. {hint}")
         return UserFile(path, checksum(path))
     try:
         resource, member = look_up(reference)

@@ -42,9 +42,9 @@ class MutualInformation(Auxiliary):
         # The training loss cannot show progress, since the gate keeps letting harder pairs in. These stay fixed:
         # the validation pairs that the parent model would pass through the last, lowest gate.
         setup.network.eval()
+        self._last_eta = self.eta(settings.updates - 1)
         with torch.no_grad():
-            last = self.eta(settings.updates - 1)
-            self._fixed_pairs = [self._sample(batch, *self._run(batch), last) for batch in setup.validation]
+            self._fixed_pairs = [self._sample(batch, *self._run(batch), self._last_eta) for batch in setup.validation]
 
     def eta(self, update: int) -> float:
         settings = self._settings
@@ -64,16 +64,19 @@ class MutualInformation(Auxiliary):
 
     def measure(self, update: int) -> dict[str, float]:
         figures = {"eta": self.eta(max(update - 1, 0)), "pairs_sampled": int(self.sampled_pairs)}
-        losses = [
-            self._losses(*self._run(batch), pairs)
-            for batch, pairs in zip(self._setup.validation, self._fixed_pairs, strict=True)
-            if pairs.any()
-        ]
-        if losses:
-            figures |= {
-                "fixed_pairs": sum(map(len, losses)),
-                "fixed_pairs_mim": torch.cat(losses).mean().item(),
-            }
+        losses, current, to_whole_sentence = [], 0, 0
+        for batch, fixed in zip(self._setup.validation, self._fixed_pairs, strict=True):
+            source, target = self._run(batch)
+            losses.append(self._losses(source, target, fixed))
+            # The loss has a shortcut: pair every source span with the whole target sentence.
+            pairs = self._sample(batch, source, target, self._last_eta)
+            is_whole = target.spans[..., 1] - target.spans[..., 0] + 1 == _target_lengths(batch)[:, None]
+            current += int(pairs.sum())
+            to_whole_sentence += int((pairs & is_whole[:, None]).sum())
+        if count := sum(map(len, losses)):
+            figures |= {"fixed_pairs": count, "fixed_pairs_mim": torch.cat(losses).mean().item()}
+        if current:
+            figures["whole_sentence_share"] = to_whole_sentence / current
         return figures
 
     def notes(self) -> list[str]:
@@ -95,8 +98,7 @@ class MutualInformation(Auxiliary):
             source_bias = settings.w_src * _confidence(self._encoder, batch["srclen"], source)
         if settings.variant in ("tgt", "bi"):
             # <s> and the subwords. Only sentences shorter than their batch feed </s> to the decoder.
-            lengths = batch["tgt"][..., 0].ne(PADDING).sum(-1) - 1
-            target_bias = settings.w_tgt * _confidence(self._decoder, lengths, target)
+            target_bias = settings.w_tgt * _confidence(self._decoder, 1 + _target_lengths(batch), target)
         attention = equations.span_attention(source.vectors, target.vectors, target.mask)
         return equations.alignment_scores(attention, target.mask, source_bias, target_bias)
 
@@ -117,3 +119,8 @@ class MutualInformation(Auxiliary):
 
 def _confidence(layer: TopLayer, lengths: Tensor, side: Side) -> Tensor:
     return equations.confidence(equations.self_attention(layer.attention_logits(), lengths), side.spans)
+
+
+def _target_lengths(batch: Batch) -> Tensor:
+    """Subwords, without <s> and </s>."""
+    return batch["tgt"][..., 0].ne(PADDING).sum(-1) - 2

@@ -6,7 +6,7 @@ export PATH := $(VENV)/bin:$(PATH)
 # A preset runs in a folder of its own, so mirrors named from here need their full paths.
 space := $(subst ,, )
 ifeq ($(findstring $(space),$(SYNMT_MIRROR)),)
-export SYNMT_MIRROR := $(subst $(space),:,$(abspath $(subst :, ,$(SYNMT_MIRROR))))
+override export SYNMT_MIRROR := $(subst $(space),:,$(abspath $(subst :, ,$(SYNMT_MIRROR))))
 endif
 
 .PHONY: run test lint install

@@ -80,6 +80,18 @@ def test_a_filter_that_leaves_nothing_is_an_error(params, section, key):
         Experiment(params).make("subwords/train")
 
 
+@pytest.mark.parametrize("lowercased", [False, True])
+def test_a_perfect_hypothesis_scores_100_in_cased_and_in_lowercased_corpora(params, tmp_path, monkeypatch, lowercased):
+    for path in tmp_path.glob("corpus/*.de") if lowercased else []:
+        write_lines(path, [line.lower() for line in lines(path)])
+    experiment = Experiment(params | {"evaluation": {"test": False}, "decoding": {"max_length": 12}})
+    perfect = [line.split() for line in lines(experiment.make("subwords/valid") / "target.txt")]
+    monkeypatch.setattr("synmt.steps.translate.search", lambda *_: perfect)
+    assert read_json(experiment.make("scores/transformer/seed1") / "report.json")["valid"]["bleu"] == pytest.approx(100)
+    notes = read_json(experiment.make("translations/transformer/seed1") / "report.json")["valid"]["notes"]
+    assert notes == [f"{sum(len(line) > 12 for line in perfect)} valid references are over decoding.max_length"]
+
+
 def test_the_number_of_shards_does_not_change_the_trees(params):
     params["systems"] = {"reader": {"method": "parse2seq", "trees": "shuffled"}}
     trees = []
@@ -116,4 +128,5 @@ def test_each_steps_output_is_pinned_to_its_version(params):
             output = read_json(folder / "manifest.json")["content"][:12]
         found.setdefault(job.step, (STEPS[job.step].version, output))
     assert found.keys() == STEPS.keys()
+    print(found)
     assert found == PINNED

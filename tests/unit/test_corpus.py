@@ -72,6 +72,9 @@ def test_the_europarl_sample_becomes_running_text_in_either_direction(tmp_path):
     ("lang", "text", "words"),
     [
         ("en", 'Tom & Anna\'s "box" (new).', 'Tom & Anna \'s " box " ( new ) .'),
+        ("en", "It’s the boys’ box.", "It ’ s the boys ’ box ."),
+        ("fr", "C’est l’Europe.", "C ’ est l ’ Europe ."),
+        ("de", "„Noch nicht“, sagte sie.", "„ Noch nicht “ , sagte sie ."),
         ("fr", "L'homme n'est pas là.", "L' homme n' est pas là ."),
     ],
 )

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import lines
 from synmt.config.parsers import ParserChoice
 from synmt.errors import SynmtError
 from synmt.files import write_lines
@@ -56,7 +55,10 @@ def test_shuffled_takes_another_sentences_tree_of_the_same_length(tmp_path):
     assert trees[:3] == [
         parse_tree(text) for text in ("(VP (PP (C a)) (D b))", "(S (A c) (NP (B d)))", "(S (E x) (F y) (G z))")
     ]
-    assert [tree.is_flat for tree in trees[3:]] == [True, True]  # no other sentence has their length
+    # No other sentence has their length, so shorter trees are joined and cut.
+    assert [tree.words for tree in trees[3:]] == [tuple("efg"), tuple("vwxy")]
+    assert set(trees[3].tags) <= set("ABCD")
+    assert format_tree(trees[4]) == "(ROOT (S (E v) (F w) (G x)) (S (E y)))"
 
 
 def test_ready_made_trees_are_found_by_their_words(tmp_path):
@@ -67,7 +69,12 @@ def test_ready_made_trees_are_found_by_their_words(tmp_path):
         parse([["I", "don", "'t"]])
     with pytest.raises(SynmtError, match="No tree in trees"):
         parse([["other"]])
-    assert len(lines(tmp_path / "trees")) == 5
+
+
+def test_ready_made_trees_that_differ_only_in_spacing_are_both_kept(tmp_path):
+    write_lines(tmp_path / "trees", ["(NP (CD 10) (CD 000))", "(NP (CD 10000))"])
+    parse = built("bracketed", {"0": tmp_path / "trees"}, tmp_path, files=["trees"])
+    assert [tree.words for tree in parse([["10000"], ["10", "000"]])] == [("10000",), ("10", "000")]
 
 
 def test_a_parser_that_changes_the_words_is_stopped():

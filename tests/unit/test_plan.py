@@ -133,3 +133,19 @@ def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, 
     experiment.make("bpe")
     publish(jobs, experiment.store, artifacts)
     assert (artifacts / "split" / "report.json").read_text() == (experiment.make("split") / "report.json").read_text()
+
+
+def test_a_method_without_a_control_of_the_same_schedule_is_marked(params):
+    systems = SYSTEMS | {
+        "control": {"method": "continued", "from": "base"},
+        "longer": SYSTEMS["aligner"] | {"updates": 99},
+        "other-parent": SYSTEMS["aligner"] | {"from": "control"},
+    }
+    marked = {run.system: run.notes for run in Experiment(params | {"systems": systems}).plan.runs if run.notes}
+    assert marked == {"longer": ["no matching control"], "other-parent": ["no matching control"]}
+
+
+def test_a_target_language_that_cannot_be_scored_is_refused_at_once(params):
+    params["data"]["langs"] = ["en", "ja"]
+    with pytest.raises(SynmtError, match=r"sacrebleu\[ja\]"):
+        Experiment(params)

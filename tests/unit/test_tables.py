@@ -6,7 +6,7 @@ from synmt.report.tables import RunResult, write_results
 
 def result(system, seed, bleu, notes=()):
     scores = {"bleu": bleu, "chrf": 50.0, "bleu_signature": "a|b", "chrf_signature": "c"}
-    return RunResult(system, seed, {"parameters": 1234, "notes": list(notes)}, {"valid": scores})
+    return RunResult(system, seed, 1234, {"valid": scores}, {"valid": notes})
 
 
 def test_tables_give_each_seed_their_mean_and_every_note(tmp_path):

@@ -21,7 +21,7 @@ seeds: [1]
 defaults:
   transformer: {layers: 2, size: 64, feed_forward: 128, dropout: 0.0, updates: 400, warmup: 50,
                 learning_rate: 0.005, decay: linear, validate_every: 50, average: 2}
-  finetune: {updates: 60, warmup: 10, decay: linear, validate_every: 20, average: 2}
+  finetune: {updates: 60, warmup: 10, decay: linear, validate_every: 20, average: 1}
   syntaligner: {lambda_mim: 0.1, schedule: joint, target_state: predicts, span_vector: endpoints}
   rnn: {size: 64, dropout: 0.0, updates: 400, learning_rate: 0.01, decay: linear, validate_every: 50, average: 2}
 

@@ -29,16 +29,15 @@ class Bracketed(Parser[BracketedSettings]):
 
     def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
         trees = (tree for number in sorted(files, key=int) for tree in read_treebank(files[number]))
-        # Keyed without spaces, so that a tree with other tokens can be shown beside ours.
-        return {"sentences": write_index(model / "trees.sqlite", (("".join(t.words), t) for t in trees))}
+        return {"sentences": write_index(model / "trees.sqlite", ((" ".join(t.words), t) for t in trees))}
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         index = TreeIndex(files["model"] / "trees.sqlite")
 
         def look_up(words: Words) -> Tree:
-            tree = index.get("".join(words))
-            if tree and tree.words == tuple(words):
+            if tree := index.get(" ".join(words)):
                 return tree
+            tree = index.get_ignoring_spaces("".join(words))
             raise SynmtError(
                 f"No tree in {', '.join(self.settings.files)} has these words as its leaves:\n  {' '.join(words)}\n"
                 + (f"The nearest has:\n  {' '.join(tree.words)}\n" if tree else "")

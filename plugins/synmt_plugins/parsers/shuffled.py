@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from synmt.plugin.parser import Parse, Parser, Words
 from synmt.section import Section
 from synmt.trees.brackets import parse_tree
 from synmt.trees.index import TreeIndex, write_index
-from synmt.trees.tree import Tree
+from synmt.trees.tree import Span, Tree
 
 # A corpus may repeat one sentence so often that few draws give another.
 _DRAWS = 100
@@ -40,14 +39,28 @@ class Shuffled(Parser[Section]):
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         index, counts = TreeIndex(files["model"] / "trees.sqlite"), read_json(files["model"] / "counts.json")
+        lengths = sorted(map(int, counts))
 
-        def borrow(words: Words) -> Tree | None:
-            available = counts.get(str(len(words)), 0)
+        def donors(words: Words) -> Iterator[Tree]:
             rng = random.Random(" ".join(words))
-            for _ in range(_DRAWS if available else 0):
-                donor = index.get(f"{len(words)} {rng.randrange(available)}")
-                if donor and donor.words != tuple(words):
-                    return replace(donor, words=tuple(words))
-            return None
+            for length in sorted(lengths, key=lambda length: abs(length - len(words))):
+                for _ in range(_DRAWS):
+                    donor = index.get(f"{length} {rng.randrange(counts[str(length)])}")
+                    if donor and donor.words != tuple(words):
+                        yield donor
 
-        return lambda sentences: [borrow(words) for words in sentences]
+        return lambda sentences: [_cover(words, donors(words)) for words in sentences]
+
+
+def _cover(words: Words, donors: Iterator[Tree]) -> Tree | None:
+    """Where no other sentence has this length, trees of the nearest are put side by side and cut to fit.
+    A flat tree would make the control weaker than the parser on long sentences, and syntax look useful."""
+    tags: list[str] = []
+    phrases: list[Span] = []
+    for donor in donors:
+        start, end = len(tags), len(words) - 1
+        phrases += [Span(label, start + first, min(start + last, end)) for label, first, last in donor.phrases]
+        tags += donor.tags
+        if len(tags) >= len(words):
+            return Tree(tuple(words), tuple(tags[: len(words)]), tuple(p for p in phrases if p.first <= end))
+    return None

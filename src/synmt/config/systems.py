@@ -1,6 +1,6 @@
 """The `systems` and `defaults` sections: each system's method, settings and parent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,6 +59,14 @@ def read_systems(entries: Entries, defaults: Entries) -> list[System]:
         return systems[name]
 
     return [read(name, ()) for name in entries]
+
+
+def lacks_control(system: System, systems: Sequence[System]) -> bool:
+    """Whether a fine-tuning method has no plain fine-tuning beside it with the same parent and schedule."""
+    if not system.parent:
+        return False
+    plain = FineTuning(**system.method.settings.model_dump(include=set(FineTuning.model_fields)))
+    return not any(other.parent is system.parent and other.method.settings == plain for other in systems)
 
 
 def _groups(settings: type[Optimization]) -> dict[str, type[Optimization]]:

@@ -42,5 +42,10 @@ class Truecaser:
         return [word if form == _STAND_IN else form for word, form in zip(words, cased, strict=True)]
 
 
+def capitalizes(sentences: Iterable[Sequence[str]]) -> bool:
+    """Whether most sentences start with a capital. Those of a lowercased corpus must not be given one."""
+    return sum(words[0][0].isupper() - words[0][0].islower() for words in sentences if words) > 0
+
+
 def detruecase(words: Sequence[str]) -> list[str]:
     return MosesDetruecaser().detruecase(" ".join(words))

@@ -1,15 +1,24 @@
 """Moses tokenisation, with words left as they are written: no escapes, no normalised punctuation."""
 
+import re
+
 from sacremoses import MosesDetokenizer, MosesTokenizer
+
+# Moses splits at a typographic apostrophe and never joins it again. It always belongs to the word before it,
+# and to the next one too in these places.
+_CLITIC = r"(?<=\w’) (?=(?:s|t|d|m|re|ve|ll)\b)"
+_AFTER_APOSTROPHE = {"en": _CLITIC, "de": _CLITIC} | dict.fromkeys(("fr", "it", "ca"), r"(?<=\w’) (?=\w)")
 
 
 class Tokenizer:
     def __init__(self, lang: str) -> None:
         self._tokenizer = MosesTokenizer(lang)
         self._detokenizer = MosesDetokenizer(lang)
+        self._after_apostrophe = _AFTER_APOSTROPHE.get(lang)
 
     def tokenize(self, line: str) -> list[str]:
         return self._tokenizer.tokenize(line, escape=False, return_str=True).split()
 
     def detokenize(self, words: list[str]) -> str:
-        return self._detokenizer.detokenize(words, unescape=False)
+        text = self._detokenizer.detokenize(words, unescape=False).replace(" ’", "’")
+        return re.sub(self._after_apostrophe, "", text) if self._after_apostrophe else text

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from synmt.errors import SynmtError
-from synmt.files import files_in, locked, remove, replacing
+from synmt.files import files_in, locked, read_json, remove, replacing
 from synmt.pipeline.job import Job
 from synmt.pipeline.store import MANIFEST, Store, damage, read_manifest
 
@@ -58,6 +58,8 @@ def restore(store: Store, artifacts: Path) -> None:
     """Takes what `dvc pull` or `dvc checkout` has brought back into the store."""
     for folder, job_id in _published(artifacts):
         if store.is_finished(job_id):
+            if read_json(folder / MANIFEST)["content"] != store.manifest(job_id)["content"]:
+                log.warning("%s differs from this folder's own result, which is used: %s", folder, store.folder(job_id))
             continue
         if fault := damage(folder):
             log.warning("%s is not reused: %s.", folder, fault)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from synmt.errors import SynmtError
-from synmt.files import checksum, locked, remove, write_json
+from synmt.files import checksum, locked, read_json, remove, write_json
 from synmt.pipeline.job import library_version
 from synmt.pipeline.order import Order
 from synmt.pipeline.store import Store, write_manifest
@@ -28,25 +28,35 @@ def execute(order: Order, store: Store) -> None:
         if store.is_finished(order.id):
             return
         started = time.monotonic()
-        scratch = store.own("scratch", order.id)
+        inputs = _inputs(order, store)
+        made_from = {job_id: store.manifest(job_id)["content"] for job_id, _ in order.outputs.values()}
+        scratch = _scratch(store.own("scratch", order.id), made_from)
         output = scratch / "output"
         remove(output)
         output.mkdir(parents=True)
         with _logging(order.name, scratch / LOG):
             _check_unchanged(order)
-            task = Task(order.recipe["settings"], _inputs(order, store), output, scratch, order.device)
+            task = Task(order.recipe["settings"], inputs, output, scratch, order.device)
             if report := pkgutil.resolve_name(STEPS[order.recipe["step"]].function)(task):
                 write_json(output / REPORT, report)
             _check_unchanged(order)
             log.info("done in %s", duration(time.monotonic() - started))
         (scratch / LOG).replace(output / LOG)
-        made_from = {job_id: store.manifest(job_id)["content"] for job_id, _ in order.outputs.values()}
         write_manifest(output, order.id, order.recipe, made_from)
         folder = store.folder(order.id)
         remove(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
         output.replace(folder)
         remove(scratch)
+
+
+def _scratch(folder: Path, made_from: dict[str, str]) -> Path:
+    """What an earlier attempt left is of use only if it read the same copies of the inputs."""
+    record = folder / "made_from.json"
+    if not record.exists() or read_json(record) != made_from:
+        remove(folder)
+        write_json(record, made_from)
+    return folder
 
 
 def _inputs(order: Order, store: Store) -> dict[str, Path]:

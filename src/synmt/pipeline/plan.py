@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from synmt.config.load import Config
-from synmt.config.systems import System
+from synmt.config.systems import System, lacks_control
 from synmt.corpus.sets import SIDES
+from synmt.evaluation.metrics import check_scorable
 from synmt.pipeline.job import Input, Job, Output, with_ancestors
 from synmt.pipeline.plan_text import plan_sets
 from synmt.pipeline.plan_trees import TreePlan
@@ -20,13 +21,17 @@ class Run:
 
     system: str
     seed: int
+    notes: list[str]
     train: Job
+    translate: Job
     score: Job
 
 
 class Plan:
     def __init__(self, config: Config) -> None:
         self._params = params = config.params
+        self._systems = config.systems
+        check_scorable(params.data.langs[1])
         self._sets = plan_sets(params.data)
         self._trees = TreePlan(config, self._sets)
         self._truecase = Job("truecase", "truecase", {}, {"train": self._sets["train"]})
@@ -91,13 +96,18 @@ class Plan:
                 "lang": self._params.data.langs[1],
                 "decoding": self._params.decoding.model_dump(),
             },
-            {"model": Output(train), **self._model_inputs(system, self._scored, with_spans=False)},
+            {
+                "model": Output(train),
+                "training_targets": self._sets["train"] / "target.words",
+                **self._model_inputs(system, self._scored, with_spans=False),
+            },
             ((METHODS, system.root.method_name),),
         )
         references = {f"{name}.reference": self._sets[name] / "target.txt" for name in self._scored}
         settings = {"sets": self._scored, "lang": self._params.data.langs[1]}
         score = Job("score", f"scores/{folder}", settings, {"translations": Output(translate), **references})
-        return Run(system.name, seed, train, score)
+        notes = ["no matching control"] if lacks_control(system, self._systems) else []
+        return Run(system.name, seed, notes, train, translate, score)
 
 
 def _folder(system: System, seed: int) -> str:

@@ -93,10 +93,13 @@ class Workflow:
             for job in self._plan.jobs
             if (ARTIFACTS / job.name / REPORT).exists()
         }
-        runs = [
-            RunResult(run.system, run.seed, reports[run.train.name], reports.pop(run.score.name))
-            for run in self._plan.runs
-        ]
+        runs = []
+        for run in self._plan.runs:
+            training, scores = reports[run.train.name], reports.pop(run.score.name)
+            notes = {
+                name: [*run.notes, *training["notes"], *reports[run.translate.name][name]["notes"]] for name in scores
+            }
+            runs.append(RunResult(run.system, run.seed, training["parameters"], scores, notes))
         print(write_results(runs, reports, RESULTS), file=sys.stderr)
 
 

@@ -16,8 +16,9 @@ METRICS = {"bleu": "BLEU", "chrf": "chrF"}
 class RunResult(NamedTuple):
     system: str
     seed: int
-    training: Mapping[str, Any]
-    scores: Mapping[str, Mapping[str, Any]]  # by test set
+    parameters: int
+    scores: Mapping[str, Mapping[str, Any]]  # by set
+    notes: Mapping[str, Sequence[str]]  # by set: what a reader of the score must know
 
 
 def write_results(runs: Sequence[RunResult], reports: Mapping[str, Any], folder: Path) -> str:
@@ -29,8 +30,8 @@ def write_results(runs: Sequence[RunResult], reports: Mapping[str, Any], folder:
             "test_set": test_set,
             "input": "normal",
             **{metric: scores[metric] for metric in METRICS},
-            "parameters": run.training["parameters"],
-            "note": "; ".join(run.training["notes"]),
+            "parameters": run.parameters,
+            "note": "; ".join(run.notes[test_set]),
             **{f"{metric}_signature": scores[f"{metric}_signature"] for metric in METRICS},
         }
         for run in runs
@@ -53,7 +54,7 @@ def _summary(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     rows = []
     for system, own in table.groupby("system", sort=False):
         scores = own.groupby("test_set", sort=False)[metric]
-        notes = "; ".join(dict.fromkeys(filter(None, own["note"])))
+        notes = "; ".join(dict.fromkeys(note for cell in own["note"] for note in cell.split("; ") if note))
         cells = [_mean(values) for _, values in scores]
         rows.append([str(system) + (f" ({notes})" if notes else ""), f"{own['parameters'].iloc[0]:,}", *cells])
     return pd.DataFrame(rows, columns=["system", "parameters", *table["test_set"].unique()])

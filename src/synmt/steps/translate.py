@@ -4,10 +4,10 @@ import logging
 
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
-from synmt.corpus.casing import detruecase
+from synmt.corpus.casing import capitalizes, detruecase
 from synmt.corpus.words import Tokenizer
 from synmt.device import choose_device
-from synmt.files import write_lines
+from synmt.files import read_tokens, write_lines
 from synmt.opennmt.model import MODEL, Model
 from synmt.opennmt.search import search
 from synmt.steps.examples import open_examples
@@ -23,14 +23,20 @@ def translate(task: Task) -> Report:
     model = Model.load(task.inputs["model"] / MODEL)
     model.network.to(choose_device(task.device))
     tokenizer = Tokenizer(task.settings["lang"])
-    cut_off = {}
+    recase = detruecase if capitalizes(read_tokens(task.inputs["training_targets"])) else list
+    figures = {}
     for name in task.settings["sets"]:
         examples = open_examples(task, name, network.streams())
         hypotheses = search(model, examples, decoding)
         write_lines(task.output / f"{name}.subwords", map(" ".join, hypotheses))
-        words = (detruecase(join_pieces(pieces)) for pieces in hypotheses)
+        words = (recase(join_pieces(pieces)) for pieces in hypotheses)
         write_lines(task.output / f"{name}.out", map(tokenizer.detokenize, words))
-        cut_off[name] = sum(len(pieces) >= decoding.max_length for pieces in hypotheses)
-        if cut_off[name]:
-            log.warning("%s: %d translations stop at decoding.max_length", name, cut_off[name])
-    return {"cut_off_at_max_length": cut_off}
+        # A model that repeats itself reaches any limit. The limit is at fault when references are over it.
+        too_long = int((examples.target.lengths() > decoding.max_length).sum())
+        figures[name] = {
+            "stopped_at_max_length": sum(len(pieces) >= decoding.max_length for pieces in hypotheses),
+            "notes": [f"{too_long} {name} references are over decoding.max_length"] if too_long else [],
+        }
+        for note in figures[name]["notes"]:
+            log.warning("WARNING: %s", note)
+    return figures

@@ -24,3 +24,8 @@ class TreeIndex:
     def get(self, key: str) -> Tree | None:
         row = self._database.execute("SELECT tree FROM trees WHERE key = ?", (key,)).fetchone()
         return parse_tree(row[0]) if row else None
+
+    def get_ignoring_spaces(self, key: str) -> Tree | None:
+        """Reads the whole index, so it is for error messages."""
+        row = self._database.execute("SELECT tree FROM trees WHERE replace(key, ' ', '') = ?", (key,)).fetchone()
+        return parse_tree(row[0]) if row else None

@@ -103,30 +103,45 @@ def test_the_number_of_shards_does_not_change_the_trees(params):
 
 # A step whose output changes must get a new version, or old results are reused as if they were new.
 # When this fails, raise the step's version in synmt/steps/table.py, and then record both here.
-PINNED = {}
+PINNED = {
+    "download": (1, "0532a6304dda"),
+    "tokenize": (1, "a682b15e6b3a"),
+    "split": (1, "de547bbd35ce"),
+    "truecase": (1, "ff9ffc6d8044"),
+    "learn_bpe": (1, "c56cef5449ae"),
+    "apply_bpe": (1, "ea527f309319"),
+    "parse": (1, "cfb8d0ad8f4d"),
+    "merge": (1, "fe0c08fc3dd2"),
+    "build_parser": (1, {"trees": 451}),
+    "project": (1, "79e550bb0cde"),
+    "project_held_out": (1, "2835607ba7d7"),
+    "train": (1, pytest.approx(3.9717, abs=0.002)),
+    "translate": (1, "Die Maurd."),
+    "score": (1, pytest.approx(5.1, abs=0.2)),
+    "finetune": (1, pytest.approx(3.9539, abs=0.002)),
+}
 
 
 def test_each_steps_output_is_pinned_to_its_version(params):
     params["data"] = {"corpus": "toy", "langs": ["en", "de"], "max_words": 6}
     params["parsing"]["parsers"] = {"en": {"parser": "right"}}
     params["systems"] = {
-        "base": {"method": "parse2seq", "trees": "shuffled", "updates": 30, "learning_rate": 0.02},
+        "base": {"method": "parse2seq", "trees": "shuffled", "updates": 30, "learning_rate": 0.02, "dropout": 0},
         "more": {"method": "continued", "from": "base"},
     }
     experiment, found = Experiment(params), {}
     for name, job in experiment.jobs.items():
         folder = experiment.make(name)
         if job.step in ("train", "finetune"):  # weights differ in their last bits between processors
-            output = pytest.approx(read_json(folder / "report.json")["valid_loss"], abs=0.002)
+            output = read_json(folder / "report.json")["valid_loss"]
         elif job.step == "build_parser":  # SQLite writes its version into its files
             output = read_json(folder / "report.json")
         elif job.step == "score":
-            output = pytest.approx(read_json(folder / "report.json")["valid"]["chrf"], abs=0.2)
+            output = read_json(folder / "report.json")["valid"]["chrf"]
         elif job.step == "translate":
             output = lines(folder / "valid.out")[0]
         else:
             output = read_json(folder / "manifest.json")["content"][:12]
         found.setdefault(job.step, (STEPS[job.step].version, output))
     assert found.keys() == STEPS.keys()
-    print(found)
     assert found == PINNED

@@ -41,6 +41,11 @@ def test_the_papers_linearisations():
     assert linearize(parse_tree("(NP (NN teacher))"), [["tea@@", "cher"]])[2:6] == ["(NN", "tea@@", "cher", ")"]
 
 
+def test_bracket_tags_are_written_as_in_treebanks():
+    tree = Tree(("(", "-LRB-"), ("-LRB-", "$("), ())
+    assert format_tree(tree) == "(ROOT (-LRB- -LRB-) ($-LRB- &#45;LRB-))"
+
+
 def test_spans_are_phrases_with_unary_chains_joined():
     assert parse_tree(TEACHER).spans() == [("S", 0, 5), ("NP", 0, 0), ("VP", 1, 4), ("NP", 2, 4)]
     assert parse_tree("(TOP (S (VP (VB go) (ADVP (RB home)))))").spans() == [("S+VP", 0, 1), ("ADVP", 1, 1)]

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-from synmt.escaping import escape
+from synmt.escaping import escape, unescape
 from synmt.trees.tree import Tree
 
 CLOSE = ")"
+
+
+def _open(label: str) -> str:
+    # Labels are not text: a parser's tag -LRB- already is the escaped bracket.
+    return f"({escape(unescape(label))}"
 
 
 def linearize(tree: Tree, leaves: Iterable[Sequence[str]]) -> list[str]:
@@ -15,11 +20,11 @@ def linearize(tree: Tree, leaves: Iterable[Sequence[str]]) -> list[str]:
     opening: list[list[str]] = [[] for _ in tree.words]
     closing = [0] * len(tree.words)
     for label, first, last in tree.phrases:
-        opening[first].append(f"({escape(label)}")
+        opening[first].append(_open(label))
         closing[last] += 1
     tokens = ["(ROOT"]
     for before, tag, leaf, after in zip(opening, tree.tags, leaves, closing, strict=True):
-        tokens += [*before, f"({escape(tag)}", *leaf, *[CLOSE] * (1 + after)]
+        tokens += [*before, _open(tag), *leaf, *[CLOSE] * (1 + after)]
     return [*tokens, CLOSE]
 
 

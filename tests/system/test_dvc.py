@@ -177,6 +177,12 @@ def test_i_switching_a_setting_back_recomputes_nothing(first, second, tmp_path, 
     assert (folder / model).read_bytes() == (first[0] / model).read_bytes()
 
 
+def test_a_clone_that_cannot_pull_computes_the_same_tables(first, tmp_path):
+    run(tmp_path, "git", "clone", first[0], "clone")
+    assert ran(tmp_path / "clone", *DVC) == first[1]
+    assert tables(tmp_path / "clone") == tables(first[0])
+
+
 def test_a_lost_intermediate_is_made_again_and_nothing_after_it(folder):
     shutil.rmtree(folder / "work" / "split")
     shutil.rmtree(folder / "artifacts" / "split")

@@ -33,10 +33,9 @@ def translate(task: Task) -> Report:
         write_lines(task.output / f"{name}.out", map(tokenizer.detokenize, words))
         # A model that repeats itself reaches any limit. The limit is at fault when references are over it.
         too_long = int((examples.target.lengths() > decoding.max_length).sum())
-        figures[name] = {
-            "stopped_at_max_length": sum(len(pieces) >= decoding.max_length for pieces in hypotheses),
-            "notes": [f"{too_long} {name} references are over decoding.max_length"] if too_long else [],
-        }
-        for note in figures[name]["notes"]:
+        notes = [f"{too_long} {name} references are over decoding.max_length"] if too_long else []
+        for note in notes:
             log.warning("WARNING: %s", note)
+        stopped = sum(len(pieces) >= decoding.max_length for pieces in hypotheses)
+        figures[name] = {"stopped_at_max_length": stopped, "notes": notes}
     return figures

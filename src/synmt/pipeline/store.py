@@ -14,6 +14,8 @@ from synmt.steps.task import LOG
 MANIFEST = "manifest.json"
 FORMAT = 1
 
+_NO_MANIFEST = f"{MANIFEST} is missing or unreadable"
+
 
 @dataclass(frozen=True)
 class Store:
@@ -30,13 +32,19 @@ class Store:
         return (self.folder(job_id) / MANIFEST).exists()
 
     def manifest(self, job_id: str) -> dict[str, Any]:
-        return read_manifest(self.folder(job_id)) or read_json(self.verified(job_id) / MANIFEST)
+        if manifest := read_manifest(self.folder(job_id)):
+            return manifest
+        raise _damaged(self.folder(job_id), _NO_MANIFEST)
 
     def verified(self, job_id: str) -> Path:
         folder = self.folder(job_id)
         if fault := damage(folder):
-            raise SynmtError(f"{folder} is damaged: {fault}. Delete that folder and run again.")
+            raise _damaged(folder, fault)
         return folder
+
+
+def _damaged(folder: Path, fault: str) -> SynmtError:
+    return SynmtError(f"{folder} is damaged: {fault}. Delete that folder and run again.")
 
 
 def write_manifest(folder: Path, job_id: str, recipe: Mapping[str, Any], made_from: Mapping[str, str]) -> None:
@@ -65,7 +73,7 @@ def damage(folder: Path) -> str | None:
     """What sets the folder apart from its manifest, if anything does."""
     manifest = read_manifest(folder)
     if manifest is None:
-        return f"{MANIFEST} is missing or unreadable"
+        return _NO_MANIFEST
     for name, sha256 in manifest["files"].items():
         if not (folder / name).is_file():
             return f"{name} is missing"

@@ -1,6 +1,7 @@
 """Trees as token sequences (Currey and Heafield 2018, Table 1)."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from synmt.escaping import escape, unescape
 from synmt.trees.tree import Tree
@@ -8,6 +9,7 @@ from synmt.trees.tree import Tree
 CLOSE = ")"
 
 
+@cache
 def _open(label: str) -> str:
     # Labels are not text: a parser's tag -LRB- already is the escaped bracket.
     return f"({escape(unescape(label))}"

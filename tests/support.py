@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,6 +37,12 @@ def run(folder, *command, stdin=None, check=True):
     )
     assert not check or result.returncode == 0, f"{command} failed:\n{result.stdout}\n{result.stderr}"
     return result
+
+
+def computed(folder):
+    """The jobs that `logs/` shows as done. On the terminal, a job's line can land inside one of Snakemake's."""
+    logs = "".join(path.read_text(encoding="utf-8") for path in folder.glob("logs/*/*.log"))
+    return set(re.findall(r"^\[(\S+)\] done in", logs, re.MULTILINE))
 
 
 def write_params(folder, params):

@@ -9,7 +9,7 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from support import bleu_rows, lines, run, tiny_params, write_params
+from support import bleu_rows, computed, lines, run, tiny_params, write_params
 from synmt.files import write_lines
 
 pytestmark = pytest.mark.xdist_group("dvc")
@@ -25,10 +25,10 @@ FINE_TUNED = {f"{step}/syntaligner-tgt/seed1" for step in ("models", "translatio
 
 def ran(folder, *command):
     """Runs the command, and returns the names of the jobs that it computed."""
+    shutil.rmtree(folder / "logs", ignore_errors=True)
     result = run(folder, *command)
-    output = result.stdout + result.stderr
-    assert "The tables are in" in output
-    return set(re.findall(r"^\[(\S+)\] done in", output, re.MULTILINE))
+    assert "The tables are in" in result.stdout + result.stderr
+    return computed(folder)
 
 
 def commit(folder):

@@ -17,8 +17,7 @@ from synmt.pipeline.execute import execute, quiet_dependencies
 from synmt.pipeline.job import Output, with_ancestors
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan_trees import parser_files
-from synmt.pipeline.store import Store
-from synmt.pipeline.workflow import ARTIFACTS, STORE
+from synmt.pipeline.store import ARTIFACTS, STORE, Store
 from synmt.plugin.registry import find_parser
 from synmt.steps.parse import parse_stream
 from synmt.trees.brackets import format_tree
@@ -66,6 +65,6 @@ def _files(choice: ParserChoice, store: Store, hardware: Hardware) -> dict[str, 
     for job in with_ancestors(needed):
         execute(Order.of(job, hardware), store)
     return {
-        role: store.verified(file.job.id) / file.path if isinstance(file, Output) else file.path
+        role: store.verified(file.job.id, file.path) if isinstance(file, Output) else file.path
         for role, file in files.items()
     }

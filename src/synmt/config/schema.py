@@ -79,6 +79,7 @@ class Hardware(Section):
     """Never part of a job's key."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    devices: PositiveInt = 1
     threads: PositiveInt = 1
 
 

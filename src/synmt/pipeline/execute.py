@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from synmt.errors import SynmtError
@@ -36,7 +37,7 @@ def execute(order: Order, store: Store) -> None:
         output.mkdir(parents=True)
         with _logging(order.name, scratch / LOG):
             _check_unchanged(order)
-            task = Task(order.recipe["settings"], inputs, output, scratch, order.device)
+            task = Task(order.recipe["settings"], inputs, output, scratch, order.device, order.processes)
             if report := pkgutil.resolve_name(STEPS[order.recipe["step"]].function)(task):
                 write_json(output / REPORT, report)
             _check_unchanged(order)
@@ -60,8 +61,8 @@ def _scratch(folder: Path, made_from: dict[str, str]) -> Path:
 
 
 def _inputs(order: Order, store: Store) -> dict[str, Path]:
-    folders = {job_id: store.verified(job_id) for job_id in {job_id for job_id, _ in order.outputs.values()}}
-    paths = {role: folders[job_id] / path for role, (job_id, path) in order.outputs.items()}
+    verified = cache(store.verified)
+    paths = {role: verified(job_id, path) for role, (job_id, path) in order.outputs.items()}
     return paths | {role: Path(path) for role, path in order.user_files.items()}
 
 

@@ -44,6 +44,8 @@ class Job:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     plugins: tuple[tuple[str, str], ...] = ()  # entry-point group and name
     libraries: tuple[str, ...] = ()  # beyond the step's own
+    # How many devices it can keep busy with a model. Like its name, this is no part of its key.
+    devices: int = 0
 
     def __truediv__(self, name: str) -> Output:
         return Output(self, name)

@@ -18,6 +18,9 @@ class Order:
     outputs: dict[str, list[str]]  # role: another job's id, and a path in its folder
     user_files: dict[str, str]  # role: path
     device: str
+    processes: int
+    threads: int  # of all its processes together
+    gpus: int  # that it can use: take a job's CPUs and GPUs from its order
 
     @classmethod
     def of(cls, job: Job, hardware: Hardware) -> "Order":
@@ -27,7 +30,10 @@ class Order:
                 outputs[role] = [source.job.id, source.path]
             else:
                 user_files[role] = str(source.path)
-        return cls(job.id, job.name, job.recipe, outputs, user_files, hardware.device)
+        processes = min(max(job.devices, 1), hardware.devices)
+        threads = processes * hardware.threads if job.devices else 1
+        gpus = processes if job.devices and hardware.device != "cpu" else 0
+        return cls(job.id, job.name, job.recipe, outputs, user_files, hardware.device, processes, threads, gpus)
 
     @classmethod
     def load(cls, store: Store, job_id: str) -> "Order":

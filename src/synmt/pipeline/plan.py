@@ -82,8 +82,8 @@ class Plan:
             inputs["parent"] = Output(self._train(system.parent, seed))
         settings = {"system": system.entry(), "network": system.root.entry(), "seed": seed}
         plugins = ((METHODS, system.method_name), (METHODS, system.root.method_name))
-        step = "finetune" if system.parent else "train"
-        return Job(step, f"models/{_folder(system, seed)}", settings, inputs, plugins)
+        step, accumulate = "finetune" if system.parent else "train", system.method.settings.accumulate
+        return Job(step, f"models/{_folder(system, seed)}", settings, inputs, plugins, devices=accumulate)
 
     def _run(self, system: System, seed: int) -> Run:
         train, folder = self._train(system, seed), _folder(system, seed)
@@ -102,6 +102,7 @@ class Plan:
                 **self._model_inputs(system, self._scored, with_spans=False),
             },
             ((METHODS, system.root.method_name),),
+            devices=1,
         )
         references = {f"{name}.reference": self._sets[name] / "target.txt" for name in self._scored}
         settings = {"sets": self._scored, "lang": self._params.data.langs[1]}

@@ -16,7 +16,8 @@ from synmt.steps.task import TREES
 
 def parser_job(step: str, name: str, choice: ParserChoice, inputs: Mapping[str, Input], **settings: Any) -> Job:
     settings |= {"parser": choice.entry(), "lang": choice.parser.lang}
-    return Job(step, name, settings, inputs, ((PARSERS, choice.name),), choice.parser.libraries)
+    parser = choice.parser
+    return Job(step, name, settings, inputs, ((PARSERS, choice.name),), parser.libraries, int(parser.uses_gpu))
 
 
 def parser_files(choice: ParserChoice, label: str, borrowed: Output | None = None) -> dict[str, Input]:

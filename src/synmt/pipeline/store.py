@@ -1,11 +1,12 @@
 """`work/<step>/<key>/`: finished jobs, each with a manifest of its recipe and its files' checksums."""
 
+import fcntl
 import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from synmt.errors import SynmtError
 from synmt.files import checksum, files_in, read_json, write_json
@@ -36,11 +37,29 @@ class Store:
             return manifest
         raise _damaged(self.folder(job_id), _NO_MANIFEST)
 
-    def verified(self, job_id: str) -> Path:
+    def verified(self, job_id: str, path: str = "") -> Path:
+        """The job's folder or a path in it, with every checksum under it checked."""
         folder = self.folder(job_id)
-        if fault := damage(folder):
+        if fault := damage(folder, path):
             raise _damaged(folder, fault)
-        return folder
+        return folder / path
+
+    def claim(self) -> BinaryIO:
+        """Keeps other runs out for as long as the returned file is open."""
+        self.root.mkdir(exist_ok=True)
+        lock = (self.root / ".run.lock").open("ab")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+            raise SynmtError("another run is at work in this folder. Wait for it to end, or stop it.") from None
+        return lock
+
+
+# The folders of the experiment in the current folder.
+STORE = Store(Path("work"))
+ARTIFACTS = Path("artifacts")
+RESULTS = Path("results")
 
 
 def _damaged(folder: Path, fault: str) -> SynmtError:
@@ -69,12 +88,15 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     return manifest
 
 
-def damage(folder: Path) -> str | None:
-    """What sets the folder apart from its manifest, if anything does."""
+def damage(folder: Path, path: str = "") -> str | None:
+    """What sets the folder, or one path in it, apart from its manifest, if anything does."""
     manifest = read_manifest(folder)
     if manifest is None:
         return _NO_MANIFEST
     for name, sha256 in manifest["files"].items():
+        # A path may also run on into a file that is an archive.
+        if not (Path(name).is_relative_to(path) or Path(path).is_relative_to(name)):
+            continue
         if not (folder / name).is_file():
             return f"{name} is missing"
         if checksum(folder / name) != sha256:

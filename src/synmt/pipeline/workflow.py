@@ -1,6 +1,5 @@
 """What the Snakemake rules call. The rules themselves hold no logic."""
 
-import fcntl
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -12,16 +11,11 @@ from synmt.config.load import PARAMS_FILE, load_config
 from synmt.download.fetch import allowed_sources
 from synmt.download.mirrors import mirror_folders
 from synmt.errors import SynmtError
-from synmt.files import read_json
-from synmt.pipeline.artifacts import publish, restore
+from synmt.pipeline.artifacts import restore
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
-from synmt.pipeline.store import MANIFEST, Store
-from synmt.steps.task import REPORT
-
-STORE = Store(Path("work"))
-ARTIFACTS = Path("artifacts")
-RESULTS = Path("results")
+from synmt.pipeline.results import finish
+from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
 _ENVIRONMENT = "MALLOC_MMAP_THRESHOLD_=1073741824 MALLOC_TRIM_THRESHOLD_=1073741824 TOKENIZERS_PARALLELISM=false"
@@ -74,33 +68,14 @@ class Workflow:
         return [_manifest(job_id) for job_id in self._jobs]
 
     def start(self) -> None:
-        STORE.root.mkdir(exist_ok=True)
-        self._lock = (STORE.root / ".run.lock").open("ab")
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            sys.exit("Error: another run is at work in this folder. Wait for it to end, or stop it.")
+        with _exit_on_error():
+            self._lock = STORE.claim()
         for job in self._jobs.values():
             Order.of(job, self.hardware).save(STORE)
 
     def finish(self) -> None:
-        from synmt.report.tables import RunResult, write_results
-
         with _exit_on_error():
-            publish(self._plan.jobs, STORE, ARTIFACTS)
-        reports = {
-            job.name: read_json(ARTIFACTS / job.name / REPORT)
-            for job in self._plan.jobs
-            if (ARTIFACTS / job.name / REPORT).exists()
-        }
-        runs = []
-        for run in self._plan.runs:
-            training, scores = reports[run.train.name], reports.pop(run.score.name)
-            notes = {
-                name: [*run.notes, *training["notes"], *reports[run.translate.name][name]["notes"]] for name in scores
-            }
-            runs.append(RunResult(run.system, run.seed, training["parameters"], scores, notes))
-        print(write_results(runs, reports, RESULTS), file=sys.stderr)
+            print(finish(self._plan), file=sys.stderr)
 
 
 def _manifest(job_id: str) -> str:

@@ -21,6 +21,7 @@ class Parser(ABC, Generic[S]):
     libraries: ClassVar[tuple[str, ...]] = ()
     # Whether `build` also gets the file `trees`: the training data as the language's own parser sees it.
     borrows_trees: ClassVar[bool] = False
+    uses_gpu: ClassVar[bool] = False
 
     def __init__(self, settings: S, lang: str) -> None:
         self.settings = settings

@@ -23,6 +23,7 @@ class Task:
     output: Path
     scratch: Path  # kept when the job fails or is killed
     device: str
+    processes: int = 1  # each on a device of its own
 
     def under(self, prefix: str) -> dict[str, Path]:
         """The inputs whose role is `prefix.NAME`, by name."""

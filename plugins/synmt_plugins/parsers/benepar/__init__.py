@@ -13,6 +13,7 @@ from synmt_plugins.parsers.benepar.settings import CHARACTERS, BeneparSettings
 class Benepar(Parser[BeneparSettings]):
     Settings = BeneparSettings
     libraries = ("benepar", "transformers")
+    uses_gpu = True
 
     def files(self) -> dict[str, str]:
         settings = self.settings

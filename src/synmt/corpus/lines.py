@@ -1,34 +1,29 @@
 """The lines of a user's text file, the same however the file was saved."""
 
-import bz2
 import codecs
-import gzip
-import lzma
 import re
 import unicodedata
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 
+from synmt.corpus.paths import read_blocks
 from synmt.errors import SynmtError
 
 MAX_LINE_CHARACTERS = 1_000_000
 
-_COMPRESSED: dict[str, Callable[[Path], BufferedIOBase]] = {
-    ".gz": gzip.GzipFile,
-    ".bz2": bz2.BZ2File,
-    ".xz": lzma.LZMAFile,
-}
-_BYTE_ORDER_MARKS = {
+_SIGNATURES = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
+    "<?xml".encode("utf-16-le"): "utf-16-le",
+    "<?xml".encode("utf-16-be"): "utf-16-be",
 }
-_WEB_PAGE = re.compile(rb"\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
+# A declaration that reads as ASCII and says UTF-16 is left over from a conversion.
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf)([\w.-]+)""", re.IGNORECASE)
 
 
 def normalize(line: str) -> str:
@@ -38,32 +33,41 @@ def normalize(line: str) -> str:
 
 def text_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Normalised lines. A line ends at LF alone; in a file with no LF at all, at CR."""
-    has_line_feed = any("\n" in text for text in _decode(_blocks(path), encoding, str(path)))
-    return _lines(_decode(_blocks(path), encoding, str(path)), "\n" if has_line_feed else "\r", str(path))
+    return map(normalize, raw_lines(path, encoding))
 
 
 def stream_lines(stream: BufferedIOBase, name: str) -> Iterator[str]:
     """The same for UTF-8 text that can be read only once, with lines that end at LF."""
-    return _lines(_decode(iter(lambda: stream.read(1 << 16), b""), "utf-8", name), "\n", name)
+    return map(normalize, _lines(_decode(iter(lambda: stream.read(1 << 16), b""), "utf-8", name), "\n", name))
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    if not path.is_file():
-        raise SynmtError(f"{path} is not a file.")
-    with path.open("rb") as file:
-        if _WEB_PAGE.match(file.read(200)):
-            raise SynmtError(f"{path} is a web page, as a failed download leaves behind. Download it again.")
-    opener = _COMPRESSED.get(path.suffix.lower())
-    try:
-        with opener(path) if opener else path.open("rb") as stream:
-            yield from iter(lambda: stream.read(1 << 16), b"")
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise SynmtError(f"{path} is cut off or damaged ({error}). Copy or download it again.") from None
+def raw_lines(path: Path, encoding: str) -> Iterator[str]:
+    """The lines of `text_lines` with their tabs and other white space as they are."""
+    texts, head = text_blocks(path, encoding), ""
+    for text in texts:
+        head += text
+        if "\n" in text or len(head) > MAX_LINE_CHARACTERS:
+            break
+    yield from _lines(chain([head], texts), "\n" if "\n" in head else "\r", str(path))
+
+
+def text_blocks(path: Path, encoding: str) -> Iterator[str]:
+    return _decode(read_blocks(path), encoding, str(path))
+
+
+def _own_encoding(head: bytes) -> str | None:
+    if declared := _XML_ENCODING.match(head):
+        return declared[1].decode()
+    return next((encoding for signature, encoding in _SIGNATURES.items() if head.startswith(signature)), None)
 
 
 def _decode(blocks: Iterator[bytes], encoding: str, name: str) -> Iterator[str]:
     head = next(blocks, b"")
-    encoding = next((found for mark, found in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), encoding)
+    encoding = _own_encoding(head) or encoding
+    try:
+        b"a".decode(encoding, "ignore")  # unlike a look-up, this also refuses codecs such as base64
+    except (LookupError, UnicodeError):
+        raise SynmtError(f"{name}: `{encoding}` is not an encoding. Common ones are utf-8 and cp1252.") from None
     decoder = codecs.getincrementaldecoder(encoding)()
     advice = "Save it as UTF-8, or name its encoding in the `data.encoding` setting."
     line = 1
@@ -85,13 +89,20 @@ def _decode(blocks: Iterator[bytes], encoding: str, name: str) -> Iterator[str]:
 def _lines(texts: Iterable[str], ending: str, name: str) -> Iterator[str]:
     count, rest = 0, ""
     for text in texts:
+        if ending == "\r" and "\n" in text:
+            raise _too_long(name, 1)
         *lines, rest = (rest + text).split(ending)
+        if lines and len(lines[0]) > MAX_LINE_CHARACTERS:
+            raise _too_long(name, count + 1)
         count += len(lines)
-        yield from map(normalize, lines)
+        yield from lines
         if len(rest) > MAX_LINE_CHARACTERS:
-            raise SynmtError(
-                f"{name}, line {count + 1} has over {MAX_LINE_CHARACTERS:,} characters. "
-                "The file needs one sentence a line."
-            )
+            raise _too_long(name, count + 1)
     if rest:
-        yield normalize(rest)
+        yield rest
+
+
+def _too_long(name: str, line: int) -> SynmtError:
+    return SynmtError(
+        f"{name}, line {line} has over {MAX_LINE_CHARACTERS:,} characters. The file needs one sentence a line."
+    )

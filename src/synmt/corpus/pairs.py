@@ -1,21 +1,35 @@
-"""Sentence pairs from two parallel files."""
+"""Sentence pairs from a user's files, whatever their format."""
 
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from synmt.corpus.lines import text_lines
+from synmt.corpus.formats.sides import read_sides
+from synmt.corpus.formats.table import read_table
+from synmt.corpus.formats.tmx import read_tmx
+from synmt.corpus.parts import Format, Part, find_parts
+from synmt.corpus.paths import split_archive_path
+from synmt.corpus.reading import Reading
 from synmt.errors import SynmtError
 
+__all__ = ["Reading", "read_pairs", "split_archive_path"]
 
-def read_parallel(source: Path, target: Path, encoding: str = "utf-8") -> Iterator[tuple[str, str]]:
-    sources, targets = text_lines(source, encoding), text_lines(target, encoding)
-    for paired, (left, right) in enumerate(zip_longest(sources, targets)):
-        if left is None or right is None:
-            source_count = paired + (left is not None) + sum(1 for _ in sources)
-            target_count = paired + (right is not None) + sum(1 for _ in targets)
-            raise SynmtError(
-                f"{source} has {source_count:,} lines and {target} has {target_count:,}. "
-                "Both sides need one sentence a line."
-            )
-        yield left, right
+
+def read_pairs(files: Sequence[Path], reading: Reading) -> Iterator[tuple[str, str]]:
+    """The normalised pairs of each part in turn, blank sides included."""
+    # A list, so that a fault in how the files go together shows before any is read through.
+    for part in list(find_parts(files, reading)):
+        pairs = _read(part, reading)
+        if (first := next(pairs, None)) is None:
+            raise SynmtError(f"{part.files[0]} holds no sentence.")
+        yield first
+        yield from pairs
+
+
+def _read(part: Part, reading: Reading) -> Iterator[tuple[str, str]]:
+    match part.format:
+        case Format.SIDES:
+            return read_sides(part.files[0], part.files[1], reading)
+        case Format.TABLE:
+            return read_table(part.files[0], reading)
+        case Format.TMX:
+            return read_tmx(part.files[0], reading)

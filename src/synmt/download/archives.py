@@ -1,19 +1,15 @@
 """Taking chosen members out of archives. Only plain files come out, and only under the destination."""
 
 import shutil
-import tarfile
-import zipfile
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 import zstandard
 
+from synmt.corpus.unpacking import DAMAGE, Member, members, tar_members
 from synmt.errors import SynmtError
 from synmt.progress import Progress
-
-Member = tuple[str, IO[bytes]]
 
 
 def unpack(archive: Path, patterns: Iterable[str], destination: Path) -> None:
@@ -28,30 +24,21 @@ def unpack(archive: Path, patterns: Iterable[str], destination: Path) -> None:
             (destination / path).parent.mkdir(parents=True, exist_ok=True)
             with (destination / path).open("wb") as file:
                 shutil.copyfileobj(content, file)
-    except (tarfile.TarError, zipfile.BadZipFile, zstandard.ZstdError, EOFError) as error:
+    except (*DAMAGE, zstandard.ZstdError) as error:
         raise SynmtError(f"{archive} is cut off or is not an archive ({error})") from None
 
 
 def _members(archive: Path) -> Iterator[Member]:
-    if archive.suffix not in (".zip", ".whl", ".conda"):
-        with archive.open("rb") as file:
-            progress, shown = Progress(archive.stat().st_size >> 20, "MB unpacked"), 0
-            for member in _tar_members(file):
-                yield member
-                progress.advance((file.tell() >> 20) - shown)
-                shown = file.tell() >> 20
-        return
-    with zipfile.ZipFile(archive) as zipped:
-        for entry in zipped.infolist():
-            with zipped.open(entry) as content:
-                if archive.suffix == ".conda" and entry.filename.startswith("pkg-"):
-                    yield from _tar_members(zstandard.ZstdDecompressor().stream_reader(content))
-                elif not entry.is_dir():
-                    yield entry.filename, content
-
-
-def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
-    with tarfile.open(fileobj=stream, mode="r|*") as tar:
-        for entry in tar:
-            if entry.isfile() and (content := tar.extractfile(entry)):
-                yield entry.name, content
+    with archive.open("rb") as file:
+        if archive.suffix in (".zip", ".whl", ".conda"):
+            for name, content in members(file):
+                if archive.suffix == ".conda" and name.startswith("pkg-"):
+                    yield from tar_members(zstandard.ZstdDecompressor().stream_reader(content), file)
+                else:
+                    yield name, content
+            return
+        progress, shown = Progress(archive.stat().st_size >> 20, "MB unpacked"), 0
+        for member in members(file):
+            yield member
+            progress.advance((file.tell() >> 20) - shown)
+            shown = file.tell() >> 20

@@ -1,0 +1,1 @@
+"""One reader for each format that users bring their corpus in."""

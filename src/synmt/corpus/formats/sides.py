@@ -1,0 +1,110 @@
+"""Two files that hold one language each: plain text, WMT SGML, IWSLT XML or IWSLT's train.tags."""
+
+import html
+import re
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from synmt.corpus.languages import is_known, language_of_file
+from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
+from synmt.corpus.paths import MARKUP_SUFFIXES, inner_name
+from synmt.corpus.reading import Reading
+from synmt.errors import SynmtError
+
+# The text, after its document and id where the format has them.
+Segment = tuple[str, str]
+
+_SGML_START = re.compile(r"<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
+_SGML_TAG = re.compile(r"<(/?seg|doc)(\s[^<>]*)?>", re.IGNORECASE)
+_ID = re.compile(r"""\s(?:doc)?id\s*=\s*["']?([^\s"'/]*)""", re.IGNORECASE)
+# Without the semicolon, as in R&D or a URL's &copy=1, an ampersand is text.
+_REFERENCE = re.compile(r"&(amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
+_TALK_DETAILS = re.compile(r"</?(url|keywords|talkid|speaker|translator|reviewer|doc)[\s>]")
+_TALK_TEXT = re.compile(r"</?(title|description|transcript)>")
+
+
+def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[str, str]]:
+    _check_order(source, target, reading)
+    sources, targets = _segments(source, reading.encoding), _segments(target, reading.encoding)
+    paired = 0
+    for number, (left, right) in enumerate(zip_longest(sources, targets), 1):
+        if left and right:
+            paired = number
+            if left[0] and right[0] and left[0] != right[0]:
+                raise SynmtError(
+                    f"Segment {number:,} is {left[0]} in {source} and {right[0]} in {target}. "
+                    "Both sides need the same segments in the same order."
+                )
+            yield left[1], right[1]
+        elif (left or right)[1]:  # blank lines that only trail one file shift nothing
+            longer = number + sum(1 for _ in chain(sources, targets))
+            source_count, target_count = (longer, paired) if left else (paired, longer)
+            raise SynmtError(
+                f"{source} has {source_count:,} lines and {target} has {target_count:,}. "
+                "Both sides need one sentence a line; `synmt pairs` shows how they are read."
+            )
+
+
+def _check_order(source: Path, target: Path, reading: Reading) -> None:
+    first, second = langs = reading.langs
+    named = [language_of_file(path, langs) for path in (source, target)]
+    both_certain = all(named) and all(map(is_known, langs))
+    for path, found, wanted in zip((source, target), named, langs, strict=True):
+        if found != wanted and (found in langs or both_certain):
+            raise SynmtError(
+                f"{path} is `{found}` by its name, but stands where `{wanted}` belongs: the languages are {first} and "
+                f"{second}, and the source's file comes first. Change the files' order, their names, or `data.langs`."
+            )
+
+
+def _segments(path: Path, encoding: str) -> Iterator[Segment]:
+    rest, blank, first = text_lines(path, encoding), 0, []
+    for line in rest:
+        if line:
+            first = [line]
+            break
+        blank += 1
+    lines, name, start = chain(("" for _ in range(blank)), first, rest), inner_name(path), "".join(first)
+    if name.name.startswith("train.tags") or start.startswith("<url>"):
+        yield from (("", normalize(_TALK_TEXT.sub("", line))) for line in lines if not _TALK_DETAILS.match(line))
+    elif name.suffix in MARKUP_SUFFIXES or _SGML_START.match(start):
+        yield from _sgml_segments(lines, path)
+    else:
+        yield from (("", line) for line in lines)
+
+
+def _sgml_segments(lines: Iterator[str], path: Path) -> Iterator[Segment]:
+    document = label = text = ""
+    opened, found = 0, False
+    for number, line in enumerate(lines, 1):
+        position = 0
+        for tag in _SGML_TAG.finditer(line):
+            kind, attributes = tag[1].lower(), tag[2] or ""
+            identifier = named[1] if (named := _ID.search(attributes)) else ""
+            if bool(opened) != (kind == "/seg"):
+                raise _unmatched(path, opened or number)
+            if kind == "doc":
+                document = f" of document {identifier}" if identifier else ""
+            elif kind == "/seg":
+                text += line[position : tag.start()]
+                yield label, normalize(_REFERENCE.sub(lambda reference: html.unescape(reference[0]), text))
+                opened = 0
+            else:
+                label, text, position, found = identifier and f"id {identifier}{document}", "", tag.end(), True
+                if attributes.endswith("/"):
+                    yield label, ""
+                else:
+                    opened = number
+        if opened:
+            text += f"{line[position:]} "
+            if len(text) > MAX_LINE_CHARACTERS:
+                raise SynmtError(f"{path}, line {opened}: this segment has over {MAX_LINE_CHARACTERS:,} characters.")
+    if opened:
+        raise _unmatched(path, opened)
+    if not found:
+        raise SynmtError(f"{path} has no <seg> element, so it is neither WMT SGML nor IWSLT XML.")
+
+
+def _unmatched(path: Path, line: int) -> SynmtError:
+    return SynmtError(f"{path}, line {line}: <seg> and </seg> do not match. Mend the line, or copy the file again.")

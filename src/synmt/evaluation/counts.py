@@ -1,0 +1,31 @@
+"""BLEU's sufficient statistics, from which a score can be recomputed for any choice of sentences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sacrebleu import BLEU
+
+from synmt.errors import SynmtError
+
+# The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
+Counts = NDArray[np.int64]
+
+
+def sentence_counts(metric: BLEU, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
+    """(sentences, 10), under the metric's tokeniser and casing."""
+    if len(hypotheses) != len(references):
+        raise SynmtError(f"{len(hypotheses):,} translations cannot be scored on {len(references):,} references.")
+    rows = metric._extract_corpus_statistics(hypotheses, [references])
+    return np.array(rows, dtype=np.int64).reshape(len(references), 10)
+
+
+def bleu(counts: ArrayLike) -> NDArray[np.float64]:
+    """sacreBLEU's corpus score, with its default `exp` smoothing, of summed counts: (..., 10) to (...)."""
+    sums = np.asarray(counts, dtype=np.float64)
+    length, reference_length, matches, totals = sums[..., 0], sums[..., 1], sums[..., 2:6], sums[..., 6:]
+    # The k-th order with no match counts as 1 / 2^k of a match.
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    log_precision = np.log(smoothed / np.maximum(totals, 1)).mean(-1)
+    log_brevity = np.minimum(1 - reference_length / np.maximum(length, 1), 0)
+    return np.where(matches.any(-1) & totals.all(-1), 100 * np.exp(log_brevity + log_precision), 0.0)

@@ -1,0 +1,59 @@
+"""Scores and tests of any systems' translations of one test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sacrebleu import BLEU, CHRF
+
+from synmt.errors import SynmtError
+from synmt.evaluation.counts import bleu, sentence_counts
+from synmt.evaluation.metrics import check_scorable
+from synmt.evaluation.verdicts import Comparison, compare_systems
+
+
+@dataclass(frozen=True)
+class ScoredOutput:
+    bleu: float
+    chrf: float
+    bleu_signature: str
+    chrf_signature: str
+    comparison: Comparison | None  # against the baseline; None for the baseline itself
+
+
+def compare_outputs(
+    references: Sequence[str], outputs: Sequence[Sequence[str]], lang: str | None = None
+) -> list[ScoredOutput]:
+    """Score each output, and test the later ones against the first, as one family of comparisons.
+
+    An output is one detokenised translation for each reference. `lang` picks sacreBLEU's tokeniser for zh, ja and ko.
+    """
+    _check(references, outputs)
+    check_scorable(lang or "")
+    metric = BLEU(trg_lang=lang or "")
+    counts = [sentence_counts(metric, output, references) for output in outputs]
+    comparisons = compare_systems([(counts[0][None], system[None]) for system in counts[1:]])
+    chrf = CHRF(references=[references])
+    return [
+        ScoredOutput(
+            bleu=float(bleu(own_counts.sum(0))),
+            chrf=chrf.corpus_score(output, None).score,
+            bleu_signature=metric.get_signature().format(),
+            chrf_signature=chrf.get_signature().format(),
+            comparison=comparison,
+        )
+        for output, own_counts, comparison in zip(outputs, counts, [None, *comparisons], strict=True)
+    ]
+
+
+def _check(references: Sequence[str], outputs: Sequence[Sequence[str]]) -> None:
+    # A string is a sequence of strings too, and would be scored a character a sentence.
+    if not outputs or any(isinstance(lines, str) for lines in (references, *outputs)):
+        raise SynmtError("Give a list of references, and a list of outputs, each a list of translations.")
+    if not any(reference.strip() for reference in references):
+        raise SynmtError("The references hold no text, so there is nothing to score against.")
+    for index, output in enumerate(outputs):
+        if len(output) != len(references):
+            raise SynmtError(
+                f"outputs[{index}] has {len(output):,} translations for {len(references):,} references. "
+                "Each reference needs one, even if it is blank."
+            )

@@ -1,0 +1,127 @@
+"""Tests of a difference in BLEU: over the sentences of a test set, and over training seeds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from synmt.evaluation.counts import Counts, bleu
+
+LEVEL = 0.05
+POWER = 0.8
+# sacreBLEU's defaults, which give its very resamples.
+RESAMPLES = 1000
+RESAMPLING_SEED = 12345
+
+_RESAMPLES_AT_ONCE = 100
+# Scores this close differ only by floating-point rounding.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class SignTest:
+    rises: int
+    falls: int
+    ties: int
+    p: float
+
+
+@dataclass(frozen=True)
+class SeedInterval:
+    """Of the per-seed differences, system minus baseline. Nothing here is corrected for other comparisons."""
+
+    mean: float
+    deviation: float
+    low: float
+    high: float
+    p: float
+    detectable: float  # the true difference that the t test finds with probability POWER, at this deviation
+
+
+def sign_test(baseline_counts: Counts, system_counts: Counts) -> SignTest:
+    """Collins et al. (2005): how corpus BLEU moves when one sentence of the baseline becomes the system's."""
+    _check_paired(baseline_counts, system_counts)
+    total = baseline_counts.sum(0)
+    changes = bleu(total - baseline_counts + system_counts) - bleu(total)  # (sentences,)
+    rises, falls = int((changes > _ROUNDING).sum()), int((changes < -_ROUNDING).sum())
+    p = min(1.0, 2 * float(special.bdtr(min(rises, falls), rises + falls, 0.5)))
+    return SignTest(rises, falls, len(changes) - rises - falls, p)
+
+
+def paired_bootstrap(baseline_counts: Counts, system_counts: Counts) -> float:
+    """sacreBLEU's p. Counts are (sentences, 10), or (seeds, sentences, 10) to test the mean BLEU over seeds.
+
+    It looks at one tail, on whichever side the difference fell, so with no true difference it is under 0.05 about
+    a tenth of the time. It is for comparing with other people's figures; `two_sided_bootstrap` is for deciding.
+    """
+    observed, resampled = _differences(baseline_counts, system_counts, RESAMPLES)
+    p = _share_reaching(abs(resampled) - abs(resampled).mean(), abs(observed))
+    return max(p, _least_p(baseline_counts, system_counts))
+
+
+def two_sided_bootstrap(baseline_counts: Counts, system_counts: Counts, resamples: int = RESAMPLES) -> float:
+    """How often a resample's difference is as far from the observed one as that is from zero."""
+    observed, resampled = _differences(baseline_counts, system_counts, resamples)
+    p = _share_reaching(abs(resampled - observed), abs(observed))
+    return max(p, _least_p(baseline_counts, system_counts))
+
+
+def seed_interval(baseline_scores: ArrayLike, system_scores: ArrayLike) -> SeedInterval | None:
+    """The paired t test. None with one seed, or the same difference for every seed: neither measures seed noise."""
+    _check_paired(baseline_scores, system_scores)
+    differences = np.subtract(system_scores, baseline_scores)
+    if np.ptp(differences) <= _ROUNDING:
+        return None
+    mean, deviation = float(differences.mean()), float(differences.std(ddof=1))
+    error, freedom = deviation / math.sqrt(len(differences)), len(differences) - 1
+    critical = float(special.stdtrit(freedom, 1 - LEVEL / 2))
+    p = 2 * float(special.stdtr(freedom, -abs(mean) / error))
+    noncentrality = float(special.nctdtrinc(freedom, 1 - POWER, critical))
+    return SeedInterval(mean, deviation, mean - critical * error, mean + critical * error, p, noncentrality * error)
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Holm's step-down correction, in the order given."""
+    corrected, largest = [1.0] * len(ps), 0.0
+    for rank, index in enumerate(np.argsort(ps)):
+        largest = max(largest, (len(ps) - rank) * ps[index])
+        corrected[index] = min(1.0, largest)
+    return corrected
+
+
+def _differences(baseline_counts: Counts, system_counts: Counts, resamples: int) -> tuple[float, NDArray[np.float64]]:
+    """The difference in mean BLEU on the test set, and on resamples of it that all seeds of both systems share."""
+    _check_paired(baseline_counts, system_counts)
+    sentences = baseline_counts.shape[-2]
+    counts = np.array([baseline_counts, system_counts], dtype=np.float64).reshape(2, -1, sentences, 10)
+
+    def difference(weights: ArrayLike) -> NDArray[np.float64]:  # (resamples, sentences) to (resamples,)
+        baseline, system = bleu(np.matmul(weights, counts))  # each (seeds, resamples)
+        return (system - baseline).mean(0)
+
+    generator = np.random.default_rng(RESAMPLING_SEED)
+    resampled = []
+    for done in range(0, resamples, _RESAMPLES_AT_ONCE):
+        draws = generator.choice(sentences, (min(_RESAMPLES_AT_ONCE, resamples - done), sentences))
+        resampled.append(difference([np.bincount(draw, minlength=sentences) for draw in draws]))
+    return difference(np.ones((1, sentences))).item(), np.concatenate(resampled)
+
+
+def _share_reaching(statistics: NDArray[np.float64], observed: float) -> float:
+    # Ties count. sacreBLEU leaves them out, and so gives p = 0.001 to two systems that always score the same.
+    return (int((statistics >= observed - _ROUNDING).sum()) + 1) / (len(statistics) + 1)
+
+
+def _least_p(baseline_counts: Counts, system_counts: Counts) -> float:
+    """The chance that all the sentences that differ favour one side. Resampling a handful would claim less."""
+    differs = (baseline_counts != system_counts).any(-1)
+    return min(1.0, 2 * 0.5 ** int(np.atleast_2d(differs).any(0).sum()))
+
+
+def _check_paired(baseline: ArrayLike, system: ArrayLike) -> None:
+    # Broadcasting would pair one seed with many, in silence.
+    if np.shape(baseline) != np.shape(system) or not np.size(baseline):
+        raise ValueError(f"A paired test needs equal, non-empty shapes, not {np.shape(baseline)}, {np.shape(system)}.")

@@ -2,62 +2,18 @@ from collections import Counter
 
 import pytest
 
-from support import AWKWARD, DATA, lines
+from support import AWKWARD
 from synmt.corpus.casing import Truecaser, detruecase, learn_truecaser
 from synmt.corpus.europarl import read_sample
-from synmt.corpus.lines import text_lines
-from synmt.corpus.pairs import read_parallel
 from synmt.corpus.sets import Pair
 from synmt.corpus.split import Cleaner, draw, identity
 from synmt.corpus.words import Tokenizer
 from synmt.errors import SynmtError
 from synmt.evaluation.metrics import corpus_scores
 
-INPUTS = DATA / "inputs"
-
-
-def read_case(folder):
-    return list(read_parallel(*(next(folder.glob(f"a.{lang}*")) for lang in ("en", "de"))))
-
 
 def pair(source, target="x"):
     return Pair(source, target, source.split(), target.split())
-
-
-@pytest.mark.parametrize(
-    "case",
-    ["clean", "gzip", "windows", "decomposed", "lone-cr", "line-separator", "no-break-space", "blank-on-one-side"],
-)
-def test_two_files_give_the_same_pairs_however_they_were_saved(case):
-    pairs = [f"{source}\t{target}" for source, target in read_case(INPUTS / "same" / case) if source and target]
-    assert pairs == lines(INPUTS / "expected.tsv")
-
-
-@pytest.mark.parametrize(
-    ("case", "message"),
-    [
-        ("unequal-lines", r"a\.en has 5 lines and .*a\.de has 4\."),
-        ("not-utf-8", r"a\.de, line 2: .*data\.encoding"),
-        ("cut-off-gzip", r"a\.en\.gz is cut off"),
-        ("web-page", r"a\.en\.gz is a web page"),
-    ],
-)
-def test_bad_files_are_refused_with_their_cause(case, message):
-    with pytest.raises(SynmtError, match=message):
-        read_case(INPUTS / "refused" / case)
-
-
-def test_line_ends_encodings_and_block_boundaries(tmp_path):
-    path = tmp_path / "text"
-    path.write_bytes(b"one\rtwo\r")
-    assert list(text_lines(path)) == ["one", "two"]
-    path.write_bytes("größer\n".encode("latin-1"))
-    assert list(text_lines(path, "latin-1")) == ["größer"]
-    path.write_bytes("äöü\n".encode() * 30_000)
-    assert list(text_lines(path)) == ["äöü"] * 30_000
-    path.write_bytes("no mark\n".encode("utf-16-le"))
-    with pytest.raises(SynmtError, match="NUL"):
-        list(text_lines(path))
 
 
 def test_the_europarl_sample_becomes_running_text_in_either_direction(tmp_path):

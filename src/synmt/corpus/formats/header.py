@@ -23,10 +23,15 @@ _CREDIT = "CC-BY "
 def named_header(rows: Sequence[Row], reading: Reading) -> Row | None:
     """The first row that has the names in `data.columns`, or names both languages, or says source and target."""
     names = {column.casefold() for column in reading.columns or () if isinstance(column, str)}
-    for row in rows[:_ROWS_SEARCHED]:
-        if names <= {cell.casefold() for cell in row.cells} if names else all(_sides(row, reading)):
-            return row
-    return None
+    top = rows[:_ROWS_SEARCHED]
+    if names:
+        return next((row for row in top if names <= {cell.casefold() for cell in row.cells}), None)
+    headers = [row for row in top if names_sides(row, reading)]
+    return max(headers, key=lambda row: all(_by_language(row, reading)), default=None)
+
+
+def names_sides(row: Row, reading: Reading) -> bool:
+    return all(_sides(row, reading))
 
 
 def find_header(rows: Sequence[Row], reading: Reading, path: Path) -> Row | None:

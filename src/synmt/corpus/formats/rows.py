@@ -109,7 +109,8 @@ def _separator(head: list[str], path: Path, has_header: Callable[[list[Row]], bo
         return headed[0]
     filled = [line for line in head if line.strip()]
     tabbed = sum("\t" in line for line in filled)
-    if inner_name(path).suffix != ".csv":
+    is_csv = inner_name(path).suffix == ".csv"
+    if not is_csv:
         candidates = ["\t"] if tabbed or not filled else []
     elif tabbed == len(filled):
         candidates = ["\t"]
@@ -119,7 +120,8 @@ def _separator(head: list[str], path: Path, has_header: Callable[[list[Row]], bo
     if len(candidates) == 1:
         return candidates[0]
     doubt = " or ".join(f"{SEPARATORS[separator]}s" for separator in candidates)
-    problem = f"could have {doubt} between its columns" if candidates else "does not split into columns"
+    lack = "has no separator that splits its lines alike" if is_csv else "has no tabs"
+    problem = f"could have {doubt} between its columns" if candidates else lack
     raise SynmtError(
         f"{path} {problem}. A table needs a column for each language. "
         "Add a header that names the languages, or a first line that names the separator, such as `sep=;`."

@@ -66,7 +66,7 @@ def _segments(path: Path, encoding: str) -> Iterator[Segment]:
             break
         blank += 1
     lines, name, start = chain(("" for _ in range(blank)), first, rest), inner_name(path), "".join(first)
-    if name.name.startswith("train.tags") or start.startswith("<url>"):
+    if name.name.startswith("train.tags") or re.fullmatch("<url>.*</url>", start):
         yield from (("", normalize(_TALK_TEXT.sub("", line))) for line in lines if not _TALK_DETAILS.match(line))
     elif name.suffix in MARKUP_SUFFIXES or _SGML_START.match(start):
         yield from _sgml_segments(lines, path)

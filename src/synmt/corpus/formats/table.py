@@ -1,10 +1,10 @@
 """TSV and CSV files, with a column for each language."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from synmt.corpus.formats.header import choose_columns, find_header, named_header
+from synmt.corpus.formats.header import choose_columns, find_header, named_header, names_sides
 from synmt.corpus.formats.rows import SAMPLE, SEPARATORS, read_rows, usual_width
 from synmt.corpus.reading import Reading
 from synmt.errors import SynmtError
@@ -15,7 +15,11 @@ def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
     if not (sample := list(islice(rows, SAMPLE))):
         return
     header = find_header(sample, reading, path)
-    titles, data = (sample[: sample.index(header)], sample[sample.index(header) + 1 :]) if header else ([], sample)
+    titles, data = [], sample
+    if header:
+        # A header may take two rows, such as `source, target` above `en, de`.
+        titles = [row for row in sample[: sample.index(header)] if not names_sides(row, reading)]
+        data = list(dropwhile(lambda row: names_sides(row, reading), sample[sample.index(header) + 1 :]))
     width = len(header.cells) if header else usual_width(data)
     regular = [row for row in data if len(row.cells) == width]
     source, target = choose_columns(header, regular, reading, path)

@@ -1,0 +1,57 @@
+"""Multi-granularity self-attention (Hao et al. 2019): most heads of the bottom encoder layer attend to phrases."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from pydantic import NonNegativeFloat, model_validator
+
+from synmt.plugin.method import Method, Stream
+from synmt.plugin.settings import WithTrees
+from synmt_plugins.methods.transformer import Transformer, TransformerSettings
+
+if TYPE_CHECKING:
+    from synmt.opennmt.auxiliary import Auxiliary, Setup
+
+LEVELS = 3
+
+
+class MultiGranularitySettings(TransformerSettings, WithTrees):
+    phrases: Literal["tree", "ngrams"] = "tree"
+    label_weight: NonNegativeFloat = 0.001
+
+    @model_validator(mode="after")
+    def _heads_split(self) -> Self:
+        if self.heads % (1 + LEVELS):
+            raise ValueError(
+                f"`heads` ({self.heads}) must be a multiple of {1 + LEVELS}: "
+                f"words and {LEVELS} levels of phrases get equal shares."
+            )
+        return self
+
+
+class MultiGranularity(Method[MultiGranularitySettings]):
+    Settings = MultiGranularitySettings
+    architecture = "MG-SA"
+    curves: ClassVar[Mapping[str, str]] = {"label_accuracy": "accuracy of phrase labels"}
+
+    def streams(self) -> tuple[Stream, ...]:
+        return ("words", "lex") if self.settings.phrases == "tree" else ("words",)
+
+    def register(self) -> None:
+        import synmt_plugins.methods.mgsa.network  # noqa: F401
+
+    def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
+        words, lex = vocabularies[0], vocabularies[-1]
+        return Transformer(self.settings).network(vocabularies) | {
+            "encoder_type": "mg-sa",
+            "decoder_type": "mg-sa",
+            "phrase_levels": LEVELS,
+            "brackets": list(lex[len(words) :]),  # none for n-grams
+        }
+
+    def auxiliary(self, setup: "Setup") -> "Auxiliary | None":
+        from synmt_plugins.methods.mgsa.objective import LabelLoss
+
+        if self.settings.phrases == "tree" and self.settings.label_weight:
+            return LabelLoss(setup, self.settings.size, self.settings.label_weight)
+        return None

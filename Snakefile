@@ -10,6 +10,7 @@ rule results:
     input:
         experiment.everything(),
     localrule: True
+    retries: 0
     message:
         "results"
     run:

@@ -4,6 +4,8 @@ rerun-triggers: [mtime]
 nolock: true
 ignore-incomplete: true
 drop-metadata: true
+# In a process of its own, the last rule would read params.yaml again, and it may have changed.
+force-use-threads: true
 show-failed-logs: true
 scheduler: greedy
 quiet: [host, reason]

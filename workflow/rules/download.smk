@@ -1,15 +1,2 @@
-rule download:
-    """A file or folder of the catalog, verified by its checksum."""
-    input:
-        ancient(experiment.inputs("download")),
-    output:
-        experiment.output("download"),
-    log:
-        experiment.log("download"),
-    params:
-        name=experiment.name("download"),
-    priority: 90
-    message:
-        "{params.name}"
-    shell:
-        experiment.command("download")
+# Local, since a cluster's nodes often have no network.
+step_rule("download", "A file or folder of the catalog, verified by its checksum.", priority=90, local=True)

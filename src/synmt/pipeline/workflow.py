@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from synmt.download.fetch import allowed_sources
 from synmt.download.mirrors import mirror_folders
 from synmt.errors import SynmtError
 from synmt.pipeline.artifacts import restore
+from synmt.pipeline.gpus import local_gpus
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
 from synmt.pipeline.results import finish
@@ -19,6 +21,7 @@ from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
 _ENVIRONMENT = "MALLOC_MMAP_THRESHOLD_=1073741824 MALLOC_TRIM_THRESHOLD_=1073741824 TOKENIZERS_PARALLELISM=false"
+_PYTHON = f"{shlex.quote(sys.executable)} -P -m"
 
 
 @contextmanager
@@ -29,24 +32,44 @@ def _exit_on_error() -> Iterator[None]:
         sys.exit(f"Error: {error}")
 
 
-class Workflow:
-    """The experiment in the current folder."""
+class _Rules(ABC):
+    _launcher = ""
 
-    def __init__(self) -> None:
+    @abstractmethod
+    def _order(self, job_id: str) -> Order: ...
+
+    def ordered(self, step: str, field: str) -> Callable[[Any], Any]:
+        """A field of each job's order."""
+        return lambda wildcards: getattr(self._order(f"{step}/{wildcards.key}"), field)
+
+    def log(self, step: str) -> str:
+        return f"logs/{step}/{{key}}.log"
+
+    def command(self, step: str) -> str:
+        run = f"{_PYTHON} synmt.pipeline.execute {STORE.root} {step}/{{wildcards.key}}"
+        return f"{_ENVIRONMENT} {self._launcher}{run} 2>&1 | tee {{log}} >&2"
+
+
+class Workflow(_Rules):
+    """The experiment in the current folder, as `params.yaml` describes it now."""
+
+    def __init__(self, snakemake: Any) -> None:
         with _exit_on_error():
             config = load_config(Path(PARAMS_FILE))
             self._plan = Plan(config)
             if "mirror" in allowed_sources():
                 mirror_folders()
             restore(STORE, ARTIFACTS)
-        self.hardware = config.params.hardware
         self._jobs = {job.id: job for job in self._plan.jobs}
+        self._orders = {job.id: Order.of(job, config.params.hardware) for job in self._plan.jobs}
+        if any(order.gpus for order in self._orders.values()) and (gpus := local_gpus()):
+            # One job a card, unless `--resources` or a profile says otherwise.
+            if "gpu" not in snakemake.global_resources:
+                snakemake.register_resource("gpu", len(gpus))
+            self._launcher = f"{_PYTHON} synmt.pipeline.gpus {STORE.own('gpus', '')} {{params.gpus}} "
 
-    def output(self, step: str) -> str:
-        return _manifest(f"{step}/{{key}}")
-
-    def log(self, step: str) -> str:
-        return f"logs/{step}/{{key}}.log"
+    def _order(self, job_id: str) -> Order:
+        return self._orders[job_id]
 
     def inputs(self, step: str) -> Callable[[Any], list[str]]:
         def manifests(wildcards: Any) -> list[str]:
@@ -57,12 +80,8 @@ class Workflow:
 
         return manifests
 
-    def name(self, step: str) -> Callable[[Any], str]:
-        return lambda wildcards: self._jobs[f"{step}/{wildcards.key}"].name
-
-    def command(self, step: str) -> str:
-        run = f"{shlex.quote(sys.executable)} -P -m synmt.pipeline.execute {STORE.root} {step}/{{wildcards.key}}"
-        return f"{_ENVIRONMENT} {run} 2>&1 | tee {{log}} >&2"
+    def outputs(self, step: str) -> list[str]:
+        return [_manifest(f"{step}/{{key}}")]
 
     def everything(self) -> list[str]:
         return [_manifest(job_id) for job_id in self._jobs]
@@ -70,12 +89,29 @@ class Workflow:
     def start(self) -> None:
         with _exit_on_error():
             self._lock = STORE.claim()
-        for job in self._jobs.values():
-            Order.of(job, self.hardware).save(STORE)
+        for order in self._orders.values():
+            order.save(STORE)
 
     def finish(self) -> None:
-        with _exit_on_error():
-            print(finish(self._plan), file=sys.stderr)
+        # This runs in one of Snakemake's threads, where `sys.exit` would leave it waiting for ever.
+        print(finish(self._plan), file=sys.stderr)
+
+
+class SubmittedJob(_Rules):
+    """What a cluster's node knows: the saved orders. The submitting host has the graph, and checks the files."""
+
+    def _order(self, job_id: str) -> Order:
+        return Order.load(STORE, job_id)
+
+    def inputs(self, step: str) -> list[str]:
+        return []
+
+    def outputs(self, step: str) -> list[str]:
+        # Snakemake deletes a job's outputs first, and an earlier run's job may have made them while this one queued.
+        return []
+
+    def everything(self) -> list[str]:
+        return []
 
 
 def _manifest(job_id: str) -> str:

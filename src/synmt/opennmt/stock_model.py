@@ -1,0 +1,96 @@
+"""A model from a checkpoint of stock OpenNMT-py, and back into one that `onmt_train` can continue from."""
+
+import logging
+from argparse import Namespace
+from collections import OrderedDict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from onmt.inputters.inputter import dict_to_vocabs, vocabs_to_dict
+from onmt.model_builder import build_base_model
+from onmt.utils.parse import ArgumentParser
+from torch import nn
+
+from synmt.errors import SynmtError
+from synmt.opennmt.checkpoints import save_tensors
+from synmt.opennmt.model import Model
+from synmt.opennmt.stock_options import changed
+from synmt.subwords.vocabulary import SPECIALS, START
+
+log = logging.getLogger(__name__)
+
+_UNSUPPORTED = (
+    *("model_task", "n_src_feats", "copy_attn", "generator_function", "lambda_align"),
+    *("relative_positions_buckets", "multiquery", "num_kv", "sliding_window", "num_experts"),
+    *("lora_layers", "lora_embedding", "quant_layers", "freeze_word_vecs_enc", "freeze_word_vecs_dec"),
+)
+# The model is whole and on one device, however it was trained. `scaled-dot-flash` is the same sum by another kernel.
+_ONE_DEVICE = {"self_attn_type": "scaled-dot", "parallel_mode": "data_parallel", "world_size": 1, "use_ckpting": []}
+
+
+def build_model(checkpoint: Mapping[str, Any], given: Namespace) -> Model:
+    """As in `onmt_train`, the model's options are the checkpoint's unless the YAML, `given`, has `override_opts`."""
+    own = {} if given.override_opts else vars(ArgumentParser.ckpt_model_opts(checkpoint["opt"]))
+    options = Namespace(**vars(given) | own)
+    vars(options).pop("_all_transform", None)  # a set, which older torch does not load safely; stock does without
+    ArgumentParser.update_model_opts(options)
+    _check_network(options)
+    _check_vocabularies(checkpoint["vocab"])
+    vars(options).update(_ONE_DEVICE, update_vocab=False)
+    for name in ("dropout", "attention_dropout"):
+        if changed(given, [name]) and getattr(given, name) != getattr(options, name):
+            log.warning("not used: the YAML's `%s`; as in onmt_train, it needs `override_opts: true`", name)
+    # What OpenNMT-py's own loader does for the checkpoints of its earlier 3.x releases.
+    options.add_ffnbias = any("w_1.bias" in name for name in checkpoint["model"])
+    generator = {f"generator.{name.removeprefix('0.')}": value for name, value in checkpoint["generator"].items()}
+    vocabs = dict_to_vocabs(checkpoint["vocab"])
+    try:
+        network = build_base_model(options, vocabs)
+        # OpenNMT-py's own method cuts a weight that is too large down to size, and says nothing.
+        nn.Module.load_state_dict(network, checkpoint["model"] | generator)
+    except (AssertionError, RuntimeError, ValueError) as error:
+        detail = str(error).strip().rpartition("\n")[2].strip()
+        whose = "the YAML's, with `override_opts`" if given.override_opts else "its own"
+        raise SynmtError(f"its weights do not fit the model's options ({whose}): {detail}") from None
+    return Model(network, options, vocabs)
+
+
+def _check_network(options: Namespace) -> None:
+    if (options.encoder_type, options.decoder_type) != ("transformer", "transformer"):
+        raise SynmtError(
+            f"only Transformers are supported, and this has `encoder_type: {options.encoder_type}` "
+            f"and `decoder_type: {options.decoder_type}`."
+        )
+    faults = changed(options, _UNSUPPORTED)
+    if options.max_relative_positions < 0:
+        faults.append(f"rotary or ALiBi positions (`max_relative_positions: {options.max_relative_positions}`)")
+    if options.self_attn_type == "average":
+        faults.append("`self_attn_type: average`")
+    if faults:
+        raise SynmtError(f"synmt finetune does not support a model with {', '.join(faults)}.")
+
+
+def _check_vocabularies(vocab: Mapping[str, Any]) -> None:
+    for side in ("src", "tgt"):
+        if (first := tuple(vocab[side][: len(SPECIALS)])) != SPECIALS:
+            raise SynmtError(
+                f"its {side} vocabulary starts with {' '.join(first)}. Only OpenNMT-py's default is supported: "
+                f"{' '.join(SPECIALS)}."
+            )
+    if (start := vocab.get("decoder_start_token", SPECIALS[START])) != SPECIALS[START]:
+        raise SynmtError(f"its `decoder_start_token` is {start!r}. Only {SPECIALS[START]} is supported.")
+
+
+def save_stock(path: Path, model: Model, optimizer_options: Namespace, optimizer: Mapping[str, Any]) -> None:
+    options: OrderedDict[str, Any] = OrderedDict()  # as in `Model.save`: stock tools load it on any torch
+    vars(options).update(vars(model.options) | vars(optimizer_options))
+    weights = model.network.cpu().state_dict()
+    checkpoint = {
+        "model": {name: value for name, value in weights.items() if not name.startswith("generator.")},
+        "generator": model.network.generator.state_dict(),
+        "vocab": vocabs_to_dict(model.vocabs),
+        "opt": options,
+        "optim": optimizer,
+    }
+    save_tensors(checkpoint, path)

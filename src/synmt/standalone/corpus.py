@@ -1,0 +1,135 @@
+"""A segmented corpus and its trees, streamed into arrays."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from synmt.corpus.lines import raw_lines
+from synmt.corpus.sets import SIDES
+from synmt.corpus.treebank import read_treebank
+from synmt.errors import SynmtError
+from synmt.plugin.settings import WithTrees
+from synmt.progress import track
+from synmt.standalone.leaves import leaf_ranges
+from synmt.subwords.arrays import row_writer
+from synmt.subwords.vocabulary import SPECIALS, UNKNOWN, Vocabulary
+from synmt.trees.binarize import binarize
+
+log = logging.getLogger(__name__)
+
+_MANY_UNKNOWN = 0.05
+
+
+@dataclass(frozen=True)
+class Corpus:
+    paths: tuple[Path, Path]
+    longest: tuple[float, float]  # in subwords
+
+
+class Line(NamedTuple):
+    path: Path
+    number: int
+    pieces: list[str]
+
+
+class SpanReader:
+    """One side's trees, taken in step with its lines. A blank line has none."""
+
+    def __init__(self, path: Path, settings: WithTrees) -> None:
+        self._path, self._settings = path, settings
+        self._trees = enumerate(read_treebank(path), 1)
+        self._draws = random.Random(0)  # the same sentences go unparsed on both sides
+        self.labels = {label: number for number, label in enumerate(SPECIALS)}
+
+    def row(self, line: Line) -> list[int]:
+        """Each span's first subword, last subword and label."""
+        unparsed = self._draws.random() < self._settings.unparsed
+        if not line.pieces:
+            return []
+        where = f"{line.path}, line {line.number}"
+        number, tree = next(self._trees, (0, None))
+        if tree is None:
+            raise SynmtError(f"{where}: {self._path} has no tree left for it. Each training line needs one, in order.")
+        try:
+            ranges = leaf_ranges(tree.words, line.pieces)
+        except ValueError as error:
+            raise SynmtError(
+                f"{where} does not fit tree {number} of {self._path}: {error}.\n"
+                f"  line:   {' '.join(line.pieces)}\n  leaves: {' '.join(tree.words)}\n"
+                "Each training line needs its own tree, in order; one with no parse, (FLAT (XX word) (XX word) ...)."
+            ) from None
+        if unparsed or tree.is_flat:
+            return []
+        row = []
+        for label, first, last in (binarize(tree) if self._settings.binarize else tree).spans():
+            row += [ranges[first][0], ranges[last][1], self.labels.setdefault(label, len(self.labels))]
+        return row
+
+    def check_finished(self) -> None:
+        if left := next(self._trees, None):
+            raise SynmtError(f"{self._path} has more trees than there are training lines: tree {left[0]} has no line.")
+
+
+def write_arrays(
+    folder: Path, corpora: Sequence[Corpus], vocabularies: Mapping[str, Vocabulary], readers: Mapping[str, SpanReader]
+) -> None:
+    """Writes the rows `SIDE`, and `SIDE_spans` for each side that has a reader."""
+    folder.mkdir(parents=True, exist_ok=True)
+    counts: Counter[str] = Counter()
+    with ExitStack() as stack:
+        names = [*SIDES, *(f"{side}_spans" for side in readers)]
+        write = {name: stack.enter_context(row_writer(folder / name)) for name in names}
+        for corpus in corpora:
+            for pair in track(_pairs(*corpus.paths), None, "pairs read"):
+                lines = dict(zip(SIDES, pair, strict=True))
+                rows = {f"{side}_spans": reader.row(lines[side]) for side, reader in readers.items()}
+                if not all(0 < len(line.pieces) <= most for line, most in zip(pair, corpus.longest, strict=True)):
+                    counts["dropped"] += 1
+                    continue
+                for side, line in lines.items():
+                    rows[side] = vocabularies[side].encode(line.pieces)
+                    counts.update({side: len(rows[side]), f"unknown {side}": rows[side].count(UNKNOWN)})
+                for name, row in rows.items():
+                    write[name](row)
+                counts["kept"] += 1
+    for reader in readers.values():
+        reader.check_finished()
+    _report(folder.name, corpora, counts)
+
+
+def _report(name: str, corpora: Sequence[Corpus], counts: Counter[str]) -> None:
+    if not counts["kept"]:
+        files = ", ".join(str(path) for corpus in corpora for path in corpus.paths)
+        raise SynmtError(f"{files}: no pair is left once blank and overlong ones are dropped.")
+    log.info("%s: %s pairs; %s blank or too long", name, f"{counts['kept']:,}", f"{counts['dropped']:,}")
+    for side in SIDES:
+        if (share := counts[f"unknown {side}"] / counts[side]) > _MANY_UNKNOWN:
+            log.warning(
+                "WARNING: %s: %.0f%% of the %s's tokens are not in the model's vocabulary. "
+                "Is it segmented as the model's own data was?",
+                *(name, 100 * share, side),
+            )
+
+
+def _pairs(source: Path, target: Path) -> Iterator[tuple[Line, Line]]:
+    for first, second in zip_longest(_lines(source), _lines(target)):
+        if first is None or second is None:
+            shorter, longer = (source, second) if first is None else (target, first)
+            raise SynmtError(
+                f"{longer.path}, line {longer.number}: {shorter} has ended. Both sides need one sentence a line."
+            )
+        yield first, second
+
+
+def _lines(path: Path) -> Iterator[Line]:
+    # As OpenNMT-py reads them: normalised text might no longer match the model's vocabulary.
+    for number, text in enumerate(raw_lines(path, "utf-8"), 1):
+        if "￨" in text:
+            raise SynmtError(f"{path}, line {number}: ￨ marks word features, which are not supported.")
+        yield Line(path, number, [piece for piece in text.strip().split(" ") if piece])

@@ -1,0 +1,133 @@
+"""From a stock YAML, its checkpoint and two tree files to a checkpoint that stock OpenNMT-py loads."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from synmt.corpus.sets import SIDES
+from synmt.device import choose_device
+from synmt.errors import SynmtError, prefixed
+from synmt.files import checksum, read_json, write_json
+from synmt.opennmt.aligner import save_auxiliary
+from synmt.opennmt.auxiliary import Setup
+from synmt.opennmt.batches import Examples
+from synmt.opennmt.checkpoints import Checkpoints
+from synmt.opennmt.model import Model
+from synmt.opennmt.stock_loading import load_stock
+from synmt.opennmt.stock_model import build_model, save_stock
+from synmt.opennmt.stock_options import read_options
+from synmt.opennmt.stock_schedule import Schedule
+from synmt.opennmt.team import Team
+from synmt.opennmt.trainer import Trainer
+from synmt.plugin.fingerprint import plugin_fingerprint
+from synmt.plugin.method import Method
+from synmt.plugin.registry import METHODS
+from synmt.plugin.settings import WithTrees
+from synmt.standalone.config import check_options, choose_method, read_corpora, stock_settings
+from synmt.standalone.corpus import Corpus, SpanReader, write_arrays
+from synmt.standalone.workspace import refuse_existing, workspace
+from synmt.subwords.arrays import Rows
+from synmt.subwords.vocabulary import Vocabulary
+
+log = logging.getLogger(__name__)
+
+Corpora = Mapping[str, Sequence[Corpus]]
+
+_LABELS = "labels.json"
+
+
+def finetune(config: Path, trees: tuple[Path, Path], method_name: str, own: Mapping[str, Any]) -> None:
+    with prefixed(config):
+        options = read_options(config)
+        check_options(options)
+        corpora, device = read_corpora(options), _device(options)
+    output = Path(f"{options.save_model}_step_{options.train_steps}.pt")
+    outputs = [output, output.with_suffix(".auxiliary")]
+    refuse_existing(outputs)
+    model, schedule = _parent(options)
+    with prefixed(config):
+        stock = stock_settings(options, schedule)
+    method = choose_method(method_name, stock, own)
+    tree_files = dict(zip(SIDES, trees, strict=True)) if method.uses_spans else {}
+    seed = max(options.seed, 0)
+
+    settings = {"method": method_name, **method.settings.model_dump(mode="json"), "seed": seed}
+    settings |= {name: getattr(model.options, name)[0] for name in ("dropout", "attention_dropout")}
+    _log_settings(settings, schedule)
+    recipe = settings | schedule.recipe() | _inputs(options, corpora, tree_files)
+    recipe["the method's code"] = plugin_fingerprint(METHODS, method_name)
+    with workspace(outputs, recipe) as folder:
+        if not Checkpoints(folder).exist():
+            _prepare(folder, corpora, tree_files, model, method)
+        torch.manual_seed(seed)
+        model.network.to(device)
+        labels = read_json(folder / _LABELS)
+        # Validation lines have no trees, so the objective gets no batch of them to measure.
+        auxiliary = method.auxiliary(Setup(model.network, labels, [], device))
+        initial = deepcopy(auxiliary.to(device).state_dict()) if auxiliary else {}
+        train, valid = _examples(folder / "train", list(tree_files)), _examples(folder / "valid", [])
+        trainer = Trainer(model, method.settings, auxiliary, train, valid, seed, folder, Team(device))
+        schedule.continue_in(trainer.optim)
+        trainer.run()
+        trainer.finish()
+        save_stock(folder / output.name, model, schedule.options, schedule.final_state(trainer.optim, model.network))
+        if auxiliary:
+            save_auxiliary(folder / outputs[1].name, auxiliary, initial, labels)
+    log.info("wrote %s", " and ".join(str(path) for path in outputs if path.exists()))
+
+
+def _device(options: Namespace) -> torch.device:
+    if options.gpu_ranks and not torch.cuda.is_available():
+        raise SynmtError(f"`gpu_ranks` asks for a GPU, and torch {torch.__version__} finds none. Remove it for CPU.")
+    if len(options.gpu_ranks) > 1:
+        log.warning("one GPU takes the batches of all %d `gpu_ranks`", len(options.gpu_ranks))
+    return choose_device("cuda" if options.gpu_ranks else "cpu")
+
+
+def _parent(options: Namespace) -> tuple[Model, Schedule]:
+    with prefixed(options.train_from):
+        checkpoint = load_stock(Path(options.train_from))
+        model = build_model(checkpoint, options)
+        schedule = Schedule.after(checkpoint, options, model.network)
+    model.updates = schedule.step
+    return model, schedule
+
+
+def _log_settings(settings: Mapping[str, Any], schedule: Schedule) -> None:
+    unused = {"learning_rate", "warmup", "decay", "trees", *(["batch_tokens"] if settings["batch_sentences"] else [])}
+    shown = (f"{key} {value}" for key, value in settings.items() if key not in unused and value is not None)
+    log.info("settings: %s", ", ".join(shown))
+    log.info("%s", schedule.describe(settings["updates"]))
+
+
+def _inputs(options: Namespace, corpora: Corpora, tree_files: Mapping[str, Path]) -> dict[str, Any]:
+    for path in tree_files.values():
+        if not path.exists():
+            raise SynmtError(f"--trees: {path} is not a file.")
+    inputs: dict[str, Any] = {"train_from": checksum(Path(options.train_from))}
+    for name, parts in corpora.items():
+        inputs[f"the {name} corpus"] = [[*map(checksum, part.paths), *map(str, part.longest)] for part in parts]
+    if options.override_opts:
+        inputs["the YAML, with override_opts"] = checksum(Path(options.config))
+    return inputs | {f"the {side} trees": checksum(path) for side, path in tree_files.items()}
+
+
+def _prepare(folder: Path, corpora: Corpora, tree_files: Mapping[str, Path], model: Model, method: Method[Any]) -> None:
+    source, target = (Vocabulary(model.vocabs[side].ids_to_tokens) for side in ("src", "tgt"))
+    vocabularies = dict(zip(SIDES, (source, target), strict=True))
+    with_trees = WithTrees(**method.settings.model_dump(include=set(WithTrees.model_fields)))
+    readers = {side: SpanReader(path, with_trees) for side, path in tree_files.items()}
+    write_arrays(folder / "valid", corpora["valid"], vocabularies, {})
+    write_arrays(folder / "train", corpora["train"], vocabularies, readers)
+    write_json(folder / _LABELS, {side: list(reader.labels) for side, reader in readers.items()})
+
+
+def _examples(folder: Path, parsed: Sequence[str]) -> Examples:
+    source, target = (Rows.open(folder / side) for side in SIDES)
+    spans = {f"{side}_spans": Rows.open(folder / f"{side}_spans") for side in parsed}
+    return Examples(source, [source], target, spans)

@@ -1,0 +1,88 @@
+"""Finding a tree's leaves among subwords that someone else made, by their characters alone."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+_MARKS = re.compile(r"(?<=.)@@$|[▁￭]|^｟mrk_\w+｠$")
+_SPELLINGS = re.compile(
+    r"""
+      (?P<entity>&(?:amp;)*(?P<name>(?:quot|apos|lt|gt|\#\d{1,7});)?)   # Moses; text may have been escaped twice
+    | (?P<bytes>(?:<0x[0-9A-F]{2}>)+)                                   # SentencePiece's byte fallback
+    | ％(?P<code>[0-9A-F]{4})                                           # OpenNMT's tokeniser
+    | -(?P<bracket>[LR][RSC]B)-
+    | @(?P<split>[-/])@                                                 # Moses's split hyphens
+    | \\(?P<quoted>[/*])                                                # the Penn Treebank
+    | .
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}
+_PUNCTUATION = str.maketrans({**dict.fromkeys('"“”„«»', "''"), **dict.fromkeys("`‘’‚", "'"), "–": "--", "—": "--"})
+
+
+class Character(NamedTuple):
+    """`first` and `last` number the tokens that spell it, which differ where subwords cut an escape."""
+
+    text: str
+    first: int
+    last: int
+
+
+def leaf_ranges(leaves: Sequence[str], pieces: Sequence[str]) -> list[tuple[int, int]]:
+    """The first and last subword of each leaf. A subword that runs across two leaves belongs to both."""
+    wanted, found = _characters(leaves), _characters([_MARKS.sub("", piece) for piece in pieces])
+    if not found or [char.text for char in wanted] != [char.text for char in found]:
+        raise ValueError(_difference(leaves, wanted, pieces, found))
+    ranges: dict[int, tuple[int, int]] = {}
+    unclaimed = 0  # a subword with no characters, such as a lone ▁, goes with what follows it
+    for in_leaf, in_piece in zip(wanted, found, strict=True):
+        for leaf in range(in_leaf.first, in_leaf.last + 1):
+            ranges[leaf] = (ranges[leaf][0] if leaf in ranges else min(in_piece.first, unclaimed), in_piece.last)
+        unclaimed = in_piece.last + 1
+    for leaf in range(len(leaves)):  # an invisible leaf takes its neighbour's place
+        ranges.setdefault(leaf, (ranges[leaf - 1][1],) * 2 if leaf else (0, 0))
+    return [ranges[leaf] for leaf in range(len(leaves))]
+
+
+def _characters(tokens: Sequence[str]) -> list[Character]:
+    token_of = [number for number, token in enumerate(tokens) for _ in token]
+    return [
+        Character(char, token_of[match.start()], token_of[match.end() - 1])
+        for match in _SPELLINGS.finditer("".join(tokens))
+        for spelled in _respelled(match)
+        for char in _folded(spelled)
+    ]
+
+
+def _respelled(match: re.Match[str]) -> str:
+    match match.lastgroup:
+        case "entity":
+            return html.unescape(f"&{match['name'].lower()}") if match["name"] else "&"
+        case "bytes":
+            return bytes.fromhex("".join(re.findall(r"(..)>", match[0]))).decode(errors="replace")
+        case "code":
+            return chr(int(match["code"], 16))
+        case "bracket":
+            return _BRACKETS[match["bracket"].upper()]
+        case "split" | "quoted":
+            return match["split"] or match["quoted"]
+    return match[0]
+
+
+@cache
+def _folded(char: str) -> str:
+    """Without what lowercasing, truecasing and SentencePiece's normalisation change or drop."""
+    plain = unicodedata.normalize("NFKD", char).casefold().translate(_PUNCTUATION)
+    return "".join(part for part in plain if unicodedata.category(part) not in ("Zs", "Zl", "Zp", "Cc", "Cf"))
+
+
+def _difference(leaves: Sequence[str], wanted: list[Character], pieces: Sequence[str], found: list[Character]) -> str:
+    pairs = enumerate(zip(wanted, found, strict=False))
+    place = next((place for place, (a, b) in pairs if a.text != b.text), min(len(wanted), len(found)))
+    leaf = repr(leaves[wanted[place].first]) if place < len(wanted) else "ended"
+    piece = repr(pieces[found[place].first]) if place < len(found) else "ended"
+    return f"the tree has {leaf} where the line has {piece}"

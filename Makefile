@@ -9,7 +9,7 @@ ifeq ($(findstring $(space),$(SYNMT_MIRROR)),)
 override export SYNMT_MIRROR := $(subst $(space),:,$(abspath $(subst :, ,$(SYNMT_MIRROR))))
 endif
 
-.PHONY: run test lint install
+.PHONY: run test lint install test-slurm test-install
 
 run: $(READY)
 ifdef PRESET
@@ -21,6 +21,12 @@ endif
 
 test: lint
 	pytest --numprocesses 2 --dist loadgroup
+
+test-slurm: $(READY)
+	scripts/test-slurm.sh
+
+test-install:
+	PYTHON="$(PYTHON)" scripts/test-install.sh
 
 lint: $(READY)
 	ruff check .

@@ -14,6 +14,15 @@ stages:
       - results/tables.md:
           cache: false
           persist: true
+      - results/report.html:
+          cache: false
+          persist: true
+      - results/tables:
+          cache: false
+          persist: true
+      - results/figures:
+          cache: false
+          persist: true
       - results/run.json:
           cache: false
           persist: true

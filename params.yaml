@@ -6,6 +6,7 @@ data:
   langs: [de, en]
   max_words: 20
   held_out: 500             # pairs for validation, and as many for test
+  keep_out: [test]          # of training; a set that you add under `test` retrains nothing
 
 parsing:
   shards: 2
@@ -16,7 +17,7 @@ parsing:
 
 subwords: {merges: 4000}
 
-seeds: [1]
+seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
@@ -42,10 +43,21 @@ systems:
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
 
+# Or a sweep over one key, which gets its own table and plot:
+# sweeps:
+#   syntaligner-tgt: {w_tgt: [1, 10, 100, 1000]}
+
 decoding: {beam: 5, max_length: 60}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+
+analysis:
+  smultron: true            # also measure alignment against people's phrase links (de and en)
+  example:                  # for the figure of one span's scores
+    source: Ich glaube, dass die Kommission diesen Vorschlag prüfen muss.
+    target: I believe that the Commission must examine this proposal.
+    span: diesen Vorschlag
 
 hardware:
   device: auto              # a GPU when there is one

@@ -37,6 +37,9 @@ set-resources:
     runtime: 240 * attempt
   project:
     runtime: 360 * attempt
+  align_words:              # a guided system's job aligns the whole training data
+    mem_mb: 16000 * attempt
+    runtime: 720 * attempt
 
   # These can use GPUs. `gpu_model: a100` asks for one kind.
   build_parser:
@@ -55,6 +58,9 @@ set-resources:
     # slurm_partition: gpu
     mem_mb: 48000
     runtime: 1440
+  probe:
+    # slurm_partition: gpu
+    mem_mb: 16000
   translate:
     # slurm_partition: gpu
     mem_mb: 16000

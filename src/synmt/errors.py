@@ -1,11 +1,21 @@
 """The error that users are meant to read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
 class SynmtError(Exception):
     """A fault in the input or the set-up. Its message says what, where and what to do."""
+
+
+@contextmanager
+def prefixed(where: object) -> Iterator[None]:
+    """Starts the message of any such error with the file or setting that it is about."""
+    try:
+        yield
+    except SynmtError as error:
+        raise SynmtError(f"{where}: {error}") from None
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:

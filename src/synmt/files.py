@@ -40,9 +40,9 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def write_json(path: Path, value: object) -> None:
+def write_json(path: Path, value: object, indent: int | None = 2) -> None:
     with replacing(path) as temporary:
-        write_lines(temporary, [json.dumps(value, indent=2, ensure_ascii=False)])
+        write_lines(temporary, [json.dumps(value, indent=indent, ensure_ascii=False)])
 
 
 @contextmanager
@@ -55,6 +55,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         if temporary.is_dir():
             remove(path)
+        else:
+            with temporary.open("rb") as file:  # a node that loses power must not leave the new name empty
+                os.fsync(file.fileno())
         temporary.replace(path)
     finally:
         remove(temporary)
@@ -74,6 +77,17 @@ def locked(path: Path) -> Iterator[None]:
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False
 
 
 def files_in(folder: Path, patterns: Iterable[str] = ("**/*",)) -> list[str]:

@@ -4,6 +4,7 @@
 data:
   corpus: multi30k
   langs: [en, de]
+  keep_out: [test2016, test2017]   # of training; a set that you add under `test` retrains nothing
 
 parsing:
   shards: 2
@@ -42,6 +43,13 @@ decoding: {beam: 5, max_length: 80}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+
+analysis:
+  smultron: true            # also measure alignment against people's phrase links
+  example:                  # for the figure of one span's scores
+    source: A woman with a red umbrella waits at the old harbour.
+    target: Eine Frau mit einem roten Schirm wartet am alten Hafen.
+    span: a red umbrella
 
 hardware:
   device: auto              # a GPU when there is one

@@ -1,9 +1,10 @@
-# Every system and every rule on a toy grammar, with no network. Its scores say nothing about real text.
+# Every method and every analysis on a toy grammar, with no network. Its scores say nothing about real text.
 # docs/settings.md in synmt's repository explains every key.
 
 data:
   corpus: toy
   langs: [en, de]
+  keep_out: [test]          # of training; a set that you add under `test` retrains nothing
 
 parsing:
   shards: 2
@@ -21,7 +22,7 @@ seeds: [1]
 defaults:
   transformer: {layers: 2, size: 64, feed_forward: 128, dropout: 0.0, updates: 400, warmup: 50,
                 learning_rate: 0.005, decay: linear, validate_every: 50, average: 2}
-  finetune: {updates: 60, warmup: 10, decay: linear, validate_every: 20, average: 1}
+  finetune: {updates: 40, warmup: 10, decay: linear, validate_every: 20, average: 1}
   syntaligner: {lambda_mim: 0.1, schedule: joint, target_state: predicts, span_vector: endpoints}
   rnn: {size: 64, dropout: 0.0, updates: 400, learning_rate: 0.01, decay: linear, validate_every: 50, average: 2}
 
@@ -33,15 +34,29 @@ systems:
   syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
   syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+  syntaligner-guided: {method: syntaligner, from: transformer, variant: guided}
+  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
+  lightconv: {method: lightconv}
+  mg-sa: {method: mg-sa}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
+  multisource-words: {method: multisource, second: words}
+
+sweeps:
+  syntaligner-src: {w_src: [100, 1000]}
+  syntaligner-tgt: {w_tgt: [100, 1000], gate_initial: [0.6, 1.0], gate_decay: [0.5, 0.8]}
 
 decoding: {beam: 5, max_length: 60}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+
+analysis:
+  example:                  # for the figure of one span's scores
+    source: The dog has seen the mouse with the girl.
+    target: Der Hund hat die Maus mit dem Mädchen gesehen.
 
 hardware:
   device: auto              # a GPU when there is one

@@ -29,7 +29,7 @@ class Transformer(Method[TransformerSettings]):
     Settings = TransformerSettings
     architecture = "Transformer"
 
-    def network(self, vocabulary_sizes: Sequence[int]) -> dict[str, Any]:
+    def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
         settings = self.settings
         return {
             "encoder_type": "transformer",

@@ -1,25 +1,50 @@
 """Ready-made trees. Each sentence takes the tree with its words, so order and extra trees do not matter."""
 
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from synmt.corpus.treebank import read_treebank
 from synmt.errors import SynmtError
-from synmt.plugin.parser import Parse, Parser, Words
+from synmt.plugin.parser import Parse, Parser, Tokenize, Words
 from synmt.section import Section
 from synmt.trees.index import TreeIndex, write_index
 from synmt.trees.tree import Tree
 
+_INDEX = "trees.sqlite"
+_TREEBANK_SPELLINGS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"', "`": "'"}
+
+Paths = Annotated[list[str], Field(min_length=1)]
+
 
 class BracketedSettings(Section):
-    files: Annotated[list[str], Field(min_length=1)]
+    files: list[str] = Field(default_factory=list)
+    sets: dict[str, Paths] = Field(default_factory=dict)
+    tokens: Literal["moses", "leaves"] = "moses"
+    missing: Literal["error", "flat"] = "error"
+
+    @model_validator(mode="after")
+    def _has_trees(self) -> Self:
+        if not self.files:
+            raise ValueError("give `files`, a list of the files that hold the trees.")
+        return self
 
 
 class Bracketed(Parser[BracketedSettings]):
     Settings = BracketedSettings
+    holds_sentences = True
+
+    def for_set(self, name: str) -> Self:
+        settings = self.settings
+        if not settings.sets:
+            return self
+        return type(self)(
+            settings.model_copy(update={"files": settings.sets.get(name, settings.files), "sets": {}}), self.lang
+        )
 
     def files(self) -> dict[str, str]:
         return {str(number): file for number, file in enumerate(self.settings.files)}
@@ -27,22 +52,65 @@ class Bracketed(Parser[BracketedSettings]):
     def needs_build(self) -> bool:
         return True
 
+    def tokenizes(self) -> bool:
+        return self.settings.tokens == "leaves"
+
     def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
-        trees = (tree for number in sorted(files, key=int) for tree in read_treebank(files[number]))
-        return {"sentences": write_index(model / "trees.sqlite", ((" ".join(t.words), t) for t in trees))}
+        count = 0
+
+        def entries() -> Iterator[tuple[str, Tree]]:
+            nonlocal count
+            for tree in (tree for number in sorted(files, key=int) for tree in read_treebank(files[number])):
+                count += 1
+                tree = replace(tree, words=_plain(tree.words))
+                keys = _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)]
+                yield from ((key, tree) for key in keys)
+
+        write_index(model / _INDEX, entries())
+        return {"sentences": count}
+
+    def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
+        index = TreeIndex(files["model"] / _INDEX)
+
+        def leaves(line: str) -> Words | None:
+            tree = next(filter(None, map(index.get, _text_keys(line))), None)
+            if not tree and self.settings.missing == "error":
+                raise self._missing(f"has this sentence's letters and digits in its leaves:\n  {line}\n")
+            return tree.words if tree else None
+
+        return leaves
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
-        index = TreeIndex(files["model"] / "trees.sqlite")
+        index = TreeIndex(files["model"] / _INDEX)
 
-        def look_up(words: Words) -> Tree:
-            if tree := index.get(" ".join(words)):
-                return tree
-            tree = index.get_ignoring_spaces("".join(words))
-            raise SynmtError(
-                f"No tree in {', '.join(self.settings.files)} has these words as its leaves:\n  {' '.join(words)}\n"
+        def look_up(words: Words) -> Tree | None:
+            plain = _plain(words)
+            tree = index.get(_text_keys("".join(words))[0] if self.tokenizes() else " ".join(plain))
+            if tree and _plain(tree.words) == plain:
+                return replace(tree, words=tuple(words))
+            if self.settings.missing == "flat":
+                return None
+            tree = index.get_ignoring_spaces("".join(plain))
+            raise self._missing(
+                f"has these words as its leaves:\n  {' '.join(words)}\n"
                 + (f"The nearest has:\n  {' '.join(tree.words)}\n" if tree else "")
-                + "Every sentence needs a tree over synmt's tokens; "
-                f"`synmt parse --lang {self.lang} --parser right` shows them."
+                + "Set the parser's `tokens: leaves` to take the leaves as the tokens, or parse synmt's own, "
+                f"which `synmt parse --lang {self.lang} --parser right` shows. "
             )
 
         return lambda sentences: [look_up(words) for words in sentences]
+
+    def _missing(self, detail: str) -> SynmtError:
+        advice = "With `missing: flat`, a sentence that has no tree gets a flat one and is counted."
+        return SynmtError(f"No tree in {', '.join(self.settings.files)} {detail}{advice}")
+
+
+def _plain(words: Words) -> tuple[str, ...]:
+    return tuple(_TREEBANK_SPELLINGS.get(word, word).replace("\\/", "/").replace("\\*", "*") for word in words)
+
+
+def _text_keys(text: str) -> list[str]:
+    """The text's characters; then only those that no treebank tokeniser respells, adds or drops."""
+    exact = text.replace(" ", "")
+    steady = "".join(char for char in unicodedata.normalize("NFKC", exact) if char.isalnum() or char in "?!")
+    return [exact, f" {steady}"] if steady else [exact]

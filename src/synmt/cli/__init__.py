@@ -1,5 +1,6 @@
 """The `synmt` command. Each subcommand imports what it needs, so that help comes at once."""
 
+import logging
 import signal
 import sys
 from enum import StrEnum
@@ -19,6 +20,18 @@ app = typer.Typer(
 )
 
 
+_PRESETS = "smoke, multi30k-quick, iwslt14-de-en, nc11-en-fr, wmt14-en-de or wmt17-en-de. Default: the quick start."
+_LANGS = typer.Option(metavar="SRC TGT", help="The two languages' codes.")
+_FILE_LISTS = ("--train", "--valid", "--test")
+
+Files = list[Path] | None
+Encoding = Annotated[str, typer.Option(help="Of the corpus's files.")]
+Columns = Annotated[tuple[str, str] | None, typer.Option(metavar="SRC TGT", help="A table's, by name or number.")]
+Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table has one.")]
+System = Annotated[str, typer.Argument(metavar="SYSTEM", help="A system of the experiment in this folder.")]
+Seed = Annotated[int | None, typer.Option(help="Default: the first of `seeds`.")]
+
+
 class Form(StrEnum):
     TREE = "tree"
     LEX = "lex"
@@ -28,17 +41,105 @@ class Form(StrEnum):
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
-    preset: Annotated[str | None, typer.Option(help="smoke or multi30k-quick. Default: the quick start.")] = None,
+    preset: Annotated[str | None, typer.Option(help=_PRESETS)] = None,
+    train: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Your own corpus: see `synmt pairs`.")] = None,
+    valid: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Default: held out of the corpus.")] = None,
+    test: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Default: held out of the corpus.")] = None,
+    langs: Annotated[tuple[str, str] | None, _LANGS] = None,
+    encoding: Encoding = "utf-8",
+    columns: Columns = None,
+    header: Header = None,
 ) -> None:
     """Make an experiment folder, with params.yaml, the workflow, git and DVC.
 
-    Example: synmt init trial --preset smoke
+    Example: synmt init trial --train corpus.en corpus.de --langs en de
     """
-    from synmt.experiment import create_experiment
+    from synmt.cli.pairs import reading_of
+    from synmt.experiment.folder import create_experiment
+    from synmt.experiment.own_data import OwnData
 
-    if not create_experiment(folder, preset):
+    own = None
+    if train and langs:
+        files = {name: paths for name, paths in {"train": train, "valid": valid, "test": test}.items() if paths}
+        own = OwnData(files, reading_of(langs, encoding, columns, header))
+    elif train or valid or test or langs or columns or header is not None or encoding != "utf-8":
+        raise SynmtError("Your own corpus needs both --train and --langs.")
+    if not create_experiment(folder, preset, own):
         print("git made no first commit; `dvc exp run` needs one. Run `git commit` there.", file=sys.stderr)
-    print(f"Made {folder}. Edit params.yaml there, then run `snakemake --cores all`.", file=sys.stderr)
+    print(f"Made {folder}. Look at params.yaml there, then run `snakemake --cores all`.", file=sys.stderr)
+
+
+@app.command()
+def status() -> None:
+    """Show which jobs of this experiment are done, running and to do.
+
+    Example: synmt status
+    """
+    from synmt.cli.upkeep import print_status
+
+    print_status()
+
+
+@app.command()
+def prune(yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only list.")] = False) -> None:
+    """List the folders of work/ that params.yaml no longer needs, or delete them.
+
+    Example: synmt prune --yes
+    """
+    from synmt.cli import upkeep
+
+    upkeep.prune(yes)
+
+
+@app.command()
+def translate(
+    source: Annotated[str, typer.Argument(metavar="SYSTEM_OR_FOLDER", help="A system here, or an exported folder.")],
+    seed: Seed = None,
+    no_parse: Annotated[bool, typer.Option("--no-parse", help="Give a multi-source model the null parse.")] = False,
+    engine: Annotated[str, typer.Option(help="opennmt, or ctranslate2 for an exported Transformer.")] = "opennmt",
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    beam: Annotated[int | None, typer.Option(help="Default: the experiment's.")] = None,
+    plugins: Annotated[Path | None, typer.Option(metavar="DIR", help="Plugins that an exported folder needs.")] = None,
+) -> None:
+    """Read raw lines from standard input, and print one translation for each.
+
+    Example: synmt translate syntaligner-tgt < input.de > output.en
+    """
+    from synmt.cli.models import print_translations
+
+    print_translations(source, seed=seed, parse=not no_parse, engine=engine, device=device, beam=beam, plugins=plugins)
+
+
+@app.command()
+def export(
+    system: System,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
+    seed: Seed = None,
+) -> None:
+    """Write a system as a folder that translates anywhere, with a model card.
+
+    Example: synmt export transformer ../my-model
+    """
+    from synmt.cli.models import export_system
+
+    export_system(system, seed, folder)
+
+
+@app.command()
+def align(
+    system: System,
+    source: Annotated[str, typer.Option(metavar="TEXT", help="A raw sentence.")],
+    target: Annotated[str, typer.Option(metavar="TEXT", help="Its translation.")],
+    svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the trees into this file.")] = None,
+    seed: Seed = None,
+) -> None:
+    """Show the two trees of a sentence pair, and which phrases a SyntAligner model pairs up.
+
+    Example: synmt align syntaligner-bi --source "Das ist wahr." --target "That is true." --svg pair.svg
+    """
+    from synmt.cli.models import print_alignment
+
+    print_alignment(system, seed, source, target, svg)
 
 
 @app.command()
@@ -56,14 +157,79 @@ def parse(
 
     Example: echo "History is a great teacher." | synmt parse --lang en --parser spacy
     """
-    from synmt.cli.parsing import parse_lines
+    from synmt.cli.models import print_parses
 
-    parse_lines(lang, parser, form.value, model)
+    print_parses(lang, parser, form.value, model)
+
+
+@app.command()
+def pairs(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE [FILE]...", help="As `data.train` lists them.")],
+    langs: Annotated[tuple[str, str], _LANGS],
+    encoding: Encoding = "utf-8",
+    columns: Columns = None,
+    header: Header = None,
+) -> None:
+    """Print the sentence pairs as the pipeline reads them, with a tab between the sides.
+
+    Example: synmt pairs corpus.tmx --langs en de | head
+    """
+    from synmt.cli.pairs import print_pairs
+
+    print_pairs(files, langs, encoding, columns, header)
+
+
+@app.command()
+def compare(
+    reference: Annotated[Path, typer.Argument(metavar="REF", help="The reference translations.")],
+    baseline: Annotated[
+        Path, typer.Argument(metavar="BASELINE", help="The output that the others are tested against.")
+    ],
+    systems: Annotated[list[Path], typer.Argument(metavar="SYSTEM...", help="The other outputs.")],
+    lang: Annotated[str | None, typer.Option(help="The target language: zh, ja and ko are tokenised apart.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Score output files, and test each against the baseline.
+
+    Example: synmt compare test.de baseline.out system.out
+    """
+    from synmt.cli.compare import print_comparison
+
+    print_comparison(reference, baseline, systems, lang, as_json)
+
+
+@app.command()
+def finetune(
+    config: Annotated[Path, typer.Option(metavar="FILE", help="A stock OpenNMT-py training YAML with `train_from`.")],
+    trees: Annotated[tuple[Path, Path], typer.Option(metavar="SRC TGT", help="A tree for each training line.")],
+    method: Annotated[str, typer.Option(help="A fine-tuning method. `continued` is the control.")] = "syntaligner",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One of the method's settings.")
+    ] = None,
+) -> None:
+    """Fine-tune your own OpenNMT-py Transformer with SyntAligner, without an experiment folder.
+
+    Example: synmt finetune --config tune.yaml --trees train.de.trees train.en.trees --set variant=tgt
+    """
+    from synmt.cli.finetune import run_finetune
+
+    run_finetune(config, trees, method, settings or [])
+
+
+def _one_file_an_option(arguments: list[str]) -> list[str]:
+    """Typer's options take a fixed number of values, so `--train a b` becomes `--train a --train b`."""
+    spelled: list[str] = []
+    for argument in arguments:
+        if len(spelled) > 1 and spelled[-2] in _FILE_LISTS and not argument.startswith("-"):
+            spelled.append(spelled[-2])
+        spelled.append(argument)
+    return spelled
 
 
 def main() -> None:
+    logging.getLogger("synmt").addHandler(logging.StreamHandler())
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
-        app()
-    except SynmtError as error:
+        app(_one_file_an_option(sys.argv[1:]))
+    except (SynmtError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -7,16 +7,21 @@ from pathlib import Path
 from synmt.corpus.pairs import Reading, read_pairs
 
 
+def reading_of(langs: Sequence[str], encoding: str, columns: Sequence[str] | None, header: bool | None) -> Reading:
+    chosen = [int(column) if column.isdecimal() else column for column in columns] if columns else None
+    return Reading(langs, encoding, chosen, header)
+
+
 def print_pairs(
     files: Sequence[Path], langs: Sequence[str], encoding: str, columns: Sequence[str] | None, header: bool | None
 ) -> None:
-    chosen = [int(column) if column.isdecimal() else column for column in columns] if columns else None
-    blank = 0
-    for source, target in read_pairs(files, Reading(langs, encoding, chosen, header)):
+    blank = shown = 0
+    for source, target in read_pairs(files, reading_of(langs, encoding, columns, header)):
         if source and target:
             sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
+            shown += 1
         else:
             blank += 1
     sys.stdout.buffer.flush()
-    if blank:
-        print(f"{blank:,} pair(s) with a blank side are not shown. Training drops them.", file=sys.stderr)
+    more = f" {blank:,} more with a blank side are not shown; training drops them." if blank else ""
+    print(f"{shown:,} pair(s).{more}", file=sys.stderr)

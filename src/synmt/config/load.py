@@ -8,8 +8,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Params
-from synmt.config.systems import System, read_systems
-from synmt.errors import SynmtError
+from synmt.config.sweeps import Sweep, read_sweeps
+from synmt.config.systems import System
+from synmt.errors import SynmtError, prefixed
+from synmt.plugin.registry import PLUGINS, add_plugins
 from synmt.section import validate
 
 PARAMS_FILE = "params.yaml"
@@ -18,15 +20,19 @@ PARAMS_FILE = "params.yaml"
 @dataclass(frozen=True)
 class Config:
     params: Params
-    systems: list[System]
+    systems: list[System]  # those of the sweeps too
+    sweeps: list[Sweep]
     parsers: dict[str, ParserChoice]
+
+    def is_swept(self, system: System) -> bool:
+        return any(system.name in sweep.members for sweep in self.sweeps)
 
 
 def load_config(path: Path) -> Config:
-    try:
-        return read_config(_read_yaml(path))
-    except SynmtError as error:
-        raise SynmtError(f"{path}: {error}") from None
+    with prefixed(path):
+        values = _read_yaml(path)
+        add_plugins(path.parent / PLUGINS)
+        return read_config(values)
 
 
 def read_config(values: object) -> Config:
@@ -39,7 +45,7 @@ def read_config(values: object) -> Config:
                 f"parsing.parsers.{lang}.parser: `{entry['parser']}` reuses a real parser's trees. "
                 f"Name that parser here, and give a system `trees: {entry['parser']}`."
             )
-    return Config(params, read_systems(params.systems, params.defaults), parsers)
+    return Config(params, *read_sweeps(params.sweeps, params.systems, params.defaults), parsers)
 
 
 def _read_yaml(path: Path) -> object:

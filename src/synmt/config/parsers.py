@@ -1,7 +1,8 @@
 """A parser with its validated settings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from synmt.errors import SynmtError
@@ -25,5 +26,27 @@ class ParserChoice:
         settings = validate(kind.Settings, {key: entry[key] for key in entry if key != "parser"}, where)
         return cls(name, kind(settings, lang), where)
 
+    def for_set(self, name: str) -> "ParserChoice":
+        parser = self.parser.for_set(name)
+        return self if parser is self.parser else replace(self, parser=parser)
+
+    def tokenizer(self, files: Mapping[str, Path], moses: Callable[[str], list[str]]) -> Callable[[str], list[str]]:
+        if not self.parser.tokenizes():
+            return moses
+        own = self.parser.load_tokenizer(files)
+        return lambda line: list(own(line) or moses(line)) if line else []
+
     def entry(self) -> dict[str, Any]:
         return {"parser": self.name, **self.parser.settings.model_dump(mode="json")}
+
+
+def no_parser(lang: str) -> str:
+    return (
+        f"parsing.parsers.{lang}: this run needs trees for `{lang}`, and names no parser for it. Choose one:\n"
+        "  {parser: benepar}                  its published model, if the language has one\n"
+        "  {parser: benepar, treebank: PATH}  a model trained on your treebank\n"
+        "  {parser: spacy, model: PATH}       a spaCy pipeline's dependencies, as phrases\n"
+        "  {parser: bracketed, files: [PATH]} trees that you already have\n"
+        "  {parser: balanced}                 control trees, with no syntax\n"
+        "Or remove the systems that read this side's trees."
+    )

@@ -1,6 +1,6 @@
 """The `systems` and `defaults` sections: each system's method, settings and parent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +12,16 @@ from synmt.section import validate
 
 Entries = Mapping[str, Mapping[str, Any]]
 
+_OWN_KEYS = ("method", "from", "control")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class System:
     name: str
     method_name: str
     method: Method[Any]
     parent: "System | None"
+    control: str | None  # where the settings name one
 
     @property
     def root(self) -> "System":
@@ -26,9 +29,21 @@ class System:
         return self.parent.root if self.parent else self
 
     @property
+    def lineage(self) -> list["System"]:
+        """From the root to itself."""
+        return [*self.parent.lineage, self] if self.parent else [self]
+
+    @property
+    def tree_settings(self) -> WithTrees:
+        return WithTrees(**self.method.settings.model_dump(include=set(WithTrees.model_fields)))
+
+    @property
     def trees(self) -> str:
-        settings = self.method.settings
-        return settings.trees if isinstance(settings, WithTrees) else PARSED
+        return self.tree_settings.trees
+
+    @property
+    def reads_trees(self) -> bool:
+        return self.method.uses_spans or set(self.method.streams()) != {"words"}
 
     def entry(self) -> dict[str, Any]:
         return {"method": self.method_name, **self.method.settings.model_dump(mode="json")}
@@ -50,23 +65,19 @@ def read_systems(entries: Entries, defaults: Entries) -> list[System]:
         if not name.strip() or not name.isprintable() or len(name.encode()) > 80:
             raise SynmtError(f"systems: {name!r} cannot name a system; use 1 to 80 printable characters.")
         if name not in systems:
-            method, parent_name = _method(entry, defaults, where), entry.get("from")
-            if parent_name is not None and str(parent_name) not in entries:
-                raise SynmtError(f"{where}.from: no system is named {parent_name!r}. {suggest(parent_name, entries)}")
-            parent = None if parent_name is None else read(str(parent_name), (*descendants, name))
-            systems[name] = System(name, entry["method"], method, parent)
+            method = _method(entry, defaults, where)
+            named = {key: str(entry[key]) for key in ("from", "control") if entry.get(key) is not None}
+            for key, other in named.items():
+                if other not in entries:
+                    raise SynmtError(f"{where}.{key}: no system is named {other!r}. {suggest(other, entries)}")
+            if named.get("control") == name:
+                raise SynmtError(f"{where}.control: a system cannot be its own control.")
+            parent = read(named["from"], (*descendants, name)) if "from" in named else None
+            systems[name] = System(name, entry["method"], method, parent, named.get("control"))
             _check_system(systems[name], where)
         return systems[name]
 
     return [read(name, ()) for name in entries]
-
-
-def lacks_control(system: System, systems: Sequence[System]) -> bool:
-    """Whether a fine-tuning method has no plain fine-tuning beside it with the same parent and schedule."""
-    if not system.parent:
-        return False
-    plain = FineTuning(**system.method.settings.model_dump(include=set(FineTuning.model_fields)))
-    return not any(other.parent is system.parent and other.method.settings == plain for other in systems)
 
 
 def _groups(settings: type[Optimization]) -> dict[str, type[Optimization]]:
@@ -88,14 +99,14 @@ def _method(entry: Mapping[str, Any], defaults: Entries, where: str) -> Method[A
     if "method" not in entry:
         raise SynmtError(f"{where}.method: this key is required. Methods: {', '.join(installed(METHODS))}.")
     kind = find_method(str(entry["method"]), f"{where}.method")
-    keys = ["method", "from", *kind.Settings.model_fields]
+    keys = [*_OWN_KEYS, *kind.Settings.model_fields]
     for key in entry:
         if key not in keys:
             raise SynmtError(f"{where}.{key}: unknown key. {suggest(key, keys)}")
     values: dict[str, Any] = {}
     for group in _groups(kind.Settings):
         values |= defaults.get(group, {})
-    values |= {key: entry[key] for key in entry if key not in ("method", "from")}
+    values |= {key: entry[key] for key in entry if key not in _OWN_KEYS}
     return kind(validate(kind.Settings, values, where))
 
 

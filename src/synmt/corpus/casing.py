@@ -1,12 +1,15 @@
-"""Moses truecasing, one word out for each word in."""
+"""Moses truecasing or lowercasing, one word out for each word in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from sacremoses import MosesDetruecaser, MosesTruecaser
 
-from synmt.files import read_tokens, write_lines
+from synmt.corpus.sets import SIDES
+from synmt.files import read_json, read_tokens, write_json, write_lines
+
+_SETTINGS = "casing.json"
 
 # The truecaser would read these characters as tags and factors, so it is not shown such words.
 _MARKUP = frozenset("<>|")
@@ -42,10 +45,33 @@ class Truecaser:
         return [word if form == _STAND_IN else form for word, form in zip(words, cased, strict=True)]
 
 
-def capitalizes(sentences: Iterable[Sequence[str]]) -> bool:
-    """Whether most sentences start with a capital. Those of a lowercased corpus must not be given one."""
-    return sum(words[0][0].isupper() - words[0][0].islower() for words in sentences if words) > 0
+def learn_casing(sentences: Callable[[str], Iterable[Sequence[str]]], lowercase: bool, folder: Path) -> None:
+    """`sentences` gives the training sentences of a side."""
+    for side in () if lowercase else SIDES:
+        learn_truecaser(sentences(side), folder / f"{side}.casing")
+    # Translations start with a capital if most training sentences do. Those of a lowercased corpus must not.
+    starts = () if lowercase else (words[0][0] for words in sentences("target") if words)
+    capitalize = sum(start.isupper() - start.islower() for start in starts) > 0
+    write_json(folder / _SETTINGS, {"lowercase": lowercase, "capitalize": capitalize})
 
 
-def detruecase(words: Sequence[str]) -> list[str]:
-    return MosesDetruecaser().detruecase(" ".join(words))
+def casing_files(folder: Path, side: str) -> list[str]:
+    """Those that `Casing` reads for one side."""
+    return [name for name in (_SETTINGS, f"{side}.casing") if (folder / name).exists()]
+
+
+class Casing:
+    """What `learn_casing` wrote: the case in which a model reads and writes words, and the way back."""
+
+    def __init__(self, folder: Path) -> None:
+        settings = read_json(folder / _SETTINGS)
+        self._folder, self._capitalize = folder, settings["capitalize"]
+        self.lowercase: bool = settings["lowercase"]
+
+    def of(self, side: str) -> Callable[[Sequence[str]], list[str]]:
+        if self.lowercase:
+            return lambda words: [word.lower() for word in words]
+        return Truecaser(self._folder / f"{side}.casing").truecase
+
+    def restore(self, words: Sequence[str]) -> list[str]:
+        return MosesDetruecaser().detruecase(" ".join(words)) if self._capitalize else list(words)

@@ -4,7 +4,6 @@ import codecs
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 
@@ -36,9 +35,9 @@ def text_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     return map(normalize, raw_lines(path, encoding))
 
 
-def stream_lines(stream: BufferedIOBase, name: str) -> Iterator[str]:
+def stream_lines(blocks: Iterator[bytes], name: str) -> Iterator[str]:
     """The same for UTF-8 text that can be read only once, with lines that end at LF."""
-    return map(normalize, _lines(_decode(iter(lambda: stream.read(1 << 16), b""), "utf-8", name), "\n", name))
+    return map(normalize, _lines(_decode(blocks, "utf-8", name), "\n", name))
 
 
 def raw_lines(path: Path, encoding: str) -> Iterator[str]:

@@ -11,6 +11,9 @@ from synmt.files import files_in
 from synmt.trees.brackets import parse_tree
 from synmt.trees.tree import Tree
 
+MAX_DEPTH = 2000
+MAX_TREE_LINES = 20_000
+
 _FUNCTION_TAGS = re.compile(r"(?<=.)[-=].*")
 
 
@@ -20,7 +23,7 @@ def read_treebank(path: Path) -> Iterator[Tree]:
     for file in files:
         for number, text in _balanced_texts(file):
             try:
-                tree = parse_tree(text)
+                tree = parse_tree(text, MAX_DEPTH)
             except ValueError as error:
                 raise SynmtError(
                     f"{file}, line {number}: {error}. Trees look like (S (NP (PRP it)) (VP (VBZ works))), "
@@ -42,7 +45,7 @@ def _balanced_texts(path: Path) -> Iterator[tuple[int, str]]:
             start = number
         lines.append(line)
         depth += line.count("(") - line.count(")")
-        if depth <= 0:
+        if depth <= 0 or len(lines) > MAX_TREE_LINES:  # or an open bracket would take in the whole file
             yield start, " ".join(lines)
             lines, depth = [], 0
     if lines:

@@ -11,14 +11,18 @@ _AFTER_APOSTROPHE = {"en": _CLITIC, "de": _CLITIC} | dict.fromkeys(("fr", "it", 
 
 
 class Tokenizer:
-    def __init__(self, lang: str) -> None:
+    def __init__(self, lang: str, plain_apostrophes: bool = False) -> None:
+        self._plain_apostrophes = plain_apostrophes
         self._tokenizer = MosesTokenizer(lang)
         self._detokenizer = MosesDetokenizer(lang)
         self._after_apostrophe = _AFTER_APOSTROPHE.get(lang)
 
     def tokenize(self, line: str) -> list[str]:
+        if self._plain_apostrophes:
+            line = line.replace("’", "'")
         return self._tokenizer.tokenize(line, escape=False, return_str=True).split()
 
     def detokenize(self, words: list[str]) -> str:
         text = self._detokenizer.detokenize(words, unescape=False).replace(" ’", "’")
+        text = text.replace(" n't", "n't")  # a treebank's token, which Moses never makes
         return re.sub(self._after_apostrophe, "", text) if self._after_apostrophe else text

@@ -38,6 +38,14 @@ class InConda:
 
 
 @dataclass(frozen=True)
+class InWheel:
+    """A file or folder inside a wheel on the Python package index."""
+
+    requirement: str
+    path: str
+
+
+@dataclass(frozen=True)
 class OnHub:
     """A model on Hugging Face."""
 
@@ -51,7 +59,7 @@ class Generated:
     write: Callable[[Path], None]
 
 
-Origin = Url | InZip | InConda | OnHub | Generated
+Origin = Url | InZip | InConda | InWheel | OnHub | Generated
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class Resource:
     origins: tuple[Origin, ...]
     members: tuple[str, ...] = ()  # a folder's files as glob patterns; the first is one plain file name
     size: int | None = None  # a file's bytes, to find it in a mirror under any name
+    md5: str | None = None  # of a file whose maker publishes no better checksum
 
     @property
     def basename(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,8 +18,16 @@ class Setup:
     device: torch.device
 
 
+class SpanAlignment(NamedTuple):
+    """Both are (batch, source spans, target spans)."""
+
+    scores: Tensor
+    confident: Tensor  # true for the pairs whose score is high enough to train on
+
+
 class Auxiliary(nn.Module):
-    """It shares the model's optimiser. Its state is saved beside the model, never in it."""
+    """It shares the model's optimiser. Its state is saved beside the model, never in it.
+    An integer buffer is a counter, which is summed over the processes of a training."""
 
     weight: float = 1.0
     cross_entropy_weight: float = 1.0
@@ -35,5 +43,13 @@ class Auxiliary(nn.Module):
         return {}
 
     def notes(self) -> list[str]:
-        """What every table must say about this run."""
+        """What every table must say about this run. A run with a note gets no verdict."""
         return []
+
+    def align(self, batch: Batch, update: int) -> SpanAlignment:
+        """For a method that `aligns_spans`, right after the network has run on this batch."""
+        raise NotImplementedError
+
+    def score_variants(self, batch: Batch) -> dict[str, Tensor]:
+        """The scores of `align` under other settings, by name, for the figure of one span's scores."""
+        return {}

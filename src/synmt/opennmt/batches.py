@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from synmt.errors import SynmtError
+from synmt.plugin.settings import Optimization
 from synmt.subwords.arrays import Rows
 from synmt.subwords.vocabulary import END, PADDING, START
 
 # src: (batch, length, streams); srclen: (batch,), of the first stream; tgt: (batch, length, 1), from <s> to </s>;
-# source_spans, target_spans: (batch, spans, 3), first subword, last subword and label, padded with NO_SPAN.
+# source_spans, target_spans: (batch, spans, 3), first subword, last subword and label, padded with NO_SPAN;
+# span_pairs: (batch, pairs, 2), a source span's and a target span's number, padded likewise.
 Batch = dict[str, Tensor]
 Indices = NDArray[np.int64]
 
@@ -29,7 +31,7 @@ class Examples:
     words: Rows  # the source's subwords, whether or not an encoder reads them
     streams: Sequence[Rows]
     target: Rows
-    spans: Mapping[str, Rows]
+    spans: Mapping[str, Rows]  # by their name in a batch
 
     def __post_init__(self) -> None:
         if len({len(rows) for rows in (self.words, *self.streams, self.target, *self.spans.values())}) > 1:
@@ -48,10 +50,9 @@ class Examples:
 
     def batch(self, indices: Indices, device: torch.device) -> Batch:
         arrays = {"tgt": _pad([np.r_[START, self.target[index], END] for index in indices], PADDING)[..., None]}
-        for side, spans in self.spans.items():
-            rows = [spans[index] for index in indices]
-            width = max(3, *map(len, rows))
-            arrays[f"{side}_spans"] = _pad(rows, NO_SPAN, width).reshape(len(indices), -1, 3)
+        for name, spans in self.spans.items():
+            rows, fields = [spans[index] for index in indices], 2 if name == "span_pairs" else 3
+            arrays[name] = _pad(rows, NO_SPAN, max(fields, *map(len, rows))).reshape(len(indices), -1, fields)
         tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         return self.source_batch(indices, device) | tensors
 
@@ -89,10 +90,13 @@ def validation_batches(examples: Examples, tokens: int, device: torch.device) ->
 class TrainingBatches:
     """An endless order of batches that is a function of the seed, so training can resume anywhere in it."""
 
-    def __init__(self, examples: Examples, tokens: int, seed: tuple[int, ...], device: torch.device) -> None:
+    def __init__(self, examples: Examples, settings: Optimization, seed: tuple[int, ...], device: torch.device) -> None:
         self._examples, self._seed, self._device = examples, seed, device
         self._sizes = examples.sizes()
-        self._runs = cut(np.sort(self._sizes), tokens)
+        if sentences := settings.batch_sentences:
+            self._runs = [slice(start, start + sentences) for start in range(0, len(self._sizes), sentences)]
+        else:
+            self._runs = cut(np.sort(self._sizes), settings.batch_tokens)
 
     @property
     def per_epoch(self) -> int:

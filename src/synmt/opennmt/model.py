@@ -15,9 +15,9 @@ from onmt.utils.parse import ArgumentParser
 from torch import nn
 
 from synmt.errors import SynmtError
+from synmt.opennmt.checkpoints import load_tensors, save_tensors
 from synmt.subwords.vocabulary import Vocabulary
 
-MODEL = "model.pt"
 FORMAT = 1
 
 _GENERATOR = "generator."
@@ -44,7 +44,7 @@ class Model:
 
     @classmethod
     def load(cls, path: Path) -> "Model":
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        checkpoint = load_tensors(path)
         if checkpoint["synmt"]["format"] != FORMAT:
             raise SynmtError(f"{path} has format {checkpoint['synmt']['format']}, from a later synmt. Upgrade synmt.")
         options, vocabs = Namespace(**vars(checkpoint["opt"])), dict_to_vocabs(checkpoint["vocab"])
@@ -58,7 +58,7 @@ class Model:
         # since torch 2.6; an OrderedDict with attributes is not, so stock tools need no unsafe loading.
         options: OrderedDict[str, Any] = OrderedDict()
         vars(options).update(vars(self.options))
-        weights = self.network.state_dict()
+        weights = self.network.cpu().state_dict()
         checkpoint = {
             "model": {name: value for name, value in weights.items() if not name.startswith(_GENERATOR)},
             "generator": self.network.generator.state_dict(),
@@ -66,7 +66,11 @@ class Model:
             "opt": options,
             "synmt": {"format": FORMAT, "updates": self.updates},
         }
-        torch.save(checkpoint, path)
+        save_tensors(checkpoint, path)
+
+    @property
+    def parameters(self) -> int:
+        return sum(weights.numel() for weights in self.network.parameters())
 
     @property
     def device(self) -> torch.device:

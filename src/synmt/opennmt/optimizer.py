@@ -26,7 +26,8 @@ def rate_scale(settings: Optimization, update: int) -> float:
 
 class Optimizer(OpenNMTOptimizer):
     def __init__(self, parameters: Iterable[nn.Parameter], settings: Optimization) -> None:
-        adam = torch.optim.Adam(parameters, betas=(0.9, settings.adam_beta2), foreach=True)
+        fused = torch.__version__ >= "2.4"  # older releases fuse it on GPUs only
+        adam = torch.optim.Adam(parameters, betas=(0.9, settings.adam_beta2), fused=fused, foreach=not fused)
         super().__init__(adam, settings.learning_rate, partial(rate_scale, settings), settings.max_grad_norm)
 
     def uncounted_step(self) -> None:

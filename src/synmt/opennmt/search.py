@@ -6,11 +6,11 @@ from onmt.translate import GNMTGlobalScorer, Translator
 from sacrebleu import BLEU
 
 from synmt.config.schema import Decoding
-from synmt.opennmt.batches import Examples, by_size
+from synmt.opennmt.batches import Examples, by_size, validation_batches
 from synmt.opennmt.model import Model
 from synmt.progress import Progress
 from synmt.subwords.bpe import join_pieces
-from synmt.subwords.vocabulary import Vocabulary
+from synmt.subwords.vocabulary import PADDING, Vocabulary
 
 
 def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048) -> list[list[str]]:
@@ -39,6 +39,18 @@ def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: i
             hypotheses[index] = vocabulary.decode(best[0].tolist())
         progress.advance(len(indices))
     return hypotheses
+
+
+@torch.no_grad()
+def source_weights(model: Model, examples: Examples) -> list[float]:
+    """The mean weight on each encoder while the decoder reads the references, if it reports one as `sources`."""
+    weights = []
+    for batch in validation_batches(examples, 2048, model.device):
+        attention = model.network.eval()(batch["src"], batch["tgt"], batch["srclen"])[1]
+        if "sources" not in attention:
+            return []
+        weights.append(attention["sources"][batch["tgt"][:, 1:, 0].ne(PADDING)])  # (tokens, encoders)
+    return torch.cat(weights).mean(0).tolist()
 
 
 def greedy_bleu(model: Model, examples: Examples) -> float:

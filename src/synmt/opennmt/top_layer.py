@@ -11,7 +11,7 @@ class TopLayer:
     """OpenNMT-py returns no attention weights on its fused GPU path, and the decoder's are causally masked,
     so the logits are computed again from the attention's input. They never reach the model's states."""
 
-    states: Tensor  # (batch, length, size)
+    states: Tensor  # (batch, length, size), in float32 under mixed precision too
 
     def __init__(self, stack: nn.Module, attention: Any) -> None:
         if attention.max_relative_positions < 0 or attention.relative_attention_bias or attention.num_kv:
@@ -29,10 +29,10 @@ class TopLayer:
         return cls(network.decoder, network.decoder.transformer_layers[-1].self_attn)
 
     def _keep_input(self, _module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        self._input = inputs[0]
+        self._input = inputs[0].float()
 
     def _keep_states(self, _module: nn.Module, _inputs: object, outputs: tuple[Tensor, ...]) -> None:
-        self.states = outputs[0]
+        self.states = outputs[0].float()
 
     def attention_logits(self) -> Tensor:
         """(batch, heads, length, length), with no mask."""

@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 def publish(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
     """Makes `artifacts` show these jobs and no others. Every other job stays in the store."""
     restore(store, artifacts)
-    _refuse_mixed_lineage(jobs, store, artifacts)
+    refuse_mixed_lineage(jobs, store, artifacts)
     wanted = {artifacts / job.name: job.id for job in jobs}
-    for folder, job_id in list(_published(artifacts)):
+    for folder, job_id in list(published(artifacts)):
         if wanted.get(folder) == job_id and read_manifest(folder) == store.manifest(job_id) and not damage(folder):
             del wanted[folder]
         else:
@@ -32,7 +32,7 @@ def publish(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
             Path(parent).rmdir()
 
 
-def _refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
+def refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
     """A key does not fix a model's every bit: another machine, or a GPU's second run, gives other weights.
     A table must not compare a method from one copy of a parent with a control from another."""
     stale: dict[str, str] = {}
@@ -42,7 +42,7 @@ def _refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) ->
             stale[job.id] = job.name
     if not stale:
         return
-    for folder, job_id in list(_published(artifacts)):
+    for folder, job_id in list(published(artifacts)):
         if job_id in stale:
             remove(folder)
     for job_id in stale:
@@ -56,7 +56,7 @@ def _refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) ->
 
 def restore(store: Store, artifacts: Path) -> None:
     """Takes what `dvc pull` or `dvc checkout` has brought back into the store."""
-    for folder, job_id in _published(artifacts):
+    for folder, job_id in published(artifacts):
         if store.is_finished(job_id):
             if read_json(folder / MANIFEST)["content"] != store.manifest(job_id)["content"]:
                 log.warning("%s differs from this folder's own result, which is used: %s", folder, store.folder(job_id))
@@ -69,7 +69,7 @@ def restore(store: Store, artifacts: Path) -> None:
                 _link(folder, store.folder(job_id))
 
 
-def _published(artifacts: Path) -> Iterator[tuple[Path, str]]:
+def published(artifacts: Path) -> Iterator[tuple[Path, str]]:
     for parent, folders, names in os.walk(artifacts):
         manifest = read_manifest(Path(parent)) if MANIFEST in names else None
         if manifest and re.fullmatch(r"\w+/[0-9a-f]+", str(manifest["id"])):

@@ -1,5 +1,8 @@
 """Running one job. Every rule calls `python -m synmt.pipeline.execute STORE STEP/KEY`."""
 
+import atexit
+import errno
+import gc
 import logging
 import pkgutil
 import sys
@@ -12,13 +15,15 @@ from pathlib import Path
 
 from synmt.errors import SynmtError
 from synmt.files import checksum, locked, read_json, remove, write_json
+from synmt.layout import LOG, REPORT
 from synmt.pipeline.job import library_version
 from synmt.pipeline.order import Order
 from synmt.pipeline.store import Store, write_manifest
 from synmt.plugin.fingerprint import plugin_fingerprint
+from synmt.plugin.registry import PLUGINS, add_plugins
 from synmt.progress import duration
 from synmt.steps.table import STEPS
-from synmt.steps.task import LOG, REPORT, Task
+from synmt.steps.task import Task
 
 log = logging.getLogger("synmt")
 
@@ -26,7 +31,7 @@ log = logging.getLogger("synmt")
 def execute(order: Order, store: Store) -> None:
     """The job's folder appears whole or not at all. Its scratch folder outlives a failure."""
     with locked(store.own("locks", order.id)):
-        if store.is_finished(order.id):
+        if store.recover(order.id):
             return
         started = time.monotonic()
         inputs = _inputs(order, store)
@@ -37,7 +42,7 @@ def execute(order: Order, store: Store) -> None:
         output.mkdir(parents=True)
         with _logging(order.name, scratch / LOG):
             _check_unchanged(order)
-            task = Task(order.recipe["settings"], inputs, output, scratch, order.device, order.processes)
+            task = Task(order.recipe["settings"] | order.hints, inputs, output, scratch, order.device, order.processes)
             if report := pkgutil.resolve_name(STEPS[order.recipe["step"]].function)(task):
                 write_json(output / REPORT, report)
             _check_unchanged(order)
@@ -48,6 +53,7 @@ def execute(order: Order, store: Store) -> None:
         remove(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
         output.replace(folder)
+        store.keep_receipt(order.id)
         remove(scratch)
 
 
@@ -63,18 +69,15 @@ def _scratch(folder: Path, made_from: dict[str, str]) -> Path:
 def _inputs(order: Order, store: Store) -> dict[str, Path]:
     verified = cache(store.verified)
     paths = {role: verified(job_id, path) for role, (job_id, path) in order.outputs.items()}
-    return paths | {role: Path(path) for role, path in order.user_files.items()}
+    return paths | {role: Path(path) / member for role, (path, member) in order.user_files.items()}
 
 
 def _check_unchanged(order: Order) -> None:
     """A result must never be stored under the key of other data or code."""
     recipe = order.recipe
+    files = {path: recipe["inputs"][role].partition("/")[0] for role, (path, _) in order.user_files.items()}
     changed = [
-        *(
-            path
-            for role, path in order.user_files.items()
-            if not Path(path).exists() or checksum(Path(path)) != recipe["inputs"][role]
-        ),
+        *(path for path, sha256 in files.items() if not Path(path).exists() or checksum(Path(path)) != sha256),
         *(name for name, code in recipe["code"].items() if plugin_fingerprint(*name.split(":")) != code),
         *(name for name, version in recipe["libraries"].items() if library_version(name) != version),
         *(["synmt"] if STEPS[recipe["step"]].version != recipe["version"] else []),
@@ -108,13 +111,24 @@ def quiet_dependencies() -> None:
 
 
 def main(root: str, job_id: str) -> None:
+    gc.set_threshold(50_000)  # collecting while torch is imported, and again at exit, costs a job seconds
+    atexit.register(gc.freeze)
     quiet_dependencies()
     store = Store(Path(root))
     order = Order.load(store, job_id)
     try:
+        if order.recipe["code"]:
+            add_plugins(Path(PLUGINS))
         execute(order, store)
     except SynmtError as error:
         sys.exit(f"[{order.name}] Error: {error}")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        sys.exit(
+            f"[{order.name}] Error: the disk is full ({error.strerror}). Finished jobs and checkpoints are kept. "
+            "Make room (`synmt prune` may help), and run the same command again."
+        )
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -22,7 +22,11 @@ class Output:
     path: str = ""
 
     def __truediv__(self, name: str) -> "Output":
-        return Output(self.job, f"{self.path}/{name}".lstrip("/"))
+        return Output(self.job, f"{self.path}/{name}".strip("/"))
+
+    @property
+    def identity(self) -> str:
+        return f"{self.job.id}/{self.path}"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,11 @@ class UserFile:
 
     path: Path
     sha256: str
+    member: str = ""  # if it is an archive
+
+    @property
+    def identity(self) -> str:
+        return f"{self.sha256}/{self.member}".rstrip("/")
 
 
 Input = Output | UserFile
@@ -46,6 +55,8 @@ class Job:
     libraries: tuple[str, ...] = ()  # beyond the step's own
     # How many devices it can keep busy with a model. Like its name, this is no part of its key.
     devices: int = 0
+    # More settings for its step, which cannot change the result and are no part of the key either.
+    hints: Mapping[str, Any] = field(default_factory=dict)
 
     def __truediv__(self, name: str) -> Output:
         return Output(self, name)
@@ -57,10 +68,7 @@ class Job:
             "step": self.step,
             "version": step.version,
             "settings": self.settings,
-            "inputs": {
-                role: f"{source.job.id}/{source.path}" if isinstance(source, Output) else source.sha256
-                for role, source in self.inputs.items()
-            },
+            "inputs": {role: source.identity for role, source in self.inputs.items()},
             "code": {f"{group}:{name}": plugin_fingerprint(group, name) for group, name in self.plugins},
             "libraries": {name: library_version(name) for name in (*step.libraries, *self.libraries)},
         }

@@ -16,7 +16,8 @@ class Order:
     name: str
     recipe: dict[str, Any]
     outputs: dict[str, list[str]]  # role: another job's id, and a path in its folder
-    user_files: dict[str, str]  # role: path
+    user_files: dict[str, list[str]]  # role: path, and the member if it is an archive
+    hints: dict[str, Any]
     device: str
     processes: int
     threads: int  # of all its processes together
@@ -29,15 +30,22 @@ class Order:
             if isinstance(source, Output):
                 outputs[role] = [source.job.id, source.path]
             else:
-                user_files[role] = str(source.path)
+                user_files[role] = [str(source.path), source.member]
         processes = min(max(job.devices, 1), hardware.devices)
         threads = processes * hardware.threads if job.devices else 1
         gpus = processes if job.devices and hardware.device != "cpu" else 0
-        return cls(job.id, job.name, job.recipe, outputs, user_files, hardware.device, processes, threads, gpus)
+        inputs = outputs, user_files, dict(job.hints)
+        return cls(job.id, job.name, job.recipe, *inputs, hardware.device, processes, threads, gpus)
 
     @classmethod
     def load(cls, store: Store, job_id: str) -> "Order":
         return cls(**read_json(_path(store, job_id)))
+
+    @staticmethod
+    def name_of(store: Store, job_id: str) -> str:
+        """The job's name when it was last planned here; its step if it never was."""
+        path = _path(store, job_id)
+        return read_json(path)["name"] if path.exists() else job_id.partition("/")[0]
 
     def save(self, store: Store) -> None:
         write_json(_path(store, self.id), asdict(self))

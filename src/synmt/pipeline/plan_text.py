@@ -1,14 +1,18 @@
 """The jobs that turn files into tokenised training, validation and test sets."""
 
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
-from synmt.config.schema import Data
-from synmt.download.catalog import CATALOG, PREFIX, look_up
-from synmt.errors import SynmtError
-from synmt.files import checksum
-from synmt.pipeline.job import Input, Job, Output, UserFile
+from synmt.config.data import MAIN_SETS, Data
+from synmt.config.schema import Params
+from synmt.corpus.sets import SIDES
+from synmt.download.catalog import CATALOG, PREFIX
+from synmt.errors import SynmtError, suggest
+from synmt.pipeline.job import Input, Job, Output
+from synmt.pipeline.plan_files import Files
+from synmt.pipeline.plan_parsers import Parsers
+from synmt.plugin.registry import PARSERS
 
 _MULTI30K_SETS = {
     "train": "train",
@@ -19,69 +23,82 @@ _MULTI30K_SETS = {
 
 
 @dataclass(frozen=True)
-class _Files:
-    references: list[str]
-    where: str
-    layout: str = "parallel"
-    encoding: str = "utf-8"
+class TextSet:
+    folder: Output
+    origin: str  # the set whose files hold its sentences: itself, or `train` if it was drawn from there
 
 
-def file_input(reference: str, where: str) -> Input:
-    """A user's path, or a `catalog:` name with the job that fetches it."""
-    if not reference.startswith(PREFIX):
-        path = Path(reference).expanduser()
-        if not reference or not path.exists():
-            near = get_close_matches(reference, CATALOG, n=1, cutoff=0.8)
-            hint = f"Did you mean `{PREFIX}{near[0]}`?" if near else "Paths start from the experiment folder."
-            raise SynmtError(f"{where}: {reference!r} does not exist. {hint}")
-        return UserFile(path, checksum(path))
-    try:
-        resource, member = look_up(reference)
-    except SynmtError as error:
-        raise SynmtError(f"{where}: {error}") from None
-    job = Job("download", f"download/{resource.name}", {"resource": resource.name, "sha256": resource.sha256})
-    return job / f"{resource.basename}/{member}".rstrip("/")
+def plan_sets(data: Data, files: Files, parsers: Parsers) -> dict[str, TextSet]:
+    """`train`, `valid`, then the test sets."""
+    given = {name: Output(_tokenize(name, data, files, parsers)) for name in _known_corpus(data) | _own(data)}
+    tests = [name for name in given if name not in MAIN_SETS]
+    kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
+    for key, names, valid in (("keep_out", kept_out, {*tests, "test"}), ("sizes", data.sizes, given)):
+        if unknown := [name for name in names if name not in valid]:
+            raise SynmtError(f"data.{key}: no such set is named {unknown[0]!r}. {suggest(unknown[0], valid)}")
+    if data.valid_every and "valid" in given:
+        raise SynmtError("data.valid_every: there is a validation set already. Remove one of the two.")
+    drawn = [name for name in ("valid", "test") if name in ("valid", *kept_out) and name not in given]
+    settings = {"draw": drawn, **data.model_dump(include={"max_words", "max_ratio", "valid_every"})}
+    if drawn:
+        settings["held_out"] = data.held_out
+    split = Job("split", "split", settings, {name: given[name] for name in given if name in (*MAIN_SETS, *kept_out)})
+    sets = {name: TextSet(split / name, "train") for name in ("train", *drawn)}
+    return {name: sets.get(name) or TextSet(given[name], name) for name in (*MAIN_SETS, *kept_out, *tests)}
 
 
-def plan_sets(data: Data) -> dict[str, Output]:
-    """The folder of each set: `train`, `valid`, then the test sets."""
-    given = {name: Output(_tokenize(name, files, data)) for name, files in _files(data).items()}
-    tests = [name for name in given if name not in ("train", "valid")]
-    drawn = [*([] if "valid" in given else ["valid"]), *([] if tests else ["test"])]
-    settings = {
-        "draw": [[name, data.held_out] for name in drawn],
-        "max_words": data.max_words,
-        "max_ratio": data.max_ratio,
-    }
-    split = Job("split", "split", settings, given)
-    return {
-        name: given[name] if name in given and name != "train" else split / name
-        for name in ["train", "valid", *(tests or ["test"])]
-    }
+def plan_probe_sets(params: Params, files: Files, parsers: Parsers) -> dict[str, TextSet]:
+    """The sets on which only span alignment is looked at."""
+    analysis, langs, jobs = params.analysis, params.data.langs, {}
+    if analysis.example:
+        pair = [analysis.example.source, analysis.example.target]
+        jobs["example"] = _tokenizing("example", {"langs": langs, "pair": pair}, {}, params.data, parsers)
+    if analysis.smultron:
+        if sorted(langs) != ["de", "en"]:
+            raise SynmtError("analysis.smultron: SMULTRON's phrase links are for de and en.")
+        treebank = files.one(f"{PREFIX}smultron", "analysis.smultron")
+        jobs["smultron"] = Job("smultron", "tokenize/smultron", {"langs": langs}, {"treebank": treebank})
+    return {name: TextSet(Output(job), name) for name, job in jobs.items()}
 
 
-def _tokenize(name: str, files: _Files, data: Data) -> Job:
-    inputs = {str(number): file_input(file, files.where) for number, file in enumerate(files.references)}
-    settings = {"langs": data.langs, "layout": files.layout, "encoding": files.encoding}
-    return Job("tokenize", f"tokenize/{name}", settings, inputs)
+def _tokenize(name: str, data: Data, files: Files, parsers: Parsers) -> Job:
+    settings = data.model_dump(include={"langs"})
+    if references := _own(data).get(name):
+        where = f"data.test.{name}" if name in data.test else f"data.{name}"
+        settings |= data.model_dump(include={"encoding", "columns", "header"})
+    else:
+        references, where = _known_corpus(data)[name], "data.corpus"
+    sources = files.corpus(references, data.langs, where)
+    # A file's ending says how it is read, and the rest of its name counts for nothing.
+    settings["endings"] = ["".join(Path(source.path).suffixes[-2:]) for source in sources]
+    settings["europarl_sample"] = references[0].startswith(f"{PREFIX}europarl-sample/")
+    inputs: dict[str, Input] = {f"file.{number}": source for number, source in enumerate(sources)}
+    return _tokenizing(name, settings, inputs, data, parsers)
 
 
-def _files(data: Data) -> dict[str, _Files]:
-    own = {"train": data.train, "valid": data.valid, **data.test}
-    return _known_corpus(data) | {
-        name: _Files(pair, f"data.test.{name}" if name in data.test else f"data.{name}", encoding=data.encoding)
-        for name, pair in own.items()
-        if pair
-    }
+def _tokenizing(name: str, settings: dict[str, Any], inputs: dict[str, Input], data: Data, parsers: Parsers) -> Job:
+    plugins = []
+    if data.plain_apostrophes:
+        settings["plain_apostrophes"] = True
+    for side in SIDES:
+        if parsers.tokenizes(side):
+            choice, loaded = parsers.of(side, name)
+            settings[f"{side}_parser"] = choice.entry()
+            inputs |= {f"{side}_parser.{role}": file for role, file in loaded.items()}
+            plugins.append((PARSERS, choice.name))
+    return Job("tokenize", f"tokenize/{name}", settings, inputs, tuple(plugins), hints={"size": data.sizes.get(name)})
 
 
-def _known_corpus(data: Data) -> dict[str, _Files]:
-    layout = "parallel"
+def _own(data: Data) -> dict[str, list[str]]:
+    return {name: files for name, files in {"train": data.train, "valid": data.valid, **data.test}.items() if files}
+
+
+def _known_corpus(data: Data) -> dict[str, list[str]]:
     match data.corpus:
         case None:
             return {}
         case "europarl-sample":
-            layout, sets = "europarl-sample", {"train": [f"europarl-sample/{'-'.join(sorted(data.langs))}"]}
+            sets = {"train": [f"europarl-sample/{'-'.join(sorted(data.langs))}"]}
             served, offered = sets["train"][0] in CATALOG, "two of de, en and fr"
         case "multi30k":
             sets = {
@@ -93,4 +110,4 @@ def _known_corpus(data: Data) -> dict[str, _Files]:
             served, offered = set(data.langs) <= {"de", "en"}, "de and en"
     if not served:
         raise SynmtError(f"data.langs: the corpus {data.corpus} has {offered}.")
-    return {name: _Files([PREFIX + file for file in files], "data.corpus", layout) for name, files in sets.items()}
+    return {name: [PREFIX + file for file in files] for name, files in sets.items()}

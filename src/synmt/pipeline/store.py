@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from synmt.errors import SynmtError
 from synmt.files import checksum, files_in, read_json, write_json
-from synmt.steps.task import LOG
+from synmt.layout import LOG
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -31,6 +31,17 @@ class Store:
 
     def is_finished(self, job_id: str) -> bool:
         return (self.folder(job_id) / MANIFEST).exists()
+
+    def keep_receipt(self, job_id: str) -> None:
+        write_json(self.own("receipts", job_id), self.manifest(job_id))
+
+    def recover(self, job_id: str) -> bool:
+        """Whether the job is finished. Snakemake deletes the manifest of a job that it starts or cancels, also
+        when a stray job of an earlier run has just finished it; the receipt is a copy."""
+        receipt, folder = self.own("receipts", job_id), self.folder(job_id)
+        if not self.is_finished(job_id) and receipt.exists() and not _differences(folder, read_json(receipt)):
+            write_json(folder / MANIFEST, read_json(receipt))
+        return self.is_finished(job_id)
 
     def manifest(self, job_id: str) -> dict[str, Any]:
         if manifest := read_manifest(self.folder(job_id)):
@@ -91,8 +102,10 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
 def damage(folder: Path, path: str = "") -> str | None:
     """What sets the folder, or one path in it, apart from its manifest, if anything does."""
     manifest = read_manifest(folder)
-    if manifest is None:
-        return _NO_MANIFEST
+    return _differences(folder, manifest, path) if manifest else _NO_MANIFEST
+
+
+def _differences(folder: Path, manifest: Mapping[str, Any], path: str = "") -> str | None:
     for name, sha256 in manifest["files"].items():
         # A path may also run on into a file that is an archive.
         if not (Path(name).is_relative_to(path) or Path(path).is_relative_to(name)):

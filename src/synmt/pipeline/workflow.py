@@ -14,9 +14,10 @@ from synmt.download.mirrors import mirror_folders
 from synmt.errors import SynmtError
 from synmt.pipeline.artifacts import restore
 from synmt.pipeline.gpus import local_gpus
+from synmt.pipeline.job import with_ancestors
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
-from synmt.pipeline.results import finish
+from synmt.pipeline.results import finish, show
 from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
@@ -83,8 +84,13 @@ class Workflow(_Rules):
     def outputs(self, step: str) -> list[str]:
         return [_manifest(f"{step}/{{key}}")]
 
-    def everything(self) -> list[str]:
-        return [_manifest(job_id) for job_id in self._jobs]
+    def analyses(self) -> list[str]:
+        return list(self._plan.analyses)
+
+    def everything(self, analysis: str | None = None) -> list[str]:
+        """What the whole run needs, or one analysis."""
+        jobs = with_ancestors([self._plan.analyses[analysis]]) if analysis else self._plan.jobs
+        return list(dict.fromkeys(_manifest(job.id) for job in jobs))
 
     def start(self) -> None:
         with _exit_on_error():
@@ -95,6 +101,9 @@ class Workflow(_Rules):
     def finish(self) -> None:
         # This runs in one of Snakemake's threads, where `sys.exit` would leave it waiting for ever.
         print(finish(self._plan), file=sys.stderr)
+
+    def show(self, analysis: str) -> None:
+        print(show(self._plan.analyses[analysis]), file=sys.stderr)
 
 
 class SubmittedJob(_Rules):
@@ -108,6 +117,9 @@ class SubmittedJob(_Rules):
 
     def outputs(self, step: str) -> list[str]:
         # Snakemake deletes a job's outputs first, and an earlier run's job may have made them while this one queued.
+        return []
+
+    def analyses(self) -> list[str]:
         return []
 
     def everything(self) -> list[str]:

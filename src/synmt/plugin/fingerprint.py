@@ -7,16 +7,32 @@ from functools import cache
 from pathlib import Path
 
 from synmt.files import files_in
-from synmt.plugin.registry import installed
+from synmt.plugin.method import Method
+from synmt.plugin.parser import Parser
+from synmt.plugin.registry import LOCAL, find
+
+
+def plugin_fingerprint(group: str, name: str) -> str:
+    return _class_fingerprint(find(group, name, name))
 
 
 @cache
-def plugin_fingerprint(group: str, name: str) -> str:
-    """Covers the module that the entry point names, or all of it if it is a package."""
-    point = installed(group)[name]
-    point.load()
-    path = Path(str(sys.modules[point.module].__file__))
-    return fingerprint(path.parent if path.name == "__init__.py" else path)
+def _class_fingerprint(plugin: type) -> str:
+    """Covers the module of the class, all of it if it is a package, and the same for the plugins that it extends."""
+    modules = dict.fromkeys(base.__module__ for base in plugin.__mro__ if issubclass(base, Method | Parser))
+    paths = [_source(module) for module in modules if not module.startswith("synmt.")]
+    return (
+        fingerprint(paths[0])
+        if len(paths) == 1
+        else hashlib.sha256(ascii([*map(fingerprint, paths)]).encode()).hexdigest()
+    )
+
+
+def _source(module: str) -> Path:
+    if module.startswith(LOCAL):  # a dropped folder counts as a whole
+        module = module.partition(".")[0]
+    path = Path(str(sys.modules[module].__file__))
+    return path.parent if path.name == "__init__.py" else path
 
 
 def fingerprint(path: Path) -> str:

@@ -1,6 +1,6 @@
 """The interface of a translation method. Importing a method must not import torch: plans do that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from synmt.plugin.settings import Optimization
@@ -15,11 +15,16 @@ S = TypeVar("S", bound=Optimization)
 class Method(Generic[S]):
     """With `Training` settings a method defines a network; with `FineTuning` ones it takes its parent's."""
 
+    name: ClassVar[str]  # only for a plugin in an experiment's plugins/ folder; an entry point has its own
     Settings: ClassVar[type[Optimization]]
     # The kind of network that it defines, or the only kind that it can fine-tune.
     architecture: ClassVar[str | None] = None
     # Whether training batches carry the spans of both sides' trees.
     uses_spans: ClassVar[bool] = False
+    # Whether its auxiliary objective has `align`, and so gets the analyses of alignment.
+    aligns_spans: ClassVar[bool] = False
+    # The figures of its objective's `measure` that the report plots, with their titles.
+    curves: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
@@ -28,11 +33,19 @@ class Method(Generic[S]):
         """What each encoder reads."""
         return ("words",)
 
+    def uses_span_pairs(self) -> bool:
+        """Whether training batches also carry the pairs of spans that agree with a word alignment."""
+        return False
+
+    def without_syntax(self) -> dict[str, Any]:
+        """The settings that turn it into its own control, if it has any."""
+        return {}
+
     def register(self) -> None:
         """Adds the network's own encoder and decoder, if any, to OpenNMT-py's registries."""
 
-    def network(self, vocabulary_sizes: Sequence[int]) -> dict[str, Any]:
-        """OpenNMT-py's model options, given the size of each stream's vocabulary."""
+    def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
+        """OpenNMT-py's model options, given each stream's tokens by id."""
         raise NotImplementedError(f"{type(self).__name__} defines no network")
 
     def auxiliary(self, setup: "Setup") -> "Auxiliary | None":

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from synmt.errors import SynmtError
 from synmt.section import Section
@@ -12,20 +12,29 @@ from synmt.trees.tree import Tree
 Words = Sequence[str]
 # One tree for each sentence, or None where the parser fails. No sentence is blank.
 Parse = Callable[[Sequence[Words]], Sequence[Tree | None]]
+# A line's words, or None to leave the line to Moses. No line is blank.
+Tokenize = Callable[[str], Words | None]
 S = TypeVar("S", bound=Section)
 
 
 class Parser(ABC, Generic[S]):
+    name: ClassVar[str]  # only for a plugin in an experiment's plugins/ folder; an entry point has its own
     Settings: ClassVar[type[Section]] = Section
     # Distributions whose version decides the trees.
     libraries: ClassVar[tuple[str, ...]] = ()
     # Whether `build` also gets the file `trees`: the training data as the language's own parser sees it.
     borrows_trees: ClassVar[bool] = False
+    # Whether what it loads quotes the corpus, which a model card then says.
+    holds_sentences: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
 
     def __init__(self, settings: S, lang: str) -> None:
         self.settings = settings
         self.lang = lang
+
+    def for_set(self, name: str) -> Self:
+        """The parser of one set, where sets have files of their own. Another set's files then rerun nothing here."""
+        return self
 
     def files(self) -> dict[str, str]:
         """The paths and `catalog:` names that it needs, by role. It raises if it cannot serve the language."""
@@ -41,6 +50,13 @@ class Parser(ABC, Generic[S]):
     @abstractmethod
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         """After a build, `files` holds only `model`."""
+
+    def tokenizes(self) -> bool:
+        """Whether the pipeline takes its tokens from `load_tokenizer` instead of Moses."""
+        return False
+
+    def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
+        raise NotImplementedError
 
 
 def parse_all(parse: Parse, sentences: Sequence[Words]) -> list[Tree]:

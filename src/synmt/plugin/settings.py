@@ -16,7 +16,9 @@ class Optimization(Section):
 
     updates: PositiveInt = 2000
     batch_tokens: PositiveInt = 512
+    batch_sentences: PositiveInt | None = None  # instead of `batch_tokens`
     accumulate: PositiveInt = 1
+    precision: Literal["float32", "bfloat16"] = "float32"
     learning_rate: PositiveFloat = 0.003
     warmup: NonNegativeInt = 300
     decay: Literal["inverse_sqrt", "linear", "none"] = "inverse_sqrt"
@@ -51,3 +53,5 @@ class WithTrees(Section):
     """`trees` is `parsed`, for each language's parser, or the name of a parser such as `shuffled`."""
 
     trees: str = PARSED
+    binarize: bool = False
+    unparsed: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of training pairs that get no tree

@@ -1,1 +1,1 @@
-"""The tables of `results/`."""
+"""The tables, figures and pages of `results/`."""

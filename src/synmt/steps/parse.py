@@ -7,9 +7,10 @@ from typing import Any
 
 from synmt.config.parsers import ParserChoice
 from synmt.files import count_lines, create, read_lines, read_tokens, write_lines
+from synmt.layout import TREES
 from synmt.plugin.parser import Parse, Parser, Words, parse_all
 from synmt.progress import track
-from synmt.steps.task import TREES, Report, Task
+from synmt.steps.task import Report, Task
 from synmt.trees.brackets import format_tree, read_trees
 from synmt.trees.tree import Tree
 

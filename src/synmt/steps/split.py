@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from itertools import islice
 
 from synmt.corpus.sets import read_set, write_set
 from synmt.corpus.split import Cleaner, draw, identity
@@ -16,8 +17,13 @@ def split(task: Task) -> Report:
     corpus = task.inputs["train"]
     held_out = {identity(pair) for name, given in task.inputs.items() if name != "train" for pair in read_set(given)}
     sizes: dict[str, int] = {}
-    for name, size in task.settings["draw"]:
-        pairs = draw(cleaner.clean(read_set(corpus), held_out, Counter()), size)
+    for name in task.settings["draw"]:
+        if name == "valid" and (step := task.settings["valid_every"]):
+            pairs = list(islice(cleaner.clean(read_set(corpus), set(), Counter()), step - 1, None, step))
+            if not pairs:
+                raise SynmtError(f"data.valid_every is {step}, and fewer pairs than that are fit for training.")
+        else:
+            pairs = draw(cleaner.clean(read_set(corpus), held_out, Counter()), task.settings["held_out"])
         held_out.update(map(identity, pairs))
         sizes[name] = write_set(task.output / name, pairs)
 

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import repeat
 
-from synmt.corpus.casing import Truecaser
+from synmt.corpus.casing import Casing
 from synmt.corpus.sets import SIDES, read_set
 from synmt.errors import SynmtError
 from synmt.files import count_lines, create, read_tokens
+from synmt.layout import CODES, KEPT, VOCABULARY
 from synmt.progress import track
-from synmt.steps.task import CODES, KEPT, VOCABULARY, Report, Task
+from synmt.steps.task import Report, Task
 from synmt.subwords.arrays import row_writer
 from synmt.subwords.bpe import Segmenter, count_pieces, learn_merges
 from synmt.subwords.vocabulary import Vocabulary
@@ -22,16 +23,12 @@ from synmt.trees.tree import Tree
 log = logging.getLogger(__name__)
 
 
-def _truecasers(task: Task) -> list[Truecaser]:
-    return [Truecaser(task.inputs["truecase"] / f"{side}.casing") for side in SIDES]
-
-
 def learn_bpe(task: Task) -> Report:
     counts: Counter[str] = Counter()
-    for side, truecaser in zip(SIDES, _truecasers(task), strict=True):
-        path = task.inputs["train"] / f"{side}.words"
+    for side in SIDES:
+        recase, path = Casing(task.inputs["truecase"]).of(side), task.inputs["train"] / f"{side}.words"
         for words in track(read_tokens(path), count_lines(path), f"{side} sentences"):
-            counts.update(truecaser.truecase(words))
+            counts.update(recase(words))
     log.info("learning %s merges from %s words", f"{task.settings['merges']:,}", f"{len(counts):,}")
     merges = learn_merges(counts, task.settings["merges"], task.output / CODES)
     vocabulary = Vocabulary.from_counts(count_pieces(counts, Segmenter(task.output / CODES)))
@@ -44,7 +41,7 @@ def apply_bpe(task: Task) -> Report:
     folder, limits = task.inputs["set"], task.settings["limits"]
     vocabulary = Vocabulary.load(task.inputs["bpe"] / VOCABULARY)
     segmenter = Segmenter(task.inputs["bpe"] / CODES, set(vocabulary.tokens))
-    truecasers = _truecasers(task)
+    casers = [Casing(task.inputs["truecase"]).of(side) for side in SIDES]
     trees: Iterable[Tree | None] = repeat(None)
     if "trees" in task.inputs:
         trees = read_trees(task.inputs["trees"], read_tokens(folder / "source.words"))
@@ -58,8 +55,8 @@ def apply_bpe(task: Task) -> Report:
         pairs = track(read_set(folder), count_lines(folder / "source.words"), "pairs")
         for pair, tree in zip(pairs, trees, strict=False):
             sides = [
-                [piece for word in truecaser.truecase(words) for piece in segmenter.segment(word)]
-                for truecaser, words in zip(truecasers, (pair.source, pair.target), strict=True)
+                [piece for word in recase(words) for piece in segmenter.segment(word)]
+                for recase, words in zip(casers, (pair.source, pair.target), strict=True)
             ]
             fault = limits and _too_long(sides, tree, limits)
             marks.write("0\n" if fault else "1\n")

@@ -1,16 +1,9 @@
-"""What a step is given, and the names of the files that steps hand on. docs/artifacts.md lists them."""
+"""What a step is given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-LOG = "log.txt"
-REPORT = "report.json"
-TREES = "trees.txt"
-CODES = "codes.txt"
-VOCABULARY = "words.vocab"
-KEPT = "kept.txt"
 
 # Counts and figures for `results/run.json`, which goes into git: never a sentence or a path.
 Report = dict[str, Any]

@@ -1,10 +1,12 @@
-"""Files to words, and the truecasers of those words."""
+"""Files to words, and the casing of those words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from synmt.corpus.casing import learn_truecaser
+from synmt.config.parsers import ParserChoice
+from synmt.corpus.casing import learn_casing
 from synmt.corpus.europarl import read_sample
-from synmt.corpus.pairs import read_parallel
+from synmt.corpus.lines import normalize
+from synmt.corpus.pairs import Reading, read_pairs
 from synmt.corpus.sets import SIDES, Pair, write_set
 from synmt.corpus.words import Tokenizer
 from synmt.errors import SynmtError
@@ -14,26 +16,43 @@ from synmt.steps.task import Report, Task
 
 
 def tokenize(task: Task) -> Report:
-    langs, first = task.settings["langs"], task.inputs["0"]
+    settings, numbered = task.settings, task.under("file")
+    files = [numbered[number] for number in sorted(numbered, key=int)]
+    names = ", ".join(map(str, files))
 
     def texts() -> Iterator[tuple[str, str]]:
-        return read_parallel(first, task.inputs["1"], task.settings["encoding"])
+        options = {key: settings[key] for key in ("langs", "encoding", "columns", "header") if key in settings}
+        return read_pairs(files, Reading(**options))
 
-    if task.settings["layout"] == "europarl-sample":
-        lines, total = read_sample(first, langs), count_lines(first) // 3
+    lines: Iterable[tuple[str, str]]
+    if "pair" in settings:
+        lines, total = [(normalize(settings["pair"][0]), normalize(settings["pair"][1]))], 1
+    elif settings["europarl_sample"]:
+        lines, total = read_sample(files[0], settings["langs"]), count_lines(files[0]) // 3
     else:
         # The count's pass also finds any fault in the files before the slow one starts.
         lines, total = texts(), sum(1 for _ in texts())
-    source, target = map(Tokenizer, langs)
-    pairs = (Pair(left, right, source.tokenize(left), target.tokenize(right)) for left, right in lines)
+    if settings["size"] not in (None, total):
+        raise SynmtError(f"{names}: found {total:,} pairs, and `data.sizes` expects {settings['size']:,}.")
+    source, target = (_tokenizer(task, side, lang) for side, lang in zip(SIDES, settings["langs"], strict=True))
+    pairs = (Pair(left, right, source(left), target(right)) for left, right in lines)
     count = write_set(task.output, track(pairs, total, "pairs"))
     if not any(read_tokens(task.output / "source.words")):
-        raise SynmtError(f"{first} holds no sentence.")
+        raise SynmtError(f"{names}: found no sentence.")
     return {"pairs": count}
 
 
+def _tokenizer(task: Task, side: str, lang: str) -> Callable[[str], list[str]]:
+    moses = Tokenizer(lang, task.settings.get("plain_apostrophes", False)).tokenize
+    if f"{side}_parser" not in task.settings:
+        return moses
+    choice = ParserChoice.read(task.settings[f"{side}_parser"], lang, "parser")
+    return choice.tokenizer(task.under(f"{side}_parser"), moses)
+
+
 def truecase(task: Task) -> None:
-    for side in SIDES:
+    def sentences(side: str) -> Iterator[list[str]]:
         words = task.inputs["train"] / f"{side}.words"
-        sentences = track(read_tokens(words), count_lines(words), f"{side} sentences")
-        learn_truecaser(sentences, task.output / f"{side}.casing")
+        return track(read_tokens(words), count_lines(words), f"{side} sentences")
+
+    learn_casing(sentences, task.settings["lowercase"], task.output)

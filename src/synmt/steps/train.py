@@ -1,49 +1,83 @@
 """Training a system from random weights or from its parent's."""
 
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+
 import torch
 
 from synmt.config.systems import method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.device import choose_device
+from synmt.files import read_json, write_json
+from synmt.layout import AUXILIARY, CHOICES, CURVE, MODEL, VOCABULARY
+from synmt.opennmt.aligner import Aligner, save_auxiliary
 from synmt.opennmt.auxiliary import Setup
-from synmt.opennmt.batches import TrainingBatches, validation_batches
-from synmt.opennmt.model import MODEL, Model
+from synmt.opennmt.batches import validation_batches
+from synmt.opennmt.model import Model
+from synmt.opennmt.team import Team, lead
 from synmt.opennmt.trainer import Trainer
+from synmt.plugin.registry import add_plugins, plugin_folders
 from synmt.steps.examples import open_examples
-from synmt.steps.task import VOCABULARY, Report, Task
+from synmt.steps.task import Report, Task
 from synmt.subwords.vocabulary import Vocabulary
 
 
 def train(task: Task) -> Report:
-    method, network = method_from_entry(task.settings["system"]), method_from_entry(task.settings["network"])
-    seed, settings, streams = task.settings["seed"], method.settings, network.streams()
     device = choose_device(task.device)
-    torch.manual_seed(seed)
-    network.register()
-    if "parent" in task.inputs:
-        model = Model.load(task.inputs["parent"] / MODEL)
-    else:
-        words = Vocabulary.load(task.inputs["bpe"] / VOCABULARY)
-        sources = [
-            words if stream == "words" else Vocabulary.load(task.inputs["train.parse"] / f"{stream}.vocab")
-            for stream in streams
-        ]
-        model = Model.create(network.network([len(source) for source in sources]), sources[0], words)
-    model.network.to(device)
+    with lead(task.processes, device, partial(_follow, task, plugin_folders())) as team:
+        return {"device": device.type, **_train(task, team)}
 
-    # The order depends on the seed and on the updates so far alone: a method and its control see the same batches.
-    batches = TrainingBatches(
-        open_examples(task, "train", streams), settings.batch_tokens, (seed, model.updates), device
-    )
-    valid = open_examples(task, "valid", streams)
+
+def _follow(task: Task, plugins: list[Path], team: Team) -> None:
+    for folder in plugins:
+        add_plugins(folder)
+    _train(task, team)
+
+
+def _train(task: Task, team: Team) -> Report:
+    method, seed = method_from_entry(task.settings["system"]), task.settings["seed"]
+    torch.manual_seed(seed)
+    model = _model(task)
+    model.network.to(team.device)
+    streams = method_from_entry(task.settings["network"]).streams()
+    examples, valid = (open_examples(task, name, streams) for name in ("train", "valid"))
     labels = {
         side: Vocabulary.load(task.inputs[f"train.{side}_spans"] / "labels.vocab").tokens
         for side in SIDES
         if method.uses_spans
     }
-    with torch.random.fork_rng():  # its dropout masks, too, are then its control's
-        auxiliary = method.auxiliary(
-            Setup(model.network, labels, validation_batches(valid, settings.batch_tokens, device), device)
-        )
-    trainer = Trainer(model, settings, auxiliary, valid, task.scratch)
-    return {"device": device.type, **trainer.run(batches, task.output)}
+    validation = validation_batches(valid, method.settings.batch_tokens, team.device)
+    auxiliary = method.auxiliary(Setup(model.network, labels, validation, team.device))
+    initial = deepcopy(auxiliary.to(team.device).state_dict()) if auxiliary else {}
+
+    def keep_choices(update: int) -> None:
+        if auxiliary and method.aligns_spans:
+            write_json(task.scratch / f"choices-{update}.json", Aligner(model, auxiliary).choices(valid, update), None)
+
+    trainer = Trainer(model, method.settings, auxiliary, examples, valid, seed, task.scratch, team, keep_choices)
+    trainer.run()
+    if not team.leads:
+        return {}
+    report = trainer.finish()
+    model.save(task.output / MODEL)
+    write_json(task.output / CURVE, trainer.history)
+    if auxiliary:
+        save_auxiliary(task.output / AUXILIARY, auxiliary, initial, labels)
+    if method.aligns_spans:
+        updates = [record["update"] for record in trainer.history]
+        write_json(task.output / CHOICES, {n: read_json(task.scratch / f"choices-{n}.json") for n in updates}, None)
+    return report
+
+
+def _model(task: Task) -> Model:
+    network = method_from_entry(task.settings["network"])
+    network.register()
+    if "parent" in task.inputs:
+        return Model.load(task.inputs["parent"] / MODEL)
+    words = Vocabulary.load(task.inputs["bpe"] / VOCABULARY)
+    sources = [
+        words if stream == "words" else Vocabulary.load(task.inputs["train.parse"] / f"{stream}.vocab")
+        for stream in network.streams()
+    ]
+    return Model.create(network.network([source.tokens for source in sources]), sources[0], words)

@@ -23,11 +23,19 @@ def row_writer(stem: Path) -> Iterator[Callable[[Sequence[int]], None]]:
 
 
 class Rows:
-    def __init__(self, stem: Path) -> None:
-        self._offsets = np.asarray(np.memmap(f"{stem}.offsets", dtype="<i8", mode="r"))
+    def __init__(self, values: NDArray[np.int32], offsets: NDArray[np.int64]) -> None:
+        self._values, self._offsets = values, offsets
+
+    @classmethod
+    def open(cls, stem: Path) -> "Rows":
+        offsets = np.memmap(f"{stem}.offsets", dtype="<i8", mode="r")
         # An empty file cannot be mapped.
-        values = np.memmap(f"{stem}.values", dtype="<i4", mode="r") if self._offsets[-1] else np.empty(0, "<i4")
-        self._values = np.asarray(values)
+        values = np.memmap(f"{stem}.values", dtype="<i4", mode="r") if offsets[-1] else np.empty(0, "<i4")
+        return cls(np.asarray(values), np.asarray(offsets))
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Rows":
+        return cls(np.array([value for row in rows for value in row], np.int32), np.cumsum([0, *map(len, rows)]))
 
     def __len__(self) -> int:
         return len(self._offsets) - 1

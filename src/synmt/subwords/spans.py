@@ -1,12 +1,41 @@
-"""Moving a tree's spans from words onto subwords."""
+"""Moving a tree from words onto subwords."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 
-from synmt.trees.tree import Span
+import numpy as np
+from numpy.typing import NDArray
+
+from synmt.escaping import escape
+from synmt.subwords.vocabulary import Vocabulary
+from synmt.trees.linearize import NULL_PARSE, linearize, unlexicalized
+from synmt.trees.tree import Span, Tree
+
+_escaped = cache(escape)
 
 
 def project_spans(spans: Sequence[Span], pieces: Sequence[Sequence[str]]) -> list[Span]:
     """Each span runs from the first piece of its first word to the last piece of its last word."""
     starts = [0, *accumulate(len(word) for word in pieces)]
     return [Span(label, starts[first], starts[last + 1] - 1) for label, first, last in spans]
+
+
+def span_row(tree: Tree | None, pieces: Sequence[Sequence[str]], labels: Vocabulary) -> list[int]:
+    """Each span's first piece, last piece and label. A flat tree says nothing about its sentence, so it has none."""
+    spans = [] if tree is None or tree.is_flat else project_spans(tree.spans(), pieces)
+    ids = labels.encode(_escaped(span.label) for span in spans)
+    return [number for span, label in zip(spans, ids, strict=True) for number in (span.first, span.last, label)]
+
+
+def word_ranges(row: NDArray[np.int32], pieces: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
+    """The first and last word of each span of a `span_row`."""
+    word_of = [number for number, word in enumerate(pieces) for _ in word]
+    return [(word_of[first], word_of[last]) for first, last, _ in row.reshape(-1, 3).tolist()]
+
+
+def parse_tokens(tree: Tree | None, pieces: Sequence[Sequence[str]], form: str) -> list[str]:
+    """The `lex` or `unlex` parse; the null parse for a sentence with no tree."""
+    if tree is None:
+        return list(NULL_PARSE) if pieces else []
+    return linearize(tree, pieces) if form == "lex" else unlexicalized(tree)

@@ -1,5 +1,6 @@
 """Trees in bracketed text."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
@@ -24,7 +25,7 @@ def format_tree(tree: Tree) -> str:
     return " ".join(lexicalized(tree)).replace(" )", ")")
 
 
-def parse_tree(text: str) -> Tree:
+def parse_tree(text: str, max_depth: float = math.inf) -> Tree:
     """Reads one tree, without its wrapper, its traces and the phrases that hold only traces."""
     words: list[str] = []
     tags: list[str] = []
@@ -41,6 +42,8 @@ def parse_tree(text: str) -> Tree:
                 tags.append(unescape(token["tag"]))
         elif token["label"] is not None:
             unclosed.append(len(phrases))
+            if len(unclosed) > max_depth:
+                raise ValueError(f"the tree is over {max_depth:,} levels deep")
             phrases.append(Span(unescape(token["label"]), len(words), -1))
         elif unclosed:
             index = unclosed.pop()

@@ -7,6 +7,7 @@ from synmt.escaping import escape, unescape
 from synmt.trees.tree import Tree
 
 CLOSE = ")"
+NULL_PARSE = ("(", CLOSE)
 
 
 @cache

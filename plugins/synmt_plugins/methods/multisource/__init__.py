@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
 from synmt.plugin.method import Method, Stream
 from synmt.plugin.settings import Training, WithTrees
@@ -19,7 +19,12 @@ class RnnSettings(Training):
 
 
 class Parse2SeqSettings(RnnSettings, WithTrees):
-    pass
+    @field_validator("unparsed")
+    @classmethod
+    def _needs_parses(cls, share: float) -> float:
+        if share:
+            raise ValueError("parse2seq reads nothing but the parse, so every sentence needs one.")
+        return share
 
 
 class MultiSourceSettings(RnnSettings, WithTrees):
@@ -35,7 +40,7 @@ class _Rnn(Method[S]):
     def register(self) -> None:
         import synmt_plugins.methods.multisource.network  # noqa: F401
 
-    def network(self, vocabulary_sizes: Sequence[int]) -> dict[str, Any]:
+    def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
         return {
             "encoder_type": "multisource",
             "decoder_type": "multisource",
@@ -43,7 +48,7 @@ class _Rnn(Method[S]):
             "word_vec_size": self.settings.size,
             "share_decoder_embeddings": True,
             "dropout": [self.settings.dropout],
-            "source_vocabulary_sizes": list(vocabulary_sizes),
+            "source_vocabulary_sizes": [len(tokens) for tokens in vocabularies],
         }
 
 
@@ -63,3 +68,6 @@ class MultiSource(_Rnn[MultiSourceSettings]):
 
     def streams(self) -> tuple[Stream, ...]:
         return ("words", self.settings.second)
+
+    def without_syntax(self) -> dict[str, Any]:
+        return {"second": "words", **WithTrees().model_dump()}

@@ -79,6 +79,14 @@ def sample_pairs(scores: Tensor, source_mask: Tensor, target_mask: Tensor, eta: 
     return (scores >= eta - _GATE_TOLERANCE) & real & (target_mask.sum(-1) > 1)[:, None, None]
 
 
+def listed_pairs(listed: Tensor, source_mask: Tensor, target_mask: Tensor) -> Tensor:
+    """The same from (batch, pairs, 2): the numbers of a source span and of its target span."""
+    pairs = torch.zeros_like(source_mask[:, :, None] & target_mask[:, None, :])
+    real = span_mask(listed)
+    pairs[real.nonzero()[:, 0], listed[real][:, 0], listed[real][:, 1]] = True
+    return pairs
+
+
 def info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor, temperature: float) -> Tensor:
     """Equation 11, for each pair. Its negatives are the batch's target spans that its source is not paired with."""
     paired = pairs.any(-1)  # (batch, source spans)

@@ -1,26 +1,17 @@
 """SyntAligner's loss on an OpenNMT-py Transformer."""
 
-import math
-from typing import NamedTuple
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from synmt.opennmt.auxiliary import Auxiliary, Setup
+from synmt.opennmt.auxiliary import Auxiliary, Setup, SpanAlignment
 from synmt.opennmt.batches import Batch
 from synmt.opennmt.top_layer import TopLayer
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.syntaligner import equations
+from synmt_plugins.methods.syntaligner.loss import Spans, SyntAlignerLoss
 from synmt_plugins.methods.syntaligner.settings import SyntAlignerSettings
 
-# Larger label embeddings drown the states' part of a span vector, and labels alone decide the first pairs.
-_LABEL_SCALE = 0.1
-
-
-class Side(NamedTuple):
-    spans: Tensor
-    mask: Tensor
-    vectors: Tensor
+_PAPER_WEIGHTS = (1, 10, 100, 1000)
 
 
 class MutualInformation(Auxiliary):
@@ -32,45 +23,43 @@ class MutualInformation(Auxiliary):
         self.alternates = settings.schedule == "alternate"
         self._settings, self._setup = settings, setup
         self._encoder, self._decoder = TopLayer.of_encoder(setup.network), TopLayer.of_decoder(setup.network)
-        size = setup.network.generator.in_features
-        self._temperature = settings.temperature or math.sqrt(2 * size)
-        self.source_labels = nn.Parameter(_LABEL_SCALE * torch.randn(len(setup.labels["source"]), size))
-        self.target_labels = nn.Parameter(_LABEL_SCALE * torch.randn(len(setup.labels["target"]), size))
+        sizes = setup.network.generator.in_features, len(setup.labels["source"]), len(setup.labels["target"])
+        self.loss = SyntAlignerLoss(*sizes, settings.temperature, settings.span_vector, settings.projection)
         self.register_buffer("sampled_pairs", torch.tensor(0))
         self.to(setup.device)
 
         # The training loss cannot show progress, since the gate keeps letting harder pairs in. These stay fixed:
-        # the validation pairs that the parent model would pass through the last, lowest gate.
+        # the validation pairs that the parent model would pass through the last, lowest gate, or `guided`'s own.
         setup.network.eval()
         self._last_eta = self.eta(settings.updates - 1)
         with torch.no_grad():
-            self._fixed_pairs = [self._sample(batch, *self._run(batch), self._last_eta) for batch in setup.validation]
+            self._fixed_pairs = [self._pairs(batch, *self._run(batch), self._last_eta) for batch in setup.validation]
 
     def eta(self, update: int) -> float:
         settings = self._settings
         tenth = max(settings.updates // 10, 1)
         start = tenth if settings.gate_start is None else settings.gate_start
         return equations.gate(
-            update, settings.gate_initial, settings.gate_decay, start, settings.gate_interval or tenth
+            max(update, 0), settings.gate_initial, settings.gate_decay, start, settings.gate_interval or tenth
         )
 
     def forward(self, batch: Batch, update: int) -> Tensor | None:
         source, target = self.sides(batch)
-        pairs = self._sample(batch, source, target, self.eta(update))
+        pairs = self._pairs(batch, source, target, self.eta(update))
         if not self.weight or not pairs.any():
             return None
         self.sampled_pairs += pairs.sum()
-        return self._losses(source, target, pairs).mean()
+        return self.loss.of_pairs(source, target, pairs).mean()
 
     def measure(self, update: int) -> dict[str, float]:
-        figures = {"eta": self.eta(max(update - 1, 0)), "pairs_sampled": int(self.sampled_pairs)}
+        figures = {"eta": self.eta(update - 1), "pairs_sampled": int(self.sampled_pairs)}
         losses, current, to_whole_sentence = [], 0, 0
         for batch, fixed in zip(self._setup.validation, self._fixed_pairs, strict=True):
             source, target = self._run(batch)
-            losses.append(self._losses(source, target, fixed))
+            losses.append(self.loss.of_pairs(source, target, fixed))
             # The loss has a shortcut: pair every source span with the whole target sentence.
-            pairs = self._sample(batch, source, target, self._last_eta)
-            is_whole = target.spans[..., 1] - target.spans[..., 0] + 1 == _target_lengths(batch)[:, None]
+            pairs, spans = self.loss.sample(source, target, self._last_eta), batch["target_spans"]
+            is_whole = spans[..., 1] - spans[..., 0] + 1 == _target_lengths(batch)[:, None]
             current += int(pairs.sum())
             to_whole_sentence += int((pairs & is_whole[:, None]).sum())
         if count := sum(map(len, losses)):
@@ -82,43 +71,42 @@ class MutualInformation(Auxiliary):
     def notes(self) -> list[str]:
         return [] if self.sampled_pairs else ["no MIM updates"]
 
-    def sides(self, batch: Batch) -> tuple[Side, Side]:
-        """The spans of the batch that the network has just read, with their vectors."""
-        target_spans = equations.decoder_positions(batch["target_spans"], self._settings.target_state)
+    def align(self, batch: Batch, update: int) -> SpanAlignment:
+        sides = self.sides(batch)
+        return SpanAlignment(self.loss.scores(*sides), self.loss.sample(*sides, self.eta(update - 1)))
+
+    def score_variants(self, batch: Batch) -> dict[str, Tensor]:
+        if self._settings.variant in ("base", "guided"):
+            return {}
+        variants = {"no bias": [side._replace(bias=None) for side in self.sides(batch)]}
+        variants |= {f"W = {weight}": list(self.sides(batch, weight)) for weight in _PAPER_WEIGHTS}
+        return {name: self.loss.scores(*sides) for name, sides in variants.items()}
+
+    def sides(self, batch: Batch, weight: float | None = None) -> tuple[Spans, Spans]:
+        """The spans of the batch that the network has just read."""
+        settings = self._settings
+        source = _attention(self._encoder, batch["srclen"]) if settings.variant in ("src", "bi") else None
+        # <s> and the subwords. Only sentences shorter than their batch feed </s> to the decoder.
+        target = _attention(self._decoder, 1 + _target_lengths(batch)) if settings.variant in ("tgt", "bi") else None
+        target_spans = equations.decoder_positions(batch["target_spans"], settings.target_state)
         return (
-            self._side(self._encoder, batch["source_spans"], self.source_labels),
-            self._side(self._decoder, target_spans, self.target_labels),
+            self.loss.source(self._encoder.states, batch["source_spans"], source, weight or settings.w_src),
+            self.loss.target(self._decoder.states, target_spans, target, weight or settings.w_tgt),
         )
 
-    @torch.no_grad()
-    def scores(self, batch: Batch, source: Side, target: Side) -> Tensor:
-        settings = self._settings
-        source_bias = target_bias = None
-        if settings.variant in ("src", "bi"):
-            source_bias = settings.w_src * _confidence(self._encoder, batch["srclen"], source)
-        if settings.variant in ("tgt", "bi"):
-            # <s> and the subwords. Only sentences shorter than their batch feed </s> to the decoder.
-            target_bias = settings.w_tgt * _confidence(self._decoder, 1 + _target_lengths(batch), target)
-        attention = equations.span_attention(source.vectors, target.vectors, target.mask)
-        return equations.alignment_scores(attention, target.mask, source_bias, target_bias)
-
-    def _run(self, batch: Batch) -> tuple[Side, Side]:
+    def _run(self, batch: Batch) -> tuple[Spans, Spans]:
         self._setup.network(batch["src"], batch["tgt"], batch["srclen"])
         return self.sides(batch)
 
-    def _side(self, layer: TopLayer, spans: Tensor, labels: Tensor) -> Side:
-        vectors = equations.span_vectors(layer.states, spans, labels, self._settings.span_vector == "fencepost")
-        return Side(spans, equations.span_mask(spans), vectors)
-
-    def _sample(self, batch: Batch, source: Side, target: Side, eta: float) -> Tensor:
-        return equations.sample_pairs(self.scores(batch, source, target), source.mask, target.mask, eta)
-
-    def _losses(self, source: Side, target: Side, pairs: Tensor) -> Tensor:
-        return equations.info_nce(source.vectors, target.vectors, target.mask, pairs, self._temperature)
+    def _pairs(self, batch: Batch, source: Spans, target: Spans, eta: float) -> Tensor:
+        if self._settings.variant == "guided":
+            return equations.listed_pairs(batch["span_pairs"], source.mask, target.mask)
+        return self.loss.sample(source, target, eta)
 
 
-def _confidence(layer: TopLayer, lengths: Tensor, side: Side) -> Tensor:
-    return equations.confidence(equations.self_attention(layer.attention_logits(), lengths), side.spans)
+@torch.no_grad()
+def _attention(layer: TopLayer, lengths: Tensor) -> Tensor:
+    return equations.self_attention(layer.attention_logits(), lengths)
 
 
 def _target_lengths(batch: Batch) -> Tensor:

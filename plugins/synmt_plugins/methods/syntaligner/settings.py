@@ -12,10 +12,11 @@ Share = Annotated[float, Field(gt=0, le=1)]
 class SyntAlignerSettings(FineTuning, WithTrees):
     group = "syntaligner"
 
-    variant: Literal["base", "src", "tgt", "bi"] = "bi"
+    variant: Literal["base", "src", "tgt", "bi", "guided"] = "bi"
     w_src: PositiveFloat = 1000.0
     w_tgt: PositiveFloat = 1000.0
     span_vector: Literal["endpoints", "fencepost"] = "endpoints"
+    projection: PositiveInt | None = None  # the size that each side's span vectors are mapped to; None: not mapped
     target_state: Literal["predicts", "reads"] = "predicts"
     gate_initial: Share = 1.0
     gate_decay: Share = 0.8

@@ -19,6 +19,8 @@ _SINGLE_FILE = "benepar_model.pt"
 def load_model(folder: Path) -> ChartParser:
     try:
         if (folder / _WEIGHTS).is_file():
+            if any(b'"auto_map"' in path.read_bytes() for path in folder.glob("*config.json")):
+                raise SynmtError(f"{folder} asks to run code of its own (`auto_map`), which synmt never does.")
             config = AutoConfig.from_pretrained(folder).benepar | {"pretrained_model_path": str(folder)}
             weights = torch.load(folder / _WEIGHTS, map_location="cpu", weights_only=True)
         elif (folder / _SINGLE_FILE).is_file():

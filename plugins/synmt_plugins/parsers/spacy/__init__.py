@@ -10,7 +10,7 @@ from synmt.errors import SynmtError
 from synmt.plugin.parser import Parse, Parser
 from synmt.section import Section
 
-_DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm"}
+_DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm", "fr": "fr_core_news_sm"}
 
 
 class SpacySettings(Section):
@@ -26,7 +26,7 @@ class Spacy(Parser[SpacySettings]):
         model = self.settings.model or _DEFAULT_MODELS.get(self.lang)
         if not model:
             raise SynmtError(
-                f"synmt fetches spaCy's models for {' and '.join(_DEFAULT_MODELS)}. "
+                f"synmt fetches spaCy's models for {', '.join(_DEFAULT_MODELS)}. "
                 f"For `{self.lang}`, give `model`: the folder of a pipeline with a parser."
             )
         return {"model": name_or_path(model)}

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from synmt.config.load import PARAMS_FILE
 from synmt.errors import SynmtError, suggest
+from synmt.experiment.own_data import OwnData, params_for
 from synmt.files import write_lines
 from synmt.template import TEMPLATE
 
-_COPIED = ("Snakefile", "dvc.yaml", "profiles/default/config.yaml")
+_COPIED = ("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml")
 _OWN_FOLDERS = ["/work/", "/logs/", "/.snakemake/"]
 _WRITTEN = {
     ".gitignore": [*_OWN_FOLDERS, "/artifacts", "__pycache__/"],
@@ -23,7 +24,7 @@ def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted((TEMPLATE / "workflow" / "presets").glob("*.yaml"))}
 
 
-def create_experiment(folder: Path, preset: str | None = None) -> bool:
+def create_experiment(folder: Path, preset: str | None = None, own: OwnData | None = None) -> bool:
     """Returns whether it made the first commit, for which git has to know the user's name."""
     if preset is not None and preset not in presets():
         raise SynmtError(f"There is no preset {preset!r}. {suggest(preset, presets())}")
@@ -31,16 +32,16 @@ def create_experiment(folder: Path, preset: str | None = None) -> bool:
         raise SynmtError("git is not installed, and DVC needs it.")
     if folder.exists() and not folder.is_dir():
         raise SynmtError(f"{folder} is a file. Name a folder.")
-    copies = {name: TEMPLATE / name for name in _COPIED}
-    copies[PARAMS_FILE] = presets()[preset] if preset else TEMPLATE / PARAMS_FILE
-    names = [*copies, *_WRITTEN]
+    names = [*_COPIED, PARAMS_FILE, *_WRITTEN]
     if taken := [name for name in (*names, ".git") if (folder / name).exists()]:
         raise SynmtError(f"{folder} already has {', '.join(taken)}. Name a new folder; nothing was changed.")
+    template = presets()[preset] if preset else TEMPLATE / ("workflow/own-data.yaml" if own else PARAMS_FILE)
+    params = params_for(own, template, folder, resize=not preset) if own else template.read_text(encoding="utf-8")
 
-    for name, source in copies.items():
+    for name in _COPIED:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, folder / name)
-    for name, lines in _WRITTEN.items():
+        shutil.copyfile(TEMPLATE / name, folder / name)
+    for name, lines in (_WRITTEN | {PARAMS_FILE: [params.removesuffix("\n")]}).items():
         write_lines(folder / name, lines)
     for arguments in (["init"], ["add", "--", *names]):
         if (result := _git(folder, *arguments)).returncode:

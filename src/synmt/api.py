@@ -1,0 +1,68 @@
+"""synmt's Python interface. docs/translating.md shows it in use."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from synmt.errors import SynmtError
+from synmt.evaluation.outputs import ScoredOutput, compare_outputs
+from synmt.inference.bundle import SETTINGS, Bundle
+from synmt.inference.parsers import parse_lines
+from synmt.inference.trained import Trained
+from synmt.inference.translator import Translator
+from synmt.plugin.registry import add_plugins
+from synmt.trees.brackets import format_tree
+from synmt.trees.linearize import lexicalized, unlexicalized
+from synmt.trees.tree import Tree
+
+__all__ = ["ScoredOutput", "SynmtError", "Translator", "Tree", "compare", "linearize", "load", "parse"]
+
+
+def load(
+    source: str | os.PathLike[str],
+    *,
+    experiment: str | os.PathLike[str] = ".",
+    seed: int | None = None,
+    parse: bool = True,
+    engine: Literal["opennmt", "ctranslate2"] = "opennmt",
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    beam: int | None = None,
+    plugins: str | os.PathLike[str] | None = None,
+) -> Translator:
+    """An exported folder, or else that system of the experiment's last finished run. The default seed is the first.
+
+    No code of an exported folder is run. If its method came from an experiment's `plugins/`, name that folder.
+    """
+    if plugins is not None:
+        if not Path(plugins).is_dir():
+            raise SynmtError(f"{plugins} is not a folder of plugins.")
+        add_plugins(Path(plugins))
+    if (Path(source) / SETTINGS).exists():
+        if seed is not None:
+            raise SynmtError(f"{source} is an exported folder, which holds one seed's model. Give no seed.")
+        bundle = Bundle.open(Path(source))
+    else:
+        bundle = Trained(Path(experiment), os.fspath(source), seed).bundle()
+    return Translator(bundle, parse, engine, device, beam)
+
+
+def parse(lines: Iterable[str], lang: str, parser: str, model: str | None = None) -> Iterator[Tree]:
+    """One tree for each raw line. A line that the parser fails on gets a tree that `is_flat`."""
+    if isinstance(lines, str):
+        raise TypeError("parse takes lines, not one string: parse([text], ...)")
+    return parse_lines(lines, lang, parser, model, use_experiment=False)
+
+
+def linearize(tree: Tree, form: Literal["tree", "lex", "unlex"] = "tree") -> str:
+    """A bracketed tree, or the tokens of its lexicalised or unlexicalised parse."""
+    if form == "tree":
+        return format_tree(tree)
+    return " ".join({"lex": lexicalized, "unlex": unlexicalized}[form](tree))
+
+
+def compare(
+    references: Sequence[str], baseline: Sequence[str], *systems: Sequence[str], lang: str | None = None
+) -> list[ScoredOutput]:
+    """The scores of the baseline and then of each system, with each system's tests against the baseline."""
+    return compare_outputs(references, [baseline, *systems], lang)

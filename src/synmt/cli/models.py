@@ -1,0 +1,50 @@
+"""`synmt parse`, `translate`, `align` and `export`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from synmt import api
+from synmt.cli.streams import input_chunks, input_lines, print_lines
+from synmt.files import write_lines
+from synmt.inference.align import align
+from synmt.inference.export import export
+from synmt.inference.parsers import parse_lines
+from synmt.inference.trained import Trained
+from synmt.inference.translator import LINES_AT_ONCE
+from synmt.pipeline.execute import quiet_dependencies
+from synmt.report.tree_pair import as_svg, as_text
+
+quiet_dependencies()
+
+
+def print_parses(lang: str, parser: str, form: Any, model: str | None) -> None:
+    flat = 0
+    for tree in parse_lines(input_lines(), lang, parser, model, use_experiment=True):
+        flat += tree.is_flat
+        print_lines([api.linearize(tree, form)])
+    _count_flat(flat)
+
+
+def print_translations(source: str, **options: Any) -> None:
+    translator = api.load(source, **options)
+    for lines in input_chunks(LINES_AT_ONCE):
+        print_lines(translator.translate(lines))
+    _count_flat(translator.flat_trees)
+
+
+def _count_flat(flat: int) -> None:
+    if flat:
+        print(f"{flat:,} line(s) could not be parsed and have a flat tree.", file=sys.stderr)
+
+
+def print_alignment(system: str, seed: int | None, source: str, target: str, svg: Path | None) -> None:
+    found = align(Trained(Path(), system, seed), source, target)
+    print_lines(as_text(*found))
+    if svg:
+        write_lines(svg, [as_svg(*found)])
+
+
+def export_system(system: str, seed: int | None, folder: Path) -> None:
+    export(Trained(Path(), system, seed), folder)
+    print(f"Wrote {folder}. Its README.md is the model card.", file=sys.stderr)

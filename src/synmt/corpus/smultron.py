@@ -1,0 +1,62 @@
+"""SMULTRON's German-English sample: two TIGER-XML treebanks, and people's links between their phrases."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+Range = tuple[int, int]  # first and last word
+
+
+class LinkedPair(NamedTuple):
+    source: list[str]
+    target: list[str]
+    phrases: list[tuple[Range, Range]]
+
+
+class _Treebank(NamedTuple):
+    words: dict[str, list[str]]  # by sentence
+    phrases: dict[str, Range]  # by node; a phrase with a gap is left out, since no span can match it
+
+
+def read_smultron(folder: Path, langs: Sequence[str]) -> Iterator[LinkedPair]:
+    """The sentences that are linked one to one, with their precise and their approximate phrase links."""
+    source, target = (_treebank(folder / f"smultron_{lang}_banana.xml") for lang in langs)
+    links: defaultdict[tuple[str, str], list[tuple[Range, Range]]] = defaultdict(list)
+    for link in ElementTree.parse(folder / "alignments_banana_de_en.xml").iter("align"):
+        nodes = {node.attrib["treebank_id"]: node.attrib["node_id"] for node in link.iter("node")}
+        left, right = (nodes[lang] for lang in langs)
+        phrases = links[left.partition("_")[0], right.partition("_")[0]]
+        if left in source.phrases and right in target.phrases:
+            phrases.append((source.phrases[left], target.phrases[right]))
+    for (left, right), phrases in sorted(links.items()):
+        if sum(left == other or right == partner for other, partner in links) == 1:
+            yield LinkedPair(source.words[left], target.words[right], sorted(set(phrases)))
+
+
+def _treebank(path: Path) -> _Treebank:
+    treebank = _Treebank({}, {})
+    for sentence in ElementTree.parse(path).iter("s"):
+        # Traces and the web page's tags are no words.
+        leaves = [t.attrib for t in sentence.iter("t") if t.attrib["pos"] != "-NONE-" and t.attrib["word"][0] != "<"]
+        words = treebank.words[sentence.attrib["id"]] = [leaf["word"].replace("’", "'") for leaf in leaves]
+        positions = {leaf["id"]: number for number, leaf in enumerate(leaves)}
+        children = {nt.attrib["id"]: [edge.attrib["idref"] for edge in nt.iter("edge")] for nt in sentence.iter("nt")}
+        for node in children:
+            if covered := _covered(node, children, positions):
+                first, last = min(covered), max(covered)
+                if not any(is_word(words[number]) for number in set(range(first, last)) - covered):
+                    treebank.phrases[node] = (first, last)
+    return treebank
+
+
+def _covered(node: str, children: dict[str, list[str]], positions: dict[str, int]) -> set[int]:
+    if node in positions:
+        return {positions[node]}
+    return {number for child in children.get(node, []) for number in _covered(child, children, positions)}
+
+
+def is_word(token: str) -> bool:
+    """German treebanks leave punctuation out of phrases, and English ones put it in."""
+    return any(char.isalnum() for char in token)

@@ -1,0 +1,1 @@
+"""Making an experiment folder, and looking after one."""

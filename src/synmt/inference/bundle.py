@@ -1,0 +1,54 @@
+"""All that one system needs to translate raw text, and the exported folder that holds it."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from synmt.errors import SynmtError
+from synmt.files import checksum, files_in, read_json, write_json
+
+SETTINGS = "synmt.json"
+FORMAT = 1
+CTRANSLATE2 = "ctranslate2"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """`settings` has `langs`, `network`, `streams`, `decoding`, `plain_apostrophes`, `binarize` and `parser`.
+    `files` has each file or folder by its place in an exported folder; the parser's are under `parser/ROLE`."""
+
+    settings: Mapping[str, Any]
+    files: Mapping[str, Path]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Bundle":
+        try:
+            saved = read_json(folder / SETTINGS)
+            version = saved["format"]
+        except (OSError, ValueError, KeyError, TypeError):
+            raise SynmtError(
+                f"{folder} is not a folder that `synmt export` wrote: it has no readable {SETTINGS}."
+            ) from None
+        if version != FORMAT:
+            raise SynmtError(f"{folder} has format {version}, from a later synmt. Upgrade synmt to open it.")
+        for name in (*saved["files"], *saved["checksums"]):
+            if Path(name).is_absolute() or ".." in Path(name).parts:
+                raise SynmtError(f"{folder / SETTINGS} names {name!r}, which is outside the folder.")
+        for name, sha256 in saved["checksums"].items():
+            if not (folder / name).is_file() or checksum(folder / name) != sha256:
+                raise SynmtError(f"{folder / name} is missing or has changed. Copy or export the folder again.")
+        return cls(saved["settings"], {name: folder / name for name in saved["files"]})
+
+    def parser_files(self) -> dict[str, Path]:
+        return {name.split("/")[1]: path for name, path in self.files.items() if name.startswith("parser/")}
+
+    def save(self, folder: Path) -> None:
+        for name, path in self.files.items():
+            for inner in files_in(path) if path.is_dir() else [""]:
+                (folder / name / inner).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path / inner, folder / name / inner)
+        checksums = {name: checksum(folder / name) for name in files_in(folder)}
+        saved = {"format": FORMAT, "settings": self.settings, "files": list(self.files), "checksums": checksums}
+        write_json(folder / SETTINGS, saved)

@@ -1,0 +1,59 @@
+"""A parser outside a run: fetched or trained once, then given raw lines."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from synmt.config.data import check_language
+from synmt.config.load import PARAMS_FILE, load_config
+from synmt.config.parsers import ParserChoice
+from synmt.config.schema import Hardware
+from synmt.corpus.lines import normalize
+from synmt.corpus.words import Tokenizer
+from synmt.download.fetch import cache_folder
+from synmt.errors import SynmtError
+from synmt.pipeline.artifacts import restore
+from synmt.pipeline.execute import execute
+from synmt.pipeline.job import Input, Output, with_ancestors
+from synmt.pipeline.order import Order
+from synmt.pipeline.plan_files import Files
+from synmt.pipeline.plan_parsers import parser_files
+from synmt.pipeline.store import ARTIFACTS, STORE, Store
+from synmt.plugin.registry import find_parser
+from synmt.steps.parse import parse_stream
+from synmt.trees.tree import Tree
+
+log = logging.getLogger(__name__)
+
+
+def parse_lines(lines: Iterable[str], lang: str, name: str, model: str | None, use_experiment: bool) -> Iterator[Tree]:
+    """With `use_experiment`, the settings in the current folder count, if they name this parser for this language."""
+    try:
+        check_language(lang)
+    except ValueError as error:
+        raise SynmtError(f"--lang: {error}") from None
+    in_experiment = use_experiment and Path(PARAMS_FILE).exists() and Path("Snakefile").exists()
+    config = load_config(Path(PARAMS_FILE)) if in_experiment else None
+    if find_parser(name, "--parser").borrows_trees:
+        raise SynmtError(f"`{name}` reuses the trees of a training corpus. Give a system `trees: {name}` instead.")
+    if config and model is None and lang in config.parsers and config.parsers[lang].name == name:
+        log.warning("Using parsing.parsers.%s of %s.", lang, PARAMS_FILE)
+        restore(STORE, ARTIFACTS)
+        choice, store, hardware = config.parsers[lang], STORE, config.params.hardware
+    else:
+        choice = ParserChoice.read({"parser": name} | ({"model": model} if model else {}), lang, name)
+        store, hardware = Store(cache_folder() / "work"), Hardware()
+    files = _made(parser_files(choice, lang, Files(config.params.downloads if config else {})), store, hardware)
+    tokenize = choice.tokenizer(files, Tokenizer(lang).tokenize)
+    return parse_stream(choice.parser.load(files, hardware.device), (tokenize(normalize(line)) for line in lines))
+
+
+def _made(files: Mapping[str, Input], store: Store, hardware: Hardware) -> dict[str, Path]:
+    """Runs the jobs that fetch or train the parser, unless they are finished."""
+    needed = [file.job for file in files.values() if isinstance(file, Output) and not store.is_finished(file.job.id)]
+    for job in with_ancestors(needed):
+        execute(Order.of(job, hardware), store)
+    return {
+        role: store.verified(file.job.id, file.path) if isinstance(file, Output) else file.path / file.member
+        for role, file in files.items()
+    }

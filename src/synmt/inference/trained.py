@@ -1,0 +1,80 @@
+"""One system of an experiment's last finished run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from synmt.corpus.casing import casing_files
+from synmt.errors import SynmtError, suggest
+from synmt.files import checksum, read_json
+from synmt.inference.bundle import Bundle
+from synmt.layout import CODES, MODEL, VOCABULARY
+from synmt.pipeline.index import FORMAT, INDEX
+from synmt.pipeline.store import ARTIFACTS, damage, read_manifest
+from synmt.plugin.registry import PLUGINS, add_plugins
+
+
+class Trained:
+    """`index` and `run` are as `synmt.pipeline.index` writes them."""
+
+    def __init__(self, experiment: Path, name: str, seed: int | None) -> None:
+        self._experiment, path = experiment.resolve(), experiment.resolve() / ARTIFACTS / INDEX
+        if not path.exists():
+            raise SynmtError(
+                f"`{name}` is no exported folder, and {self._experiment} holds no finished run. "
+                "In an experiment folder, run `snakemake --cores all` or `dvc pull` first."
+            )
+        self.index = read_json(path)
+        if self.index["format"] != FORMAT:
+            raise SynmtError(f"{path} has format {self.index['format']}, from a later synmt. Upgrade synmt to open it.")
+        runs = {run["seed"]: run for run in self.index["runs"] if run["system"] == name}
+        if not runs:
+            names = {run["system"] for run in self.index["runs"]}
+            raise SynmtError(f"The last finished run has no system named {name!r}. {suggest(name, names)}")
+        if seed is not None and seed not in runs:
+            raise SynmtError(f"The last finished run has no seed {seed}. Its seeds are {', '.join(map(str, runs))}.")
+        self.run = runs[next(iter(runs)) if seed is None else seed]
+        self.network, self.system = (list(self.run["lineage"].values())[end] for end in (0, -1))
+        add_plugins(experiment / PLUGINS)
+
+    def file(self, name: str) -> Path:
+        return self.path((self.index["files"] | self.run["files"])[name])
+
+    def path(self, place: Mapping[str, str], inner: str = "") -> Path:
+        """Checked against what the run read or wrote."""
+        if "file" in place:
+            file = self._experiment / place["file"]
+            if not file.exists() or checksum(file) != place["sha256"]:
+                raise SynmtError(f"{file} is missing or has changed since the run that used it.")
+            return file / place["path"]
+        folder, path = self._experiment / ARTIFACTS / place["folder"], place["path"] or inner
+        fault = damage(folder, path) or ((read_manifest(folder) or {})["id"] != place["id"] and "it is another run's")
+        if fault:
+            raise SynmtError(
+                f"{folder} cannot be used: {fault}. `dvc checkout` or `snakemake --cores all` restores it."
+            )
+        return folder / path
+
+    def parser_files(self, trees: Mapping[str, Any]) -> dict[str, Path]:
+        return {role: self.path(place) for role, place in trees["files"].items()}
+
+    def bundle(self) -> Bundle:
+        casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
+        files = {name: self.file(name) for name in (MODEL, CODES, VOCABULARY)}
+        files |= {name: casing / name for name in casing_files(casing, "source")}
+        if parses:
+            tables = [f"{stream}.vocab" for stream in self.run["streams"] if stream != "words"]
+            files |= {name: self.path(parses["tables"], name) for name in tables}
+            for role, path in self.parser_files(parses).items():
+                files[f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}"] = path
+        settings = {
+            "langs": data["langs"],
+            "network": self.network,
+            "streams": self.run["streams"],
+            "decoding": self.index["decoding"],
+            "plain_apostrophes": data["plain_apostrophes"],
+            "trained_on_leaves": self.index["trained_on_leaves"],
+            "parser": parses and parses["parser"],
+            "binarize": bool(parses and parses["binarize"]),
+        }
+        return Bundle(settings, files)

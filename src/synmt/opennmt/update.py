@@ -1,0 +1,91 @@
+"""One update: accumulated batches, shared among the ranks, with a second objective and mixed precision."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from synmt.errors import SynmtError
+from synmt.opennmt.auxiliary import Auxiliary
+from synmt.opennmt.batches import Batch
+from synmt.opennmt.loss import cross_entropy
+from synmt.opennmt.optimizer import Optimizer
+from synmt.opennmt.team import Team
+from synmt.plugin.settings import Optimization
+from synmt.subwords.vocabulary import PADDING
+
+
+class Updater:
+    def __init__(
+        self, network: Any, auxiliary: Auxiliary | None, settings: Optimization, team: Team, seed: Sequence[int]
+    ) -> None:
+        self._network, self._auxiliary, self._settings, self._team, self._seed = (
+            network,
+            auxiliary,
+            settings,
+            team,
+            seed,
+        )
+        self.trained = nn.ModuleDict({"network": network} | ({"auxiliary": auxiliary} if auxiliary else {}))
+        self.optimizer = Optimizer(self.trained.parameters(), settings)
+        if settings.precision == "bfloat16" and team.device.type == "cuda" and not torch.cuda.is_bf16_supported():
+            raise SynmtError("This GPU has no bfloat16. Set `precision: float32`.")
+
+    @property
+    def updates(self) -> int:
+        return self.optimizer.training_step - 1
+
+    def update(self, batches: Sequence[Batch], normalization: int) -> tuple[float, int]:
+        """Returns the summed cross-entropy and its tokens. OpenNMT-py's drops a batch silently if memory runs out."""
+        auxiliary = self._auxiliary
+        if auxiliary and auxiliary.alternates:
+            self._auxiliary_update(auxiliary, batches)
+        self.optimizer.zero_grad()
+        total = torch.zeros((), device=self._team.device)
+        for batch in self._own(batches, "cross-entropy"):
+            with self._precision():
+                states = self._network(batch["src"], batch["tgt"], batch["srclen"])[0]
+                loss = cross_entropy(self._network.generator, states, _targets(batch), self._settings.label_smoothing)
+            total += loss.detach()
+            loss = loss / normalization
+            if auxiliary:
+                loss = auxiliary.cross_entropy_weight * loss
+                if not auxiliary.alternates and (extra := auxiliary(batch, self.updates)) is not None:
+                    loss = loss + auxiliary.weight * extra / len(batches)
+            self.optimizer.backward(loss)
+        if not math.isfinite(summed := self._team.sum(total).item()):
+            raise SynmtError(f"The loss is {summed} at update {self.updates + 1}. Lower `learning_rate`.")
+        self._team.sum_gradients(self.trained.parameters())
+        self.optimizer.step()
+        return summed, sum(int(_targets(batch).ne(PADDING).sum()) for batch in batches)
+
+    def _auxiliary_update(self, auxiliary: Auxiliary, batches: Sequence[Batch]) -> None:
+        self.optimizer.zero_grad()
+        for batch in self._own(batches, "auxiliary"):
+            with self._precision():
+                self._network(batch["src"], batch["tgt"], batch["srclen"])
+            if (loss := auxiliary(batch, self.updates)) is not None:
+                self.optimizer.backward(auxiliary.weight * loss / len(batches))
+        self._team.sum_gradients(self.trained.parameters())
+        if any(weights.grad is not None for weights in self.trained.parameters()):
+            self.optimizer.uncounted_step()
+
+    def _own(self, batches: Sequence[Batch], purpose: str) -> Iterator[Batch]:
+        """This rank's batches. Each seeds its own dropout, so neither the ranks nor a resumption change a mask."""
+        for number in range(self._team.rank, len(batches), self._team.size):
+            place = f"{self._seed} {self.updates} {number} {purpose}"
+            seed = int.from_bytes(hashlib.blake2b(place.encode(), digest_size=7).digest())
+            torch.default_generator.manual_seed(seed)
+            if self._team.device.type == "cuda":
+                torch.cuda.manual_seed(seed)
+            yield batches[number]
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self._team.device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16")
+
+
+def _targets(batch: Batch) -> Tensor:
+    return batch["tgt"][:, 1:, 0]

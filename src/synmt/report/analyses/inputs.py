@@ -1,0 +1,35 @@
+"""Models that read parses, with other input at test time (Currey and Heafield's Tables 2 and 3)."""
+
+from pathlib import Path
+
+from synmt.layout import output_name
+from synmt.report.cells import spread
+from synmt.report.sections import Section, Table
+from synmt.report.study import Study
+
+_SHOWN = {"normal": "parse", "words": "words", "empty": "null parse"}
+
+
+def analyze(study: Study, folder: Path) -> Section:
+    scores, weights = [], []
+    for name, system in study.systems.items():
+        for given, shown in _SHOWN.items():
+            if not study.scores(name, "valid", given):
+                continue
+            start = [study.label(name), " + ".join("words" if s == "words" else shown for s in system.streams)]
+            scores.append([*start, *(spread(study.scores(name, set_name, given)) for set_name in study.sets)])
+            reports = study.reports(name, "translate")
+            if "encoder_weights" in reports[0]["valid"]:
+                own = [[r[output_name(s, given)]["encoder_weights"][-1] for r in reports] for s in study.sets]
+                weights.append([*start, *map(spread, own)])
+    columns, caveats = ["system", "input", *study.sets], study.caveats(study.sets)
+    tables = [Table("inputs", "BLEU by input at test time", columns, scores, caveats, text_columns=2)]
+    if weights:
+        caption = "The mean attention over encoders, while the decoder reads the references. 0.5 is an even split."
+        title = "The decoder's weight on the second encoder"
+        tables.append(Table("encoder-weight", title, columns, weights, caption, text_columns=2))
+    text = (
+        "Each model was trained with parses, and is here also given the plain words or the null parse in their place. "
+        "A drop shows that it relies on that input, not that it uses the syntax in it: control trees test that."
+    )
+    return Section("Without the parser", [text], tables=tables)

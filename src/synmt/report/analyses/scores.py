@@ -1,0 +1,96 @@
+"""Every system's scores (SyntAligner's Table 1), and the same as `bleu.tsv` and `bleu.json`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from synmt.evaluation.verdicts import Comparison, compare_systems
+from synmt.files import write_json
+from synmt.report.cells import spread
+from synmt.report.sections import Section, Table
+from synmt.report.study import Study
+
+_MARKS = (
+    "↑ and ⇑ mark a gain over the system's baseline (the model that it starts from or extends) at p < 0.05 and 0.01 "
+    "by the sign test, in every seed and with Holm's correction; ↓ and ⇓ a loss. That test sees neither the luck of "
+    "training nor the effect of more updates; the verdict does."
+)
+
+
+def analyze(study: Study, folder: Path) -> Section:
+    _write_scores(study, folder)
+    names = [name for name, system in study.systems.items() if not system.swept]
+    figures = study.reports(names[0], "score")[0]["valid"]
+    marks = {set_name: _marks(study, names, set_name) for set_name in study.sets}
+
+    def table(metric: str, title: str, caption: str) -> Table:
+        rows = []
+        for name in names:
+            cells = [spread(study.scores(name, set_name, metric=metric)) for set_name in study.sets]
+            if metric == "bleu":
+                cells = [cell + marks[set_name].get(name, "") for cell, set_name in zip(cells, study.sets, strict=True)]
+            rows.append([study.label(name), _parameters(study, name), *cells])
+        caption = f"{study.caveats(study.sets)} {caption}"
+        return Table(metric.replace("_", "-"), title, ["system", "parameters", *study.sets], rows, caption)
+
+    in_training = "Parameters in brackets are used in training only."
+    tables = [
+        table("bleu", "BLEU", f"{_MARKS} {in_training} Detokenised: {figures['bleu_signature']}"),
+        table("chrf", "chrF", f"Detokenised: {figures['chrf_signature']}"),
+    ]
+    for metric in figures:
+        if metric.startswith("bleu_") and metric != "bleu_signature":
+            title = f"BLEU, {metric.removeprefix('bleu_')}"
+            tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
+    return Section("Scores", tables=tables)
+
+
+def _parameters(study: Study, system: str) -> str:
+    report = study.reports(system, "training")[0]
+    extra = report["training_parameters"] - report["parameters"]
+    return f"{report['parameters']:,}" + (f" (+{extra:,})" if extra else "")
+
+
+def _marks(study: Study, names: list[str], set_name: str) -> dict[str, str]:
+    baselines = {name: baseline for name in names if (baseline := study.systems[name].baseline)}
+    counts = [(study.counts(baseline, set_name), study.counts(name, set_name)) for name, baseline in baselines.items()]
+    return dict(zip(baselines, map(_mark, compare_systems(counts)), strict=True))
+
+
+def _mark(result: Comparison) -> str:
+    """The sign test counts sentences, and may point against BLEU. Then there is no mark."""
+    first = result.sign_tests[0]
+    if result.sign_p_holm >= 0.05 or (first.rises - first.falls) * result.difference <= 0:
+        return ""
+    return " " + ("↑⇑" if result.difference > 0 else "↓⇓")[result.sign_p_holm < 0.01]
+
+
+def _write_scores(study: Study, folder: Path) -> None:
+    table = pd.DataFrame(_rows(study))
+    table.to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
+    means: dict[str, dict[str, float]] = {}
+    for (system, set_name), rows in table[table["input"] == "normal"].groupby(["system", "test_set"], sort=False):
+        means.setdefault(str(system), {})[str(set_name)] = round(rows["bleu"].mean(), 2)
+    write_json(folder / "bleu.json", means)
+
+
+def _rows(study: Study) -> Iterator[dict[str, Any]]:
+    set_notes = {name: study.set_notes(name) for name in study.sets}
+    for number, seed in enumerate(study.seeds):
+        for name in study.systems:
+            for stem, scores in study.reports(name, "score")[number].items():
+                if study.systems[name].swept and stem != "valid":
+                    continue
+                set_name, _, given = stem.partition(".")
+                yield {
+                    "system": name,
+                    "seed": seed,
+                    "test_set": set_name,
+                    "input": given or "normal",
+                    "bleu": scores["bleu"],
+                    "chrf": scores["chrf"],
+                    "parameters": study.reports(name, "training")[number]["parameters"],
+                    "note": "; ".join([*study.system_notes(name), *set_notes[set_name]]),
+                } | scores

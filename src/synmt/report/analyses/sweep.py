@@ -1,0 +1,50 @@
+"""One key's values against validation BLEU (SyntAligner's Table 2 and Figure 3)."""
+
+from pathlib import Path
+from statistics import mean
+
+from synmt.report.cells import signed, spread
+from synmt.report.figures import drawing, level, plot
+from synmt.report.sections import Figure, Section, Table
+from synmt.report.study import Study
+
+_ALIGNMENT = {
+    "top-1": ("valid", "top1"),
+    "top-1, inner": ("valid", "inner_top1"),
+    "SMULTRON top-1": ("smultron", "top1"),
+}
+
+
+def analyze(study: Study, folder: Path) -> Section:
+    settings = study.settings
+    name, key, values, members, control = (settings[k] for k in ("name", "key", "values", "members", "control"))
+    title = f"{settings['system']}: {key}"
+    scores = [study.scores(member, "valid") for member in members]
+    columns, caption = [key, "BLEU"], f"On valid. {study.caveats(['valid'])}"
+    rows = [
+        [value + study.label(member).removeprefix(member), spread(own)]
+        for value, member, own in zip(values, members, scores, strict=True)
+    ]
+    if control:
+        control_bleu = mean(study.scores(control, "valid"))
+        columns.append("Δ")
+        caption += f" Δ is against {control}, at {control_bleu:.2f}."
+        for row, own in zip(rows, scores, strict=True):
+            row.append(signed(mean(own) - control_bleu))
+    probes = [study.reports(member, "probe") for member in members]
+    for column, (set_name, figure) in _ALIGNMENT.items():
+        if measured := [probe[set_name] for own in probes for probe in own if set_name in probe]:
+            columns.append(column)
+            for row, seeds in zip(rows, probes, strict=True):
+                row.append(spread([probe[set_name]["after"][figure] for probe in seeds if set_name in probe]))
+            if len({probe["position"][figure] for probe in measured}) == 1:
+                caption += f" Position alone gives {column} {spread([measured[0]['position'][figure]])}."
+
+    with drawing(folder, name, key, "validation BLEU") as axes:
+        plot(axes, {settings["system"]: dict(enumerate(scores))}, joined=settings["numeric"])
+        axes.set_xticks(range(len(values)), values)
+        if control:
+            level(axes, control, control_bleu)
+    return Section(
+        f"Sweep of {title}", tables=[Table(name, title, columns, rows, caption)], figures=[Figure(name, title)]
+    )

@@ -1,0 +1,101 @@
+"""Each method against its control and against control trees, in words and as a table."""
+
+from pathlib import Path
+
+from synmt.evaluation.significance import LEVEL
+from synmt.evaluation.verdicts import Comparison, compare_systems
+from synmt.report.cells import NONE, p_value, signed
+from synmt.report.sections import Section, Table, Verdict
+from synmt.report.study import Study, System
+
+Found = dict[tuple[str, str], Comparison]  # by system, and what it is compared with
+
+_ONE_SEED = (
+    "This run has one seed. It can show that a difference is larger than the choice of test sentences explains, but "
+    "not that it is larger than the luck of one training. So no method is called better or worse. List three seeds "
+    "or more in params.yaml for that."
+)
+_RULE = (
+    "A method is better or worse when both the t test across seeds and the paired bootstrap say so at 0.05, after "
+    "Holm's correction for all the comparisons in the table."
+)
+
+
+def analyze(study: Study, folder: Path) -> Section:
+    twins = {twin for system in study.systems.values() for twin in system.twins}
+    methods = [system for system in study.systems.values() if not system.is_plain and system.name not in twins]
+    if not methods:
+        return Section("Verdict", ["This run has only baselines and controls, so there is no method to judge."])
+    pairs = [
+        (system.name, other)
+        for system in methods
+        for other in (system.control, *system.twins)
+        if other and not study.training_notes(system.name) and not study.training_notes(other)
+    ]
+    found = {name: _compare(study, pairs, name) for name in study.sets}
+    paragraphs = [_ONE_SEED if len(study.seeds) == 1 else _RULE]
+    if study.main_set == "valid":
+        paragraphs.append("Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning.")
+    paragraphs += [f"Note: {note}." for note in study.set_notes(study.main_set)]
+    verdicts = [_verdict(study, system, found[study.main_set]) for system in methods]
+    return Section("Verdict", paragraphs, verdicts, [_table(study, name, own) for name, own in found.items() if own])
+
+
+def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found:
+    counts = [(study.counts(other, set_name), study.counts(system, set_name)) for system, other in pairs]
+    return dict(zip(pairs, compare_systems(counts), strict=True))
+
+
+def _verdict(study: Study, system: System, found: Found) -> Verdict:
+    if notes := study.training_notes(system.name):
+        return Verdict(system.name, "no verdict", f"Its training was not the method's: {'; '.join(notes)}.")
+    if not (result := found.get((system.name, str(system.control)))):
+        advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
+        return Verdict(system.name, "no verdict", f"This run has no control for it. {advice}")
+    sentences = [f"{signed(result.difference)} BLEU on {study.main_set} against {system.control}.", _certainty(result)]
+    for twin in system.twins:
+        if other := found.get((system.name, twin)):
+            outcome = {
+                "better": "Real trees did better than",
+                "worse": "Real trees did worse than",
+                "not distinguishable": "Real trees were not distinguishable from",
+            }[other.verdict]
+            sentences.append(f"{outcome} {study.systems[twin].trees} trees ({signed(other.difference)}).")
+    if system.trees and not any((system.name, twin) in found for twin in system.twins):
+        sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
+    return Verdict(system.name, result.verdict, " ".join(sentences))
+
+
+def _certainty(result: Comparison) -> str:
+    if interval := result.interval:
+        return (
+            f"The 95% interval over {result.seeds} seeds is {signed(interval.low)} to {signed(interval.high)}, before "
+            f"the correction; a true difference under {interval.detectable:.2f} would often be missed."
+        )
+    if result.seeds > 1:
+        return "Every seed gave the same difference, so there is no interval."
+    reach = "does not explain" if result.bootstrap_p_holm < LEVEL else "could explain"
+    return f"The choice of test sentences {reach} that (bootstrap p {p_value(result.bootstrap_p_holm)})."
+
+
+def _table(study: Study, set_name: str, found: Found) -> Table:
+    across_seeds = len(study.seeds) > 1
+    columns = ["system", "against", "verdict", "Δ BLEU", "bootstrap p", "sign test p"]
+    rows = []
+    for (system, other), result in found.items():
+        row = [system, other, result.verdict, signed(result.difference)]
+        row += [p_value(result.bootstrap_p_holm), p_value(result.sign_p_holm)]
+        if interval := result.interval:
+            row += [p_value(result.interval_p_holm), f"{signed(interval.low)} to {signed(interval.high)}"]
+            row += [f"{interval.deviation:.2f}", f"{interval.detectable:.2f}"]
+        elif across_seeds:
+            row += [NONE] * 4
+        rows.append(row)
+    caption = (
+        f"The p-values are two-sided, with Holm's correction for these {len(rows)} comparisons. The bootstrap and the "
+        "sign test see only the choice of test sentences."
+    )
+    if across_seeds:
+        columns += ["t test p", "95% interval", "deviation", "detectable"]
+        caption += " The last three columns are of the differences by seed, uncorrected; detectable is at 80% power."
+    return Table(f"comparisons-{set_name}", f"Against controls, on {set_name}", columns, rows, caption, text_columns=3)

@@ -1,0 +1,79 @@
+"""Drawing, in one style, to SVG and PDF files that are the same bytes on every run."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
+from statistics import mean, stdev
+from textwrap import fill
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers. Markers do the same in print.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "osD^vPX<>*"
+_STYLE: Any = {
+    "font.size": 10,
+    "text.parse_math": False,
+    "svg.hashsalt": "synmt",
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+}
+_WIDTH, _PLOT_HEIGHT, _LEGEND_ROW = 4.8, 2.9, 0.2  # inches
+
+# For each x, the value of each seed.
+Series = Mapping[float, Sequence[float]]
+
+
+@contextmanager
+def drawing(folder: Path, name: str, x_label: str, y_label: str, height: float = _PLOT_HEIGHT) -> Iterator[Axes]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing")  # the SVG leaves such text to the viewer's fonts
+        figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+        yield axes
+        # Not `get_legend_handles_labels`, which hides a name that starts with an underscore.
+        if handles := [line for line in axes.lines if line.get_gid()]:
+            labels = [fill(str(line.get_label()), 50) for line in handles]
+            columns = 2 if max(map(len, labels)) <= 24 else 1
+            rows = sum(1 + label.count("\n") for label in labels)
+            figure.set_figheight(height + _LEGEND_ROW * -(-rows // columns))
+            figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+        (folder / "figures").mkdir(parents=True, exist_ok=True)
+        figure.savefig(folder / "figures" / f"{name}.svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(folder / "figures" / f"{name}.pdf", metadata={"CreationDate": None})
+
+
+def plot(axes: Axes, series: Mapping[str, Series], joined: bool = True) -> None:
+    """A line for each name, with the standard deviation over seeds as bars."""
+    for (name, points), colour, marker in zip(series.items(), cycle(COLOURS), cycle(_MARKERS)):
+        xs, means = list(points), [mean(values) for values in points.values()]
+        style: Any = {"marker": marker, "markersize": 4, "markevery": len(xs) // 12 + 1, "linewidth": 1.4 * joined}
+        axes.plot(xs, means, color=colour, label=name, gid=f"line{len(axes.lines)}", **style)
+        if deviations := {x: stdev(values) for x, values in points.items() if len(values) > 1}:
+            centres = [mean(points[x]) for x in deviations]
+            axes.errorbar(list(deviations), centres, list(deviations.values()), fmt="none", ecolor=colour, alpha=0.5)
+
+
+def level(axes: Axes, name: str, value: float, style: str = "--") -> None:
+    axes.axhline(value, color="#666666", linestyle=style, linewidth=1, label=name, gid=f"line{len(axes.lines)}")
+
+
+def by_update(histories: Sequence[Sequence[Mapping[str, Any]]], key: str) -> Series:
+    """One figure of each seed's validations."""
+    points: dict[float, list[float]] = {}
+    for history in histories:
+        for record in history:
+            if record.get(key) is not None:
+                points.setdefault(record["update"], []).append(record[key])
+    return dict(sorted(points.items()))

@@ -1,0 +1,43 @@
+# `synmt init` sized these settings for your corpus. They are a starting point: tune them on validation data.
+# docs/settings.md in synmt's repository explains every key.
+
+data: {}
+parsing:
+  shards: 2
+  parsers:
+    en: {parser: spacy}
+subwords: {merges: 4000}
+
+seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+
+# Shared by all systems of a kind. A system's own entry overrides them.
+defaults:
+  transformer: {decay: linear, max_grad_norm: 1.0, average: 2}
+  finetune: {decay: linear, average: 1}
+  # On a small model, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
+  syntaligner: {lambda_mim: 0.02, temperature: 32}
+  rnn: {decay: linear, average: 2}
+
+# To learn whether syntax is the cause of a gain, add the same system on control trees, such as
+#   multisource-shuffled: {method: multisource, second: lex, trees: shuffled}
+systems:
+  transformer: {method: transformer}
+  # The control: the same batches and updates as SyntAligner, without its loss.
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-base: {method: syntaligner, from: transformer, variant: base}
+  syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
+  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+  seq2seq: {method: seq2seq}
+  parse2seq: {method: parse2seq}
+  multisource-lex: {method: multisource, second: lex}
+  multisource-unlex: {method: multisource, second: unlex}
+
+decoding: {beam: 5, max_length: 200}
+
+evaluation:
+  test: true                # false while you tune: only `valid` is scored
+
+hardware:
+  device: auto              # a GPU when there is one
+  threads: 1                # for each job that runs a model

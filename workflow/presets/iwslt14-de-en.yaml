@@ -1,0 +1,76 @@
+# SyntAligner's IWSLT14 German to English, by the standard recipe: 160k pairs, lowercased.
+# It has never run at full size, nor against the real hosts. docs/papers.md in synmt's repository says which
+# values are the paper's and which are ours; docs/settings.md explains every key.
+
+downloads:
+  iwslt14:                  # no checksum is published, so `data.sizes` checks it
+    url: https://dl.fbaipublicfiles.com/fairseq/data/iwslt14/de-en.tgz
+
+data:
+  langs: [de, en]
+  train: ["download:iwslt14/de-en/train.tags.de-en.de", "download:iwslt14/de-en/train.tags.de-en.en"]
+  valid_every: 23
+  test:
+    test:
+      - ["download:iwslt14/de-en/IWSLT14.TED.dev2010.de-en.de.xml",
+         "download:iwslt14/de-en/IWSLT14.TED.dev2010.de-en.en.xml"]
+      - ["download:iwslt14/de-en/IWSLT14.TEDX.dev2012.de-en.de.xml",
+         "download:iwslt14/de-en/IWSLT14.TEDX.dev2012.de-en.en.xml"]
+      - ["download:iwslt14/de-en/IWSLT14.TED.tst2010.de-en.de.xml",
+         "download:iwslt14/de-en/IWSLT14.TED.tst2010.de-en.en.xml"]
+      - ["download:iwslt14/de-en/IWSLT14.TED.tst2011.de-en.de.xml",
+         "download:iwslt14/de-en/IWSLT14.TED.tst2011.de-en.en.xml"]
+      - ["download:iwslt14/de-en/IWSLT14.TED.tst2012.de-en.de.xml",
+         "download:iwslt14/de-en/IWSLT14.TED.tst2012.de-en.en.xml"]
+  keep_out: [test]   # of training; a set that you add under `test` retrains nothing
+  sizes: {test: 6750}
+  max_words: 175
+  max_ratio: 1.5
+  lowercase: true
+  plain_apostrophes: true
+
+parsing:
+  shards: 8
+  parsers:
+    de: {parser: benepar, model: benepar_de2}
+    en: {parser: benepar, model: benepar_en3}
+
+subwords: {merges: 32000, max_length: 250}
+
+seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+
+# Transformer base for about 30 epochs, then about 2 of fine-tuning, with 4 × 4,096 tokens an update.
+defaults:
+  transformer: {layers: 6, size: 512, feed_forward: 2048, heads: 8, dropout: 0.1, batch_tokens: 4096, accumulate: 4,
+                updates: 7000, learning_rate: 0.0007, warmup: 4000, validate_every: 250, patience: 10, average: 5}
+  finetune: {batch_tokens: 4096, accumulate: 4, updates: 500, learning_rate: 0.0001, warmup: 25,
+             validate_every: 50, average: 1}
+  # The paper gives no lambdas, and its temperature can wreck a small model: tune both on validation data first.
+  syntaligner: {schedule: alternate, temperature: 1, lambda_mim: 0.1, gate_initial: 1.0, gate_decay: 0.8}
+
+systems:
+  transformer: {method: transformer}
+  lightconv: {method: lightconv}
+  mg-sa: {method: mg-sa}
+  # The control: the same batches and updates as SyntAligner, without its loss.
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-base: {method: syntaligner, from: transformer, variant: base}
+  syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
+  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+
+# The paper's Table 2 and Figure 3.
+sweeps:
+  syntaligner-src: {w_src: [1, 10, 100, 1000]}
+  syntaligner-tgt: {w_tgt: [1, 10, 100, 1000], gate_initial: [0.4, 0.6, 0.8, 1.0], gate_decay: [0.5, 0.7, 0.8, 0.9]}
+
+decoding: {beam: 4, length_penalty: 1.0, max_length: 250}
+
+evaluation:
+  test: true                # false while you tune: only `valid` is scored
+  conventions: [tokenized-lowercased]
+
+hardware:
+  device: auto
+  devices: 1                # the paper used 4; each takes its share of an update's batches
+  threads: 4

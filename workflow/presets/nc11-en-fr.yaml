@@ -1,0 +1,60 @@
+# SyntAligner's News Commentary v11 English to French: 209k pairs before cleaning.
+# It has never run at full size, nor against the real hosts. docs/papers.md in synmt's repository says which
+# values are the paper's and which are ours; docs/settings.md explains every key.
+
+downloads:
+  nc11:
+    url: https://object.pouta.csc.fi/OPUS-News-Commentary/v11/moses/en-fr.txt.zip
+    sha256: 3683e839c50fc82e06c5ba54cad53eb5df0df9e7125660a394702e275918d939
+
+data:
+  langs: [en, fr]
+  train:
+    - ["download:nc11/News-Commentary.en-fr.en",
+       "download:nc11/News-Commentary.en-fr.fr"]
+  valid: sacrebleu:wmt13
+  test:
+    newstest2014: sacrebleu:wmt14/full
+  keep_out: [newstest2014]   # of training; a set that you add under `test` retrains nothing
+  sizes: {valid: 3000, newstest2014: 3003}
+
+parsing:
+  shards: 8
+  parsers:
+    en: {parser: benepar, model: benepar_en3}
+    fr: {parser: benepar, model: benepar_fr2}
+
+subwords: {merges: 32000, max_length: 250}
+
+seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+
+# Transformer base for about 30 epochs, then about 2 of fine-tuning, with 4 × 4,096 tokens an update.
+defaults:
+  transformer: {layers: 6, size: 512, feed_forward: 2048, heads: 8, dropout: 0.1, batch_tokens: 4096, accumulate: 4,
+                updates: 12000, learning_rate: 0.0007, warmup: 4000, validate_every: 500, patience: 10, average: 5}
+  finetune: {batch_tokens: 4096, accumulate: 4, updates: 800, learning_rate: 0.0001, warmup: 40,
+             validate_every: 100, average: 1}
+  # The paper gives no lambdas, and its temperature can wreck a small model: tune both on validation data first.
+  syntaligner: {schedule: alternate, temperature: 1, lambda_mim: 0.1, gate_initial: 1.0, gate_decay: 0.8}
+
+systems:
+  transformer: {method: transformer}
+  lightconv: {method: lightconv}
+  mg-sa: {method: mg-sa}
+  # The control: the same batches and updates as SyntAligner, without its loss.
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-base: {method: syntaligner, from: transformer, variant: base}
+  syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
+  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+
+decoding: {beam: 4, length_penalty: 1.0, max_length: 250}
+
+evaluation:
+  test: true                # false while you tune: only `valid` is scored
+  conventions: [tokenized]
+
+hardware:
+  device: auto
+  devices: 1                # the paper used 4; each takes its share of an update's batches
+  threads: 4

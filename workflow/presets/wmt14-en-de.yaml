@@ -1,0 +1,70 @@
+# SyntAligner's WMT14 English to German: 4.5M pairs.
+# It has never run at full size, nor against the real hosts. docs/papers.md in synmt's repository says which
+# values are the paper's and which are ours; docs/settings.md explains every key.
+
+downloads:
+  europarl:
+    url: https://www.statmt.org/wmt13/training-parallel-europarl-v7.tgz
+    sha256: 0224c7c710c8a063dfd893b0cc0830202d61f4c75c17eb8e31836103d27d96e7
+  commoncrawl:
+    url: https://www.statmt.org/wmt13/training-parallel-commoncrawl.tgz
+    sha256: c7a74e2ea01ac6c920123108627e35278d4ccb5701e15428ffa34de86fa3a9e5
+  nc9:
+    url: https://www.statmt.org/wmt14/training-parallel-nc-v9.tgz
+    sha256: cb8953f292298e6877ae433c98912b927cb0766b303f4540512ddd286c748485
+
+data:
+  langs: [en, de]
+  train:
+    - ["download:europarl/training/europarl-v7.de-en.en",
+       "download:europarl/training/europarl-v7.de-en.de"]
+    - ["download:commoncrawl/commoncrawl.de-en.en",
+       "download:commoncrawl/commoncrawl.de-en.de"]
+    - ["download:nc9/training/news-commentary-v9.de-en.en",
+       "download:nc9/training/news-commentary-v9.de-en.de"]
+  valid: sacrebleu:wmt13
+  test:
+    newstest2014: sacrebleu:wmt14/full
+  keep_out: [newstest2014]   # of training; a set that you add under `test` retrains nothing
+  sizes: {valid: 3000, newstest2014: 3003}
+
+parsing:
+  shards: 64
+  parsers:
+    en: {parser: benepar, model: benepar_en3}
+    de: {parser: benepar, model: benepar_de2}
+
+subwords: {merges: 32000, max_length: 250}
+
+seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+
+# Transformer base for about 30 epochs, then about 2 of fine-tuning, with 4 × 4,096 tokens an update.
+defaults:
+  transformer: {layers: 6, size: 512, feed_forward: 2048, heads: 8, dropout: 0.1, batch_tokens: 4096, accumulate: 4,
+                updates: 260000, learning_rate: 0.0007, warmup: 4000, validate_every: 5000, patience: 10, average: 5}
+  finetune: {batch_tokens: 4096, accumulate: 4, updates: 17000, learning_rate: 0.0001, warmup: 850,
+             validate_every: 1000, average: 1}
+  # The paper gives no lambdas, and its temperature can wreck a small model: tune both on validation data first.
+  syntaligner: {schedule: alternate, temperature: 1, lambda_mim: 0.1, gate_initial: 1.0, gate_decay: 0.8}
+
+systems:
+  transformer: {method: transformer}
+  lightconv: {method: lightconv}
+  mg-sa: {method: mg-sa}
+  # The control: the same batches and updates as SyntAligner, without its loss.
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-base: {method: syntaligner, from: transformer, variant: base}
+  syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
+  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+
+decoding: {beam: 4, length_penalty: 1.0, max_length: 250}
+
+evaluation:
+  test: true                # false while you tune: only `valid` is scored
+  conventions: [tokenized, compound-split]
+
+hardware:
+  device: auto
+  devices: 1                # the paper used 4; each takes its share of an update's batches
+  threads: 4

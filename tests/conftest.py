@@ -18,6 +18,7 @@ def no_network_and_no_user_settings(tmp_path_factory):
         patch.delenv("SYNMT_MIRROR", raising=False)
         patch.setenv("SYNMT_SOURCES", "mirror")
         patch.setenv("SYNMT_CACHE", str(home / "cache"))
+        patch.setenv("NO_PROXY", "127.0.0.1")
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("DVC_NO_ANALYTICS", "1")
         patch.setenv("DVC_SITE_CACHE_DIR", str(home / "dvc"))

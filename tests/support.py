@@ -14,6 +14,7 @@ from synmt.corpus.toy import write_corpus
 from synmt.pipeline.execute import execute
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
+from synmt.pipeline.results import finish
 from synmt.pipeline.store import Store
 
 DATA = Path(__file__).parent / "data"
@@ -25,12 +26,15 @@ def lines(path):
     return path.read_text(encoding="utf-8").split("\n")[:-1]
 
 
+def environment():
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
 def run(folder, *command, stdin=None, check=True):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     result = subprocess.run(
         [str(part) for part in command],
         cwd=folder,
-        env=os.environ | {"PATH": path},
+        env=environment(),
         input=stdin,
         capture_output=True,
         encoding="utf-8",
@@ -49,9 +53,13 @@ def write_params(folder, params):
     YAML().dump(params, folder / "params.yaml")
 
 
-def bleu_rows(folder):
-    with (folder / "results" / "bleu.tsv").open(encoding="utf-8", newline="") as file:
+def read_table(path):
+    with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))
+
+
+def bleu_rows(folder):
+    return read_table(folder / "results" / "bleu.tsv")
 
 
 def tiny_params(folder, pairs=200, **sections):
@@ -69,6 +77,7 @@ def tiny_params(folder, pairs=200, **sections):
             "train": files["train"],
             "valid": files["valid"],
             "test": {"test": files["test"]},
+            "keep_out": ["test"],
         },
         "parsing": {
             "shards": 2,
@@ -85,6 +94,7 @@ def tiny_params(folder, pairs=200, **sections):
         },
         "systems": {"transformer": {"method": "transformer"}},
         "decoding": {"beam": 3, "max_length": 30},
+        "analysis": {"alignment": False},
         "hardware": {"device": "cpu"},
     } | sections
 
@@ -97,6 +107,12 @@ class Experiment:
         self.plan = Plan(self.config)
         self.store = Store(root.resolve())
         self.jobs = {job.name: job for job in self.plan.jobs}
+
+    def finish(self):
+        """Makes every job, and writes artifacts/ and results/ in the current folder."""
+        for name in self.jobs:
+            self.make(name)
+        return finish(self.plan)
 
     def make(self, name):
         """The folder of the job with this name in artifacts/."""

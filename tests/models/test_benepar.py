@@ -3,11 +3,8 @@ import json
 import benepar
 import pytest
 import torch
-import transformers
-from benepar.nkutil import HParams
-from benepar.parse_chart import ChartParser
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from models.published import write_encoder, write_published
 from support import AWKWARD, Experiment, run, tiny_params
 from synmt.config.parsers import ParserChoice
 from synmt.corpus.words import Tokenizer as Moses
@@ -16,54 +13,11 @@ from synmt.plugin.parser import parse_all
 from synmt.trees.brackets import parse_tree
 
 SENTENCES = [["the", "cat", "sees", "a", "dog", "."], ["birds"], ["it", "is", "(", "not", ")", "so", "very", "hard"]]
-LABELS = {"": 0, "NP": 1, "S": 2, "S::VP": 3, "VP": 4}
-# The kind of head that the published models have: a partitioned Transformer above the pretrained one.
-HEAD = {
-    "use_chars_lstm": False, "use_pretrained": True, "use_encoder": True, "d_model": 16, "num_layers": 1,
-    "num_heads": 2, "d_kv": 8, "d_ff": 16, "encoder_max_len": 64, "morpho_emb_dropout": 0.2, "relu_dropout": 0.1,
-    "residual_dropout": 0.2, "attention_dropout": 0.2, "d_label_hidden": 16, "predict_tags": True,
-    "d_tag_hidden": 16, "tag_loss_scale": 5.0, "force_root_constituent": True,
-}  # fmt: skip
-
-
-def write_encoder(kind, folder):
-    """A tiny pretrained model of a real architecture, whose subwords are letters."""
-    specials = ["<pad>", "</s>", "<unk>"] if kind == "t5" else ["<s>", "<pad>", "</s>", "<unk>"]
-    pieces = [*specials, "▁", *"abcdefghijklmnopqrstuvwxyzT.,()", "<mask>"]
-    backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=pieces.index("<unk>")))
-    backend.pre_tokenizer = pre_tokenizers.Metaspace()
-    backend.post_processor = processors.TemplateProcessing(
-        single="$A </s>" if kind == "t5" else "<s> $A </s>",
-        special_tokens=[(token, pieces.index(token)) for token in ("<s>", "</s>") if token in pieces],
-    )
-    if kind == "t5":
-        tokenizer = transformers.T5TokenizerFast(tokenizer_object=backend, extra_ids=0, model_max_length=120)
-        config = transformers.T5Config(len(pieces), d_model=16, d_kv=8, d_ff=16, num_layers=1, num_heads=2)
-    else:
-        tokenizer = transformers.XLMRobertaTokenizerFast(tokenizer_object=backend, model_max_length=120)
-        config = transformers.XLMRobertaConfig(len(pieces), 16, 1, 2, 16, max_position_embeddings=122)
-    tokenizer.save_pretrained(folder)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
-    return tokenizer, config
 
 
 @pytest.fixture(scope="module", params=["t5", "xlm-roberta"])
 def published(request, tmp_path_factory):
-    """A folder in the published layout, written without synmt, and the model that it holds."""
-    torch.manual_seed(1)
-    root = tmp_path_factory.mktemp(request.param)
-    tokenizer, config = write_encoder(request.param, root / "encoder")
-    model = ChartParser(
-        {"DT": 0, "NN": 1, "-LRB-": 2}, LABELS, None, HParams(**HEAD, pretrained_model=str(root / "encoder"))
-    )
-    weights, folder = model.state_dict(), root / "benepar_de2"
-    if request.param == "xlm-roberta":
-        weights["pretrained_model.embeddings.position_ids"] = torch.arange(122)[None]
-    config.benepar = model.config
-    config.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    torch.save(weights, folder / "benepar_model.bin")
-    return folder, model
+    return write_published(request.param, tmp_path_factory.mktemp(request.param))
 
 
 def load(folder):

@@ -5,12 +5,14 @@ import shutil
 
 import pytest
 
+from smultron_sample import write_smultron
 from support import AWKWARD, DATA, Experiment, lines, tiny_params
+from synmt.corpus.sets import SIDES
 from synmt.errors import SynmtError
-from synmt.files import write_lines
+from synmt.files import read_tokens, write_lines
 from synmt.steps.table import STEPS
 from synmt.subwords.arrays import Rows
-from synmt.subwords.bpe import join_pieces
+from synmt.subwords.bpe import group_pieces, join_pieces
 
 
 @pytest.fixture
@@ -34,7 +36,7 @@ def test_awkward_lines_go_through_every_step_and_stay_text(params, tmp_path):
 
     pieces = [line.split() for line in lines(experiment.make("subwords/test") / "source.txt")]
     assert ["".join(join_pieces(line)).lower() for line in pieces] == ["".join(s.split()).lower() for s in AWKWARD]
-    ids = Rows(experiment.make("subwords/test") / "source")
+    ids = Rows.open(experiment.make("subwords/test") / "source")
     assert all(number > 3 for row in range(13) for number in ids[row])
     for words, line in zip(pieces, lines(experiment.make("syntax/parsed/source/test") / "lex.txt"), strict=True):
         assert [token for token in line.split() if token[0] not in "()"] == words
@@ -131,6 +133,8 @@ def test_each_steps_output_is_pinned_to_its_version(params):
     }
     experiment, found = Experiment(params), {}
     for name, job in experiment.jobs.items():
+        if "code" in job.settings:
+            continue
         folder = experiment.make(name)
         if job.step in ("train", "finetune"):  # weights differ in their last bits between processors
             output = read_json(folder / "report.json")["valid_loss"]
@@ -143,5 +147,34 @@ def test_each_steps_output_is_pinned_to_its_version(params):
         else:
             output = read_json(folder / "manifest.json")["content"][:12]
         found.setdefault(job.step, (STEPS[job.step].version, output))
-    assert found.keys() == STEPS.keys()
+    # The others are random, are keyed by their code, or are pinned in the next test.
+    assert STEPS.keys() - found.keys() == {"align_words", "analyze", "examples", "report", *PINNED_ALIGNMENT}
     assert found == PINNED
+
+
+PINNED_ALIGNMENT = {"smultron": (1, ""), "pair_spans": (1, ""), "probe": (1, "")}
+
+
+def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
+    def diagonal(task):
+        lengths = zip(
+            *(map(group_pieces, read_tokens(task.inputs["subwords"] / f"{s}.txt")) for s in SIDES), strict=True
+        )
+        write_lines(
+            task.output / "links.txt", (" ".join(f"{n}-{n}" for n in range(min(map(len, own)))) for own in lengths)
+        )
+
+    monkeypatch.setattr("synmt.steps.links.align_words", diagonal)
+    monkeypatch.setattr("synmt.steps.download.download", lambda task: write_smultron(task.output / "smultron"))
+    params["parsing"]["parsers"] = {lang: {"parser": "balanced"} for lang in ("en", "de")}
+    params["systems"]["aligner"] = {"method": "syntaligner", "from": "transformer", "variant": "base"}
+    experiment = Experiment(params | {"analysis": {"smultron": True}})
+    # The whole sentences, and "The dog" with "Der Hund", which comes after "Der Hund hat".
+    assert Rows.open(experiment.make("span-pairs/parsed/smultron") / "pairs")[0].tolist() == [0, 0, 1, 2]
+    figures = read_json(experiment.make("alignment/aligner/seed1") / "report.json")["valid"]
+    outputs = {
+        "smultron": read_json(experiment.make("tokenize/smultron") / "manifest.json")["content"][:12],
+        "pair_spans": read_json(experiment.make("span-pairs/parsed/valid") / "manifest.json")["content"][:12],
+        "probe": [figures[stage]["top1"] for stage in ("chance", "position", "after")],
+    }
+    assert {step: (STEPS[step].version, output) for step, output in outputs.items()} == PINNED_ALIGNMENT

@@ -1,4 +1,6 @@
 import json
+import math
+import sys
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ import torch
 from nltk import Tree
 
 from models.opened import CPU, opened, same_weights, weights, whole_batch
-from support import lines
+from support import lines, run
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.top_layer import TopLayer
 from synmt_plugins.methods.syntaligner.objective import MutualInformation
@@ -38,9 +40,11 @@ def report(experiment, name):
 def test_a_spans_positions_hold_its_subwords_in_the_models_tensors(workshop, target_state):
     experiment = workshop()
     model, examples, mim = objective(experiment, target_state=target_state)
-    batch, seen = whole_batch(examples), {}
+    batch, seen, spans = whole_batch(examples), {}, {}
     for name, stack in {"source": model.network.encoder, "target": model.network.decoder}.items():
         stack.embeddings.register_forward_pre_hook(lambda _, inputs, name=name: seen.update({name: inputs[0]}))
+    for name in ("source", "target"):
+        getattr(mim.loss, name).register_forward_pre_hook(lambda _, inputs, name=name: spans.update({name: inputs[1]}))
     forward(model, batch)
     if target_state == "predicts":
         seen["target"] = batch["tgt"][:, 1:]  # what the loss compares each position with
@@ -52,7 +56,7 @@ def test_a_spans_positions_hold_its_subwords_in_the_models_tensors(workshop, tar
         for row, line in enumerate(lines(corpus / f"valid.{lang}.trees")):
             phrases = Tree.fromstring(line)[0].subtrees(lambda node: node.height() > 2)
             found = []
-            for first, last, label in side.spans[row][side.mask[row]].tolist():
+            for first, last, label in spans[name][row][side.mask[row]].tolist():
                 text = " ".join(tokens[token] for token in seen[name][row, first : last + 1, 0])
                 split_words += "@@" in text
                 found.append((labels[label], text.replace("@@ ", "").lower()))
@@ -69,8 +73,8 @@ def test_mims_gradient_reaches_encoder_decoder_and_labels(workshop, variant):
     network = model.network
     for layer in (*network.encoder.transformer, *network.decoder.transformer_layers):
         assert layer.feed_forward.w_1.weight.grad.abs().sum() > 0
-    assert mim.source_labels.grad.abs().sum() > 0
-    assert mim.target_labels.grad.abs().sum() > 0
+    assert mim.loss.source.labels.grad.abs().sum() > 0
+    assert mim.loss.target.labels.grad.abs().sum() > 0
     assert network.generator.bias.grad is None
 
 
@@ -91,7 +95,7 @@ def test_each_variant_uses_its_own_weights_only(workshop):
         model, examples, mim = objective(workshop(), **settings)
         batch = whole_batch(examples)
         forward(model, batch)
-        return mim.scores(batch, *mim.sides(batch))
+        return mim.align(batch, 0).scores
 
     for variant, used in {"base": "", "src": "w_src", "tgt": "w_tgt", "bi": "w_src w_tgt"}.items():
         for weight in ("w_src", "w_tgt"):
@@ -105,7 +109,7 @@ def test_scores_do_not_depend_on_the_batch(workshop, target_state):
 
     def scores(batch):
         forward(model, batch)
-        return mim.scores(batch, *mim.sides(batch))
+        return mim.align(batch, 0).scores
 
     for row, padded in enumerate(scores(whole_batch(examples))):
         alone = scores(examples.batch(np.array([row]), CPU))[0]
@@ -161,3 +165,30 @@ def test_the_loss_on_fixed_pairs_falls(workshop, schedule):
     assert 0 == curve[0]["pairs_sampled"] < curve[1]["pairs_sampled"] < curve[2]["pairs_sampled"]
     assert curve[0]["fixed_pairs"] == curve[2]["fixed_pairs"]
     assert curve[2]["fixed_pairs_mim"] < curve[0]["fixed_pairs_mim"]
+
+
+def test_guided_trains_on_the_listed_pairs_and_a_projection_learns_them(workshop):
+    entry = {"variant": "guided", "updates": 40, "validate_every": 40, "projection": 32, "span_vector": "fencepost"}
+    experiment = workshop(guided=ALIGNER | entry)
+    first, last = json.loads((experiment.make("models/guided/seed1") / "curve.json").read_text())
+    assert (
+        first["fixed_pairs"]
+        == json.loads((experiment.make("span-pairs/parsed/valid") / "report.json").read_text())["span_pairs"]
+    )
+    assert last["fixed_pairs_mim"] < 0.8 * first["fixed_pairs_mim"]
+
+
+def test_the_loss_and_the_attention_import_without_opennmt(tmp_path):
+    code = (
+        "import sys; sys.modules['onmt'] = None\n"
+        "from synmt_plugins.methods.syntaligner.loss import SyntAlignerLoss\n"
+        "from synmt_plugins.methods.multisource.attention import HierarchicalAttention\n"
+        "import torch\n"
+        "loss, states = SyntAlignerLoss(2, 1, 1, temperature=1), torch.tensor([[[0., 0], [2, 0], [0, 2]]])\n"
+        "spans = torch.tensor([[[0, 1, 0], [0, 2, 0]]])\n"
+        "print(loss(loss.source(states, spans), loss.target(states, spans), 0.6).item())"
+    )
+    # Each span is paired with itself: its product is 4 above that with the other span.
+    assert float(run(tmp_path, sys.executable, "-c", code).stdout) == pytest.approx(
+        math.log(1 + math.exp(-4)), rel=1e-4
+    )

@@ -5,12 +5,16 @@ import pytest
 import torch
 
 from models.opened import CPU, opened, same_weights, weights
+from synmt.config.schema import Hardware
 from synmt.device import choose_device
 from synmt.errors import SynmtError
 from synmt.files import remove
 from synmt.opennmt.batches import TrainingBatches
+from synmt.opennmt.loss import cross_entropy
 from synmt.opennmt.optimizer import Optimizer, rate_scale
 from synmt.opennmt.selection import chosen_updates, out_of_patience
+from synmt.pipeline.execute import execute
+from synmt.pipeline.order import Order
 from synmt.plugin.settings import FineTuning, Training
 
 pytestmark = pytest.mark.xdist_group("models")
@@ -20,9 +24,20 @@ def history(*losses):
     return [{"update": 10 * n, "valid_loss": loss, "valid_bleu": 10.0 * n} for n, loss in enumerate(losses)]
 
 
+def failing_at(update):
+    step = Optimizer.step
+
+    def failing_step(self):
+        if self.training_step == update:
+            raise KeyboardInterrupt
+        step(self)
+
+    return failing_step
+
+
 def test_an_epoch_holds_every_pair_once_within_the_budget(workshop):
     _, examples = opened(workshop(), "transformer", "train")
-    batches = TrainingBatches(examples, 100, (1,), CPU)
+    batches = TrainingBatches(examples, Training(batch_tokens=100), (1,), CPU)
     stream = list(islice(batches.starting_at(0), 2 * batches.per_epoch))
     epochs = [
         [[token for token in row if token > 3] for batch in epoch for row in batch["tgt"][..., 0].tolist()]
@@ -36,7 +51,7 @@ def test_an_epoch_holds_every_pair_once_within_the_budget(workshop):
 
 def test_systems_get_the_same_batches_whatever_they_read_and_seeds_do_not(workshop):
     def first_targets(name, seed):
-        batches = TrainingBatches(opened(workshop(), name, "train")[1], 128, (seed,), CPU)
+        batches = TrainingBatches(opened(workshop(), name, "train")[1], Training(batch_tokens=128), (seed,), CPU)
         return [batch["tgt"].tolist() for batch in islice(batches.starting_at(0), 5)]
 
     assert first_targets("seq2seq", 1) == first_targets("multisource-lex", 1) != first_targets("seq2seq", 2)
@@ -84,15 +99,8 @@ def test_an_interrupted_training_ends_with_the_same_weights(workshop, monkeypatc
     experiment = workshop(broken=entry | {"updates": 11})
     unbroken = weights(experiment, "broken")
     remove(experiment.make("models/broken/seed1"))
-    step = Optimizer.step
-
-    def failing_step(self):
-        if self.training_step == 8:
-            raise KeyboardInterrupt
-        step(self)
-
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Optimizer, "step", failing_step)
+        patch.setattr(Optimizer, "step", failing_at(8))
         experiment.make("models/broken/seed1")
     assert same_weights(weights(experiment, "broken"), unbroken)
     assert "resuming after update 6" in (experiment.make("models/broken/seed1") / "log.txt").read_text()
@@ -111,3 +119,67 @@ def test_a_gpu_is_used_when_there_is_one_and_never_replaced_silently(monkeypatch
     assert choose_device("auto").type == "cpu"
     with pytest.raises(SynmtError, match="finds no GPU"):
         choose_device("cuda")
+
+
+def test_batches_can_count_sentences(workshop):
+    examples = opened(workshop(), "transformer", "train")[1]
+    batches = TrainingBatches(examples, Training(batch_sentences=40), (1,), CPU)
+    sizes = [len(batch["src"]) for batch in islice(batches.starting_at(0), batches.per_epoch)]
+    assert sum(sizes) == len(examples.target)
+    assert sorted(sizes)[1:] == [40] * (len(sizes) - 1)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_chunked_loss_and_its_gradients_are_torchs(smoothing):
+    torch.manual_seed(0)
+    generator, states = torch.nn.Linear(8, 5000), torch.randn(20, 15, 8, requires_grad=True)
+    targets = torch.randint(5000, (20, 15)).masked_fill(torch.rand(20, 15) < 0.1, 1)
+    stock = torch.nn.CrossEntropyLoss(ignore_index=1, reduction="sum", label_smoothing=smoothing)
+    losses = [
+        cross_entropy(generator, states, targets, smoothing),
+        stock(generator(states).flatten(0, 1), targets.flatten()),
+    ]
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(loss / 7, [states, *generator.parameters()]) for loss in losses))
+
+
+@pytest.mark.parametrize(
+    "entry", [{"method": "multisource"}, {"method": "syntaligner", "from": "transformer"}], ids=str
+)
+def test_mixed_precision_trains_float32_weights_to_nearly_the_same_loss(workshop, entry):
+    experiment = workshop(full=entry, mixed=entry | {"precision": "bfloat16"})
+    full, mixed = (
+        json.loads((experiment.make(f"models/{n}/seed1") / "curve.json").read_text()) for n in ("full", "mixed")
+    )
+    assert mixed[-1]["train_loss"] == pytest.approx(full[-1]["train_loss"], rel=0.01)
+    assert mixed[-1]["train_loss"] != full[-1]["train_loss"]
+    assert {value.dtype for value in weights(experiment, "mixed").values()} == {torch.float32}
+
+
+@pytest.mark.parametrize("schedule", ["joint", "alternate"])
+def test_two_ranks_end_with_the_weights_of_one_that_accumulates(workshop, monkeypatch, schedule):
+    # With this gate some batches give no pair, so the ranks disagree on whether there is a MIM gradient.
+    entry = {"variant": "base", "gate_initial": 0.75, "gate_decay": 0.95, "updates": 12, "accumulate": 2}
+    experiment = workshop(shared={"method": "syntaligner", "from": "transformer", "schedule": schedule, **entry})
+    job, results = experiment.jobs["models/shared/seed1"], []
+
+    def keep():
+        folder = experiment.make(job.name)
+        curve = json.loads((folder / "curve.json").read_text())
+        labels = torch.load(folder / "auxiliary.pt")["state"]
+        results.append((weights(experiment, "shared") | labels, [record["pairs_sampled"] for record in curve]))
+
+    keep()
+    remove(experiment.make(job.name))
+    order = Order.of(job, Hardware(device="cpu", devices=2))
+    if schedule == "joint":  # and through an interruption
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Optimizer, "step", failing_at(8))
+            execute(order, experiment.store)
+    execute(order, experiment.store)
+    assert "2 processes" in (experiment.make(job.name) / "log.txt").read_text()
+    keep()
+    torch.testing.assert_close(results[0][0], results[1][0], atol=2e-6, rtol=0)
+    assert results[0][1] == results[1][1]
+    assert results[0][1][-1] > 0
+    assert not same_weights(weights(experiment, "shared"), weights(experiment, "transformer"))

@@ -1,7 +1,14 @@
+import re
+import sys
+
 import pytest
+from typer.testing import CliRunner
 
 from support import AWKWARD, REPOSITORY, run
+from synmt.cli import app
+from synmt.config.load import load_config
 from synmt.corpus.words import Tokenizer
+from synmt.files import write_lines
 from synmt.trees.brackets import parse_tree
 
 
@@ -80,3 +87,33 @@ def test_init_makes_a_committed_folder_and_overwrites_nothing(tmp_path):
     assert (folder / "params.yaml").read_text() == "mine"
     assert "Did you mean `smoke`?" in run(tmp_path, "synmt", "init", "b", "--preset", "smok", check=False).stderr
     assert not (tmp_path / "b").exists()
+
+
+def test_init_sizes_the_settings_to_a_corpus_and_names_what_is_missing(tmp_path):
+    for lang in ("en", "de", "fi"):
+        write_lines(tmp_path / f"a.{lang}", (f"{lang} {n} " + "word " * 8 for n in range(8000)))
+    write_lines(tmp_path / "t.csv", ["de;en", "Ja.;Yes."])
+    run(tmp_path, "synmt", "init", "own", "--train", "a.en", "a.de", "--test", "t.csv", "--langs", "en", "de")
+    params = load_config(tmp_path / "own/params.yaml").params
+    assert params.data.train == [str(tmp_path / "a.en"), str(tmp_path / "a.de")]
+    assert (params.data.held_out, params.subwords.merges, params.defaults["rnn"]["updates"]) == (400, 4000, 2200)
+    assert params.parsing.parsers == {"en": {"parser": "spacy"}, "de": {"parser": "spacy"}}
+    assert "to do: models/multisource-lex/seed1" in run(tmp_path / "own", "synmt", "status").stdout
+
+    made = run(tmp_path, "synmt", "init", "finnish", "--train", "a.en", "a.fi", "--langs", "en", "fi")
+    refused = run(tmp_path / "finnish", "snakemake", "--cores", "1", check=False)
+    assert all("{parser: benepar, treebank: PATH}" in result.stderr for result in (made, refused))
+    assert not (tmp_path / "finnish/logs").exists()
+
+    for options, message in (("--train a.en", "needs both"), ("--train a.en t.csv --langs en de", "a.en")):
+        assert message in run(tmp_path, "synmt", "init", "bad", *options.split(), check=False).stderr
+    assert not (tmp_path / "bad").exists()
+
+
+def test_help_imports_nothing_heavy_and_every_command_has_an_example(tmp_path):
+    result = run(tmp_path, sys.executable, "-X", "importtime", "-c", "from synmt.cli import main; main()", "--help")
+    assert not re.findall(r"\| +(torch|numpy|pydantic|pandas)$", result.stderr, re.MULTILINE)
+    commands = re.findall(r"^  (\w+) ", result.stdout.partition("Commands:")[2], re.MULTILINE)
+    assert len(commands) == 10
+    for command in commands:
+        assert re.search(rf"Example:.*synmt {command}", CliRunner().invoke(app, [command, "--help"]).output, re.DOTALL)

@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from support import bleu_rows, computed, lines, run, tiny_params, write_params
-from synmt.files import write_lines
+from synmt.files import files_in, write_lines
 
 pytestmark = pytest.mark.xdist_group("dvc")
 
@@ -20,15 +20,19 @@ SYSTEMS = {
     "transformer": {"method": "transformer", "updates": 150, "validate_every": 75, "learning_rate": 0.01},
     "syntaligner-tgt": {"method": "syntaligner", "from": "transformer", "variant": "tgt", "learning_rate": 0.001},
 }
-FINE_TUNED = {f"{step}/syntaligner-tgt/seed1" for step in ("models", "translations", "scores")}
+FINE_TUNED = {f"{step}/syntaligner-tgt/seed1" for step in ("models", "translations", "scores")} | {"report"}
+
+
+def reporting_as_one(name):
+    return "report" if name.startswith(("analyses/", "examples")) else name
 
 
 def ran(folder, *command):
-    """Runs the command, and returns the names of the jobs that it computed."""
+    """Runs the command, and returns the names of the jobs that it computed. Those that report count as one."""
     shutil.rmtree(folder / "logs", ignore_errors=True)
     result = run(folder, *command)
     assert "The tables are in" in result.stdout + result.stderr
-    return computed(folder)
+    return {reporting_as_one(name) for name in computed(folder)}
 
 
 def commit(folder):
@@ -47,7 +51,7 @@ def bleu(folder):
 
 
 def tables(folder):
-    return {path.name: path.read_text() for path in (folder / "results").iterdir()}
+    return {name: (folder / "results" / name).read_bytes() for name in files_in(folder / "results")}
 
 
 def copy_of(source, destination):
@@ -88,7 +92,8 @@ def test_a_dvc_after_snakemake_recomputes_nothing_and_versions_every_job(first):
     assert by_snakemake > FINE_TUNED
     assert by_dvc == set()
     tracked = run(folder, "dvc", "list", "--recursive", "--dvc-only", ".", "artifacts").stdout.split()
-    assert {path.removesuffix("/manifest.json") for path in tracked if path.endswith("manifest.json")} == by_snakemake
+    jobs = [path.removesuffix("/manifest.json") for path in tracked if path.endswith("manifest.json")]
+    assert set(map(reporting_as_one, jobs)) == by_snakemake
 
 
 def test_b_snakemake_after_dvc_recomputes_nothing(second, tmp_path):

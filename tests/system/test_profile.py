@@ -34,7 +34,7 @@ def requests(folder, *options):
     with (folder / "Snakefile").open("a") as snakefile:
         snakefile.write(
             "\nfor each in workflow.rules:\n"
-            "    if each.name != 'results':\n"
+            "    if each.name.isidentifier() and each.name != 'results':\n"
             "        each.message = 'ASKS {params.name} {threads} {resources.gpu}'\n"
         )
     result = run(folder, "snakemake", "--dry-run", *options)

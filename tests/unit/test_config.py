@@ -3,9 +3,10 @@ import copy
 import pytest
 
 from support import REPOSITORY
+from synmt.config.controls import find_controls
 from synmt.config.load import load_config, read_config
 from synmt.errors import SynmtError
-from synmt.experiment import presets
+from synmt.experiment.folder import presets
 from synmt.pipeline.plan import Plan
 
 PARAMS = {
@@ -26,8 +27,13 @@ DEFAULT_SYSTEMS = (
 
 
 @pytest.mark.parametrize("path", [REPOSITORY / "params.yaml", *presets().values()], ids=lambda path: path.stem)
-def test_every_shipped_configuration_plans_the_default_systems(path):
-    assert [run.system for run in Plan(load_config(path)).runs] == DEFAULT_SYSTEMS
+def test_every_shipped_configuration_plans_its_systems_with_their_controls(path):
+    config = load_config(path)
+    planned = [run.system for run in Plan(config).runs]
+    if path.stem in ("params", "multi30k-quick"):
+        assert planned == DEFAULT_SYSTEMS
+    assert {*DEFAULT_SYSTEMS[6:]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
+    assert not any(find_controls(system, config.systems).lacks_control for system in config.systems)
 
 
 def test_a_systems_own_keys_override_its_groups():
@@ -68,6 +74,19 @@ def test_a_systems_own_keys_override_its_groups():
         ("parsing.parsers.en.parser", "shuffled", "give a system `trees: shuffled`"),
         ("parsing.parsers.en", {"parser": "benepar", "modle": "x"}, "en.modle: unknown key. Did you mean `model`?"),
         ("parsing.parsers.en", {"parser": "benepar", "model": "benepar_en_3"}, "`catalog:benepar_en3`?"),
+        ("data.keep_out", ["tset"], "data.keep_out: no such set is named 'tset'. Did you mean `test`?"),
+        ("data.valid", "download:wmt/a.tsv", "data.valid: `downloads` has no `wmt`"),
+        ("data.valid", "https://example.invalid/a.tsv", "An address goes under `downloads`"),
+        ("data.valid", "sacrebleu:wmt14/ful", "Did you mean `wmt14/full`?"),
+        ("data.valid_every", 23, "data.valid_every: there is a validation set already"),
+        ("data.columns", [0, 1], "data.columns: 0 is neither"),
+        ("downloads", {"a": {"url": "file:///a.tsv"}}, "downloads.a.url: 'file:///a.tsv' is not the http"),
+        ("systems.aligner.control", "contrl", "systems.aligner.control: no system is named 'contrl'"),
+        ("systems.reader", {"method": "parse2seq", "unparsed": 0.5}, "reader.unparsed: parse2seq reads nothing but"),
+        ("sweeps", {"alinger": {"w_src": [1]}}, "sweeps.alinger: no system has this name. Did you mean `aligner`?"),
+        ("sweeps", {"aligner": {"wsrc": [1]}}, "unknown key. Did you mean `w_src`?"),
+        ("sweeps", {"aligner": {"w_src": [1, -1]}}, "sweeps.aligner.w_src: systems.aligner@w_src=-1.w_src: should be"),
+        ("sweeps", {"aligner": {"w_src": [1, 1]}}, "sweeps.aligner.w_src: a value is listed twice"),
         ("parsing.parsers", {}, "parsing.parsers.en: this run needs trees for `en`"),
     ],
 )

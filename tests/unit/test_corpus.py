@@ -3,13 +3,13 @@ from collections import Counter
 import pytest
 
 from support import AWKWARD
-from synmt.corpus.casing import Truecaser, detruecase, learn_truecaser
+from synmt.corpus.casing import Casing, learn_casing
 from synmt.corpus.europarl import read_sample
 from synmt.corpus.sets import Pair
 from synmt.corpus.split import Cleaner, draw, identity
 from synmt.corpus.words import Tokenizer
 from synmt.errors import SynmtError
-from synmt.evaluation.metrics import corpus_scores
+from synmt.evaluation.metrics import conventional_bleu, corpus_scores
 
 
 def pair(source, target="x"):
@@ -41,12 +41,12 @@ def test_tokenising_is_undone_in_each_languages_way(lang, text, words):
 
 def test_truecasing_keeps_known_forms_and_one_word_for_each_word(tmp_path):
     corpus = ["We saw the Bill", "We paid the bill", "So the bill is Anna", "And we go"]
-    learn_truecaser((line.split() for line in corpus), tmp_path / "model")
-    truecaser = Truecaser(tmp_path / "model")
-    assert truecaser.truecase(["The", "Bill", "of", "anna", "New"]) == ["the", "Bill", "of", "Anna", "New"]
+    learn_casing(lambda side: map(str.split, corpus), False, tmp_path)
+    truecase, detruecase = Casing(tmp_path).of("source"), Casing(tmp_path).restore
+    assert truecase(["The", "Bill", "of", "anna", "New"]) == ["the", "Bill", "of", "Anna", "New"]
     assert detruecase(['"', "the", "end", ".", "we", "go"]) == ['"', "The", "end", ".", "We", "go"]
     for words in [line.split() for line in AWKWARD] + [["a<b>c", "|x"]]:
-        assert [word.lower() for word in truecaser.truecase(words)] == [word.lower() for word in words]
+        assert [word.lower() for word in truecase(words)] == [word.lower() for word in words]
 
 
 def test_cleaning_counts_each_reason():
@@ -75,3 +75,11 @@ def test_bleu_is_cased_and_detokenised():
     assert "tok:13a" in scores["bleu_signature"]
     with pytest.raises(SynmtError, match="1 translations cannot be scored on 2"):
         corpus_scores(["a"], ["a", "b"], "en")
+
+
+def test_published_conventions():
+    output, reference = ["The well-known cat sat down"], ["the well-known cat sat down"]
+    assert conventional_bleu("tokenized", output, reference, False) == pytest.approx(100 * (1 / 5) ** 0.25)
+    assert conventional_bleu("tokenized-lowercased", output, reference, False) == pytest.approx(100)
+    # Seven tokens: 6/7 · 5/6 · 4/5 · 3/4.
+    assert conventional_bleu("compound-split", output, reference, False) == pytest.approx(100 * (3 / 7) ** 0.25)

@@ -1,14 +1,7 @@
-import hashlib
-import io
-import tarfile
-import threading
-import zipfile
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from types import SimpleNamespace
-
 import pytest
 import zstandard
 
+from loopback import serve, sha256, tarred, zipped
 from synmt.download import conda, transfer
 from synmt.download.archives import unpack
 from synmt.download.fetch import fetch
@@ -18,62 +11,17 @@ from synmt.errors import SynmtError
 CONTENT = b"a sentence\n" * 300_000
 
 
-def sha256(content):
-    return hashlib.sha256(content).hexdigest()
-
-
 FOLDER_SHA256 = sha256(f"{sha256(b'A')}  a.txt\n{sha256(b'B')}  b.txt\n".encode())
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def tarred(members, mode):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as archive:
-        for name, content in members.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
-    return buffer.getvalue()
 
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """Serves `files` on loopback, and never more than `limit` bytes of one in an answer."""
-    state = SimpleNamespace(files={}, requests=[], limit=None)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            state.requests.append(self.path)
-            if self.path not in state.files:
-                return self.send_error(404)
-            start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-            body = state.files[self.path][start:]
-            self.send_response(206 if start else 200)
-            self.send_header("Content-Length", str(len(body)))
-            self.send_header("Content-Type", "text/html" if body.startswith(b"<html") else "application/octet-stream")
-            self.end_headers()
-            return self.wfile.write(body[: state.limit])
-
-        def log_message(self, *_):
-            pass
-
     monkeypatch.setenv("SYNMT_SOURCES", "mirror,maker,registry")
     monkeypatch.setenv("SYNMT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr(transfer.time, "sleep", lambda _: None)
-    with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        state.url = f"http://127.0.0.1:{running.server_port}"
+    with serve() as state:
         state.resource = Resource("set/train.txt", sha256(CONTENT), (Url(f"{state.url}/train.txt"),), size=len(CONTENT))
         yield state
-        running.shutdown()
 
 
 def test_a_download_is_cached_and_a_damaged_copy_is_fetched_again(server):

@@ -4,11 +4,13 @@ import pytest
 
 from support import REPOSITORY, Experiment, run, tiny_params
 from synmt.errors import SynmtError
+from synmt.files import remove
 from synmt.pipeline import job
 from synmt.pipeline.artifacts import publish, restore
 from synmt.pipeline.store import Store
 from synmt.plugin.fingerprint import fingerprint
 
+REPORTING = {"analyses", "examples", "report"}
 SYSTEMS = {
     "base": {"method": "transformer"},
     "aligner": {"method": "syntaligner", "from": "base"},
@@ -45,7 +47,7 @@ def test_names_hardware_and_decoding_train_nothing(params, tmp_path):
     (tmp_path / "corpus" / "train.en").rename("moved.en")
     params["data"]["train"][0] = "moved.en"
     params |= {"hardware": {"device": "cuda", "threads": 8}, "systems": SYSTEMS | {"../<b>": SYSTEMS["two"]}}
-    assert set(ids(params).values()) == set(before.values())
+    assert {name.split("/")[0] for name, new in ids(params).items() if new not in before.values()} == REPORTING
     assert "models/%2E.%2F%3Cb%3E/seed1" in ids(params)
     assert new_models(before, params | {"decoding": {"beam": 1}, "evaluation": {"test": False}}) == []
 
@@ -69,7 +71,10 @@ def test_a_librarys_version_and_a_plugins_code_are_in_the_key(params, monkeypatc
     with monkeypatch.context() as patch:
         real = job.library_version
         patch.setattr(job, "library_version", lambda name: "99" if name == "sacrebleu" else real(name))
-        assert {name.split("/")[0] for name, new in ids(params).items() if new != before[name]} == {"scores"}
+        assert {name.split("/")[0] for name, new in ids(params).items() if new != before[name]} == REPORTING | {
+            "scores",
+            "describe",
+        }
     real_code = job.plugin_fingerprint
     monkeypatch.setattr(job, "plugin_fingerprint", lambda *ref: "edited" if "syntaligner" in ref else real_code(*ref))
     assert new_models(before, params) == ["models/aligner/seed1"]
@@ -121,11 +126,11 @@ def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, 
     experiment.make("bpe")
     jobs, artifacts = job.with_ancestors([experiment.jobs["bpe"]]), tmp_path / "artifacts"
     publish(jobs, experiment.store, artifacts)
-    (experiment.make("split") / "manifest.json").unlink()
+    remove(experiment.make("split"))
     experiment.make("split")
     publish(jobs, experiment.store, artifacts)  # the same bits again are fine
 
-    (experiment.make("split") / "manifest.json").unlink()
+    remove(experiment.make("split"))
     monkeypatch.setattr("synmt.corpus.split.Cleaner.fault", lambda _, pair, held_out: "odd" * (len(pair.source) % 2))
     experiment.make("split")
     with pytest.raises(SynmtError, match=r"copy of their inputs: truecase, bpe\."):
@@ -135,17 +140,54 @@ def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, 
     assert (artifacts / "split" / "report.json").read_text() == (experiment.make("split") / "report.json").read_text()
 
 
-def test_a_method_without_a_control_of_the_same_schedule_is_marked(params):
-    systems = SYSTEMS | {
-        "control": {"method": "continued", "from": "base"},
-        "longer": SYSTEMS["aligner"] | {"updates": 99},
-        "other-parent": SYSTEMS["aligner"] | {"from": "control"},
-    }
-    marked = {run.system: run.notes for run in Experiment(params | {"systems": systems}).plan.runs if run.notes}
-    assert marked == {"longer": ["no matching control"], "other-parent": ["no matching control"]}
-
-
 def test_a_target_language_that_cannot_be_scored_is_refused_at_once(params):
     params["data"]["langs"] = ["en", "ja"]
     with pytest.raises(SynmtError, match=r"sacrebleu\[ja\]"):
         Experiment(params)
+
+
+def test_a_new_test_set_retrains_nothing_unless_it_is_kept_out(params):
+    before = ids(params)
+    params["data"]["test"]["more"] = params["data"]["valid"]
+    params["parsing"]["parsers"]["en"]["sets"] = {"more": ["corpus/valid.en.trees"]}
+    assert new_models(before, params) == []
+    assert "syntax/parsed/source/more" in ids(params)
+    params["data"]["keep_out"] = ["test", "more"]
+    assert len(new_models(before, params)) == len(SYSTEMS)
+
+
+def test_a_first_test_set_of_ones_own_retrains_nothing_either(params):
+    own = params["data"].pop("test")["test"]
+    before = ids(params)
+    params["data"]["test"] = {"mine": own}
+    assert new_models(before, params) == []
+    assert Experiment(params).plan.runs[0].score.settings["sets"] == ["valid", "test", "mine"]
+
+
+def test_a_sweeps_new_value_trains_only_its_system_and_is_scored_on_valid(params):
+    params["sweeps"] = {"aligner": {"w_tgt": [10, 1000]}}
+    before = ids(params)
+    assert [name for name in before if "@" in name and name.startswith("models/")] == ["models/aligner@w_tgt=10/seed1"]
+    params["sweeps"]["aligner"]["w_tgt"].append(100)
+    assert new_models(before, params) == ["models/aligner@w_tgt=100/seed1"]
+    jobs = Experiment(params).jobs
+    assert jobs["models/aligner@w_tgt=100/seed1"].inputs["parent"].job.id == before["models/base/seed1"]
+    assert jobs["translations/aligner@w_tgt=100/seed1"].settings["sets"] == ["valid"]
+
+
+def test_another_address_with_the_same_checksum_reruns_nothing(params):
+    params["data"]["train"] = "download:corpus"
+    found = []
+    for sha256 in ("ab" * 32, None):
+        for host in ("one", "two"):
+            params["downloads"] = {"corpus": {"url": f"https://{host}.invalid/corpus.tsv", "sha256": sha256}}
+            found.append(ids(params)["split"])
+    assert found[0] == found[1] != found[2] != found[3]
+
+
+def test_a_result_whose_manifest_snakemake_deleted_is_not_made_again(params):
+    experiment = Experiment(params)
+    folder = experiment.make("split")
+    written = (folder / "log.txt").stat().st_mtime_ns
+    (folder / "manifest.json").unlink()
+    assert (experiment.make("split") / "log.txt").stat().st_mtime_ns == written

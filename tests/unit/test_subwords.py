@@ -49,6 +49,6 @@ def test_rows_read_back(tmp_path, rows):
     with row_writer(tmp_path / "rows") as write:
         for row in rows:
             write(row)
-    read = Rows(tmp_path / "rows")
+    read = Rows.open(tmp_path / "rows")
     assert [read[n].tolist() for n in range(len(read))] == rows
     assert read.lengths().tolist() == [len(row) for row in rows]

@@ -8,6 +8,7 @@ from synmt.errors import SynmtError
 from synmt.escaping import escape, unescape
 from synmt.files import write_lines
 from synmt.subwords.spans import project_spans
+from synmt.trees.binarize import binarize
 from synmt.trees.brackets import format_tree, parse_tree, read_trees
 from synmt.trees.evalb import labelled_f1
 from synmt.trees.linearize import lexicalized, linearize, unlexicalized
@@ -117,3 +118,20 @@ def test_labelled_f1_ignores_punctuation_and_counts_labels():
     guess = parse_tree("(S (PP (D a) (N b)) (VP (VP (V c)) (ADVP (R d)) (. .)))")
     # S, VP and PRT = ADVP match: 3 of 4 gold and of 5 predicted brackets.
     assert labelled_f1([gold], [guess]) == pytest.approx(100 * 2 * 3 / (4 + 5))
+
+
+@given(nodes)
+def test_binarising_gives_the_spans_of_nltks_right_factored_form(node):
+    binary = binarize(ours(node))
+    factored = node.copy(deep=True)
+    factored.chomsky_normal_form(factor="right", horzMarkov=0)
+    expected = [(f"@{s.label[:-3]}" if "|" in s.label else s.label, s.first, s.last) for s in ours(factored).phrases]
+    assert list(binary.phrases) == expected
+
+
+def test_a_tree_past_the_depth_limit_is_refused(tmp_path):
+    write_lines(tmp_path / "deep", ["(X " * 2000 + "(T a)" + ")" * 2000, "(X " * 2001 + "(T a)" + ")" * 2001])
+    trees = read_treebank(tmp_path / "deep")
+    assert len(next(trees).phrases) == 2000
+    with pytest.raises(SynmtError, match="deep, line 2: the tree is over 2,000 levels deep"):
+        next(trees)

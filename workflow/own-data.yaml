@@ -12,15 +12,21 @@ seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
-  transformer: {decay: linear, max_grad_norm: 1.0, average: 2}
-  finetune: {decay: linear, average: 1}
   # On a small model, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
   syntaligner: {lambda_mim: 0.02, temperature: 32}
-  rnn: {decay: linear, average: 2}
-
-# To learn whether syntax is the cause of a gain, add the same system on control trees, such as
-#   multisource-shuffled: {method: multisource, second: lex, trees: shuffled}
+  transformer:
+    max_grad_norm: 1.0
+    decay: linear
+    average: 2
+  finetune:
+    decay: linear
+    average: 1
+  rnn:
+    decay: linear
+    average: 2
 systems:
+  # To learn whether syntax is the cause of a gain, add the same system on control trees, such as
+  # multisource-shuffled: {method: multisource, second: lex, trees: shuffled}
   transformer: {method: transformer}
   # The control: the same batches and updates as SyntAligner, without its loss.
   transformer-continued: {method: continued, from: transformer}

@@ -1,6 +1,7 @@
 """Keeps words apart from the markup of trees, BPE and OpenNMT-py. `unescape` undoes it exactly."""
 
 import re
+from functools import lru_cache
 
 _MARKUP = re.compile(
     r"""
@@ -18,9 +19,11 @@ _CHARACTERS = {escaped: char for char, escaped in _ESCAPES.items()}
 _ESCAPED = re.compile("|".join(map(re.escape, _CHARACTERS)))
 
 
+@lru_cache(maxsize=1 << 14)
 def escape(word: str) -> str:
     return _MARKUP.sub(lambda match: _ESCAPES[match[0]], word)
 
 
+@lru_cache(maxsize=1 << 14)
 def unescape(word: str) -> str:
     return _ESCAPED.sub(lambda match: _CHARACTERS[match[0]], word)

@@ -33,7 +33,7 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
     assert {*DEFAULT_SYSTEMS[6:]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
-    assert not any(find_controls(system, config.systems).lacks_control for system in config.systems)
+    assert not any(find_controls(system, config).lacks_control for system in config.systems)
 
 
 def test_a_systems_own_keys_override_its_groups():
@@ -87,6 +87,7 @@ def test_a_systems_own_keys_override_its_groups():
         ("sweeps", {"aligner": {"wsrc": [1]}}, "unknown key. Did you mean `w_src`?"),
         ("sweeps", {"aligner": {"w_src": [1, -1]}}, "sweeps.aligner.w_src: systems.aligner@w_src=-1.w_src: should be"),
         ("sweeps", {"aligner": {"w_src": [1, 1]}}, "sweeps.aligner.w_src: a value is listed twice"),
+        ("parsing.parsers.en", {"parser": "bracketed", "files": ["."], "sets": {"tset": ["."]}}, "mean `test`?"),
         ("parsing.parsers", {}, "parsing.parsers.en: this run needs trees for `en`"),
     ],
 )

@@ -1,5 +1,7 @@
 from synmt.config.controls import find_controls
-from synmt.config.systems import read_systems
+from synmt.config.load import read_config
+from synmt.plugin.registry import METHODS, installed
+from synmt_plugins.methods.continued import Continued
 
 ALIGNER = {"method": "syntaligner", "from": "base"}
 SYSTEMS = {
@@ -8,6 +10,7 @@ SYSTEMS = {
     "more": {"method": "continued", "from": "base"},
     "aligner": ALIGNER,
     "shuffled": ALIGNER | {"trees": "shuffled"},
+    "other-parser": ALIGNER | {"trees": "benepar"},
     "other-variant": ALIGNER | {"variant": "src", "trees": "right"},
     "longer": ALIGNER | {"updates": 99},
     "other-parent": ALIGNER | {"from": "deep"},
@@ -20,22 +23,28 @@ SYSTEMS = {
 }
 
 
-def controls(entries):
-    systems = read_systems(entries, {})
-    return {system.name: find_controls(system, systems) for system in systems}
+def controls(entries, parser="spacy", **sections):
+    parsing = {"parsers": {"en": {"parser": "spacy"}, "de": {"parser": parser}}}
+    config = read_config(
+        {"data": {"corpus": "toy", "langs": ["en", "de"]}, "parsing": parsing, "systems": entries} | sections
+    )
+    return {system.name: find_controls(system, config) for system in config.systems}
 
 
 def test_each_method_is_compared_with_its_proper_control_and_its_baseline():
     found = {name: own for name, own in controls(SYSTEMS).items() if not own.is_plain}
-    assert {name: (own.control and own.control.name, own.baseline.name) for name, own in found.items()} == {
+    assert {
+        name: (own.control and own.control.name, own.baseline and own.baseline.name) for name, own in found.items()
+    } == {
         "aligner": ("more", "base"),
         "shuffled": ("more", "base"),
+        "other-parser": ("more", "base"),
         "other-variant": ("more", "base"),
         "longer": (None, "base"),
         "other-parent": (None, "deep"),
         "named": ("base", "base"),
         "reader": ("rnn", "rnn"),
-        "wide-reader": (None, "rnn"),
+        "wide-reader": (None, None),
         "two": ("two-words", "rnn"),
     }
     assert [name for name, own in found.items() if own.lacks_control] == ["longer", "other-parent", "wide-reader"]
@@ -43,8 +52,26 @@ def test_each_method_is_compared_with_its_proper_control_and_its_baseline():
 
 def test_a_twin_differs_in_its_trees_alone():
     twins = {name: [twin.name for twin in own.twins] for name, own in controls(SYSTEMS).items() if own.twins}
-    assert twins == {"aligner": ["shuffled"]}
+    assert twins == {"aligner": ["shuffled"], "other-parser": ["shuffled"]}
+    assert controls(SYSTEMS, parser="balanced")["aligner"].twins == []
 
 
 def test_without_the_two_encoder_control_the_plain_rnn_is_one():
     assert controls({name: SYSTEMS[name] for name in ("rnn", "two")})["two"].control.name == "rnn"
+
+
+def test_a_plugin_that_extends_a_baseline_is_a_method_and_no_control(monkeypatch):
+    monkeypatch.setitem(installed(METHODS), "noise", lambda: type("Noise", (Continued,), {}))
+    found = controls({"noisy": {"method": "noise", "from": "base"}} | SYSTEMS)
+    assert (found["noisy"].is_plain, found["noisy"].control.name, found["aligner"].control.name) == (
+        False,
+        "more",
+        "more",
+    )
+
+
+def test_each_value_of_a_sweep_has_its_own_control():
+    more = {"deep-more": {"method": "continued", "from": "deep"}}
+    found = controls(SYSTEMS | more, sweeps={"aligner": {"from": ["base", "deep", "named"]}})
+    names = [found[f"aligner@from={parent}"].control for parent in ("base", "deep", "named")]
+    assert [control and control.name for control in names] == ["more", "deep-more", None]

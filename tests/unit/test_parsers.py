@@ -136,3 +136,14 @@ def test_any_dependency_tree_projects_to_nested_phrases_over_the_whole_sentence(
         phrases = project([Word(*node) for node in nodes], rules)
         assert phrases[0][1:] == (0, len(nodes) - 1)
         assert not any(a.first < b.first <= a.last < b.last for a in phrases for b in phrases)
+
+
+def test_leaves_as_tokens_never_take_another_sentences_numbers(tmp_path):
+    write_lines(tmp_path / "trees", ["(S (CD 15) (N people) (. .))", "(S (`` ``) (CD -5) (: --) (N U.S.) (. .))"])
+    parser = ParserChoice.read(
+        {"parser": "bracketed", "files": ["t"], "tokens": "leaves", "missing": "flat"}, "en", ""
+    ).parser
+    parser.build({"0": tmp_path / "trees"}, tmp_path, "cpu")
+    leaves = parser.load_tokenizer({"model": tmp_path})
+    assert leaves("“-5 — U.S.") == ('"', "-5", "--", "U.S.", ".")
+    assert [leaves("1.5 people."), leaves("“5% — U.S.")] == [None, None]

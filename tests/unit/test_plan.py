@@ -5,7 +5,7 @@ import pytest
 from support import REPOSITORY, Experiment, run, tiny_params
 from synmt.errors import SynmtError
 from synmt.files import remove
-from synmt.pipeline import job
+from synmt.pipeline import dependencies, job
 from synmt.pipeline.artifacts import publish, restore
 from synmt.pipeline.store import Store
 from synmt.plugin.fingerprint import fingerprint
@@ -46,6 +46,7 @@ def test_names_hardware_and_decoding_train_nothing(params, tmp_path):
     before = ids(params)
     (tmp_path / "corpus" / "train.en").rename("moved.en")
     params["data"]["train"][0] = "moved.en"
+    params["parsing"]["parsers"]["en"]["files"][0] = "./corpus/train.en.trees"
     params |= {"hardware": {"device": "cuda", "threads": 8}, "systems": SYSTEMS | {"../<b>": SYSTEMS["two"]}}
     assert {name.split("/")[0] for name, new in ids(params).items() if new not in before.values()} == REPORTING
     assert "models/%2E.%2F%3Cb%3E/seed1" in ids(params)
@@ -191,3 +192,12 @@ def test_a_result_whose_manifest_snakemake_deleted_is_not_made_again(params):
     written = (folder / "log.txt").stat().st_mtime_ns
     (folder / "manifest.json").unlink()
     assert (experiment.make("split") / "log.txt").stat().st_mtime_ns == written
+
+
+def test_a_missing_or_mismatched_package_is_named(monkeypatch):
+    dependencies.check_dependencies()
+    monkeypatch.setattr(dependencies, "requires", lambda _: ["numpy<1", "no-such-package>=2", "dvc<1"])
+    with pytest.raises(
+        SynmtError, match=r"numpy<1, and \S+ is installed\n  no-such-package>=2, which is not installed\nI"
+    ):
+        dependencies.check_dependencies()

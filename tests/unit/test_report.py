@@ -21,9 +21,9 @@ from synmt.trees.brackets import parse_tree
 ODD = '_<script>$\\x$|"&'
 # The share of words that each system gets wrong, and what sets it apart from a method with the control `control`.
 SYSTEMS = {
-    "control": (0.3, {"is_plain": True, "control": None, "baseline": None, "trees": None}),
+    "control": (0.3, {"is_plain": True, "control": None, "baseline": None, "reads_trees": False}),
     "good": (0.1, {"twins": ["good-shuffled"]}),
-    "good-shuffled": (0.1, {"trees": "shuffled"}),
+    "good-shuffled": (0.1, {"control_trees": "shuffled"}),
     "bad": (0.5, {}),
     ODD: (0.3, {}),
     "idle": (0.1, {}),
@@ -40,9 +40,9 @@ def run_analyses(root, seeds):
         write_lines(root / "valid" / name, REFERENCES)
     systems = []
     for number, (name, (errors, about)) in enumerate(SYSTEMS.items()):
-        common = {"family": "F", "streams": ["words"], "trees": "parsed", "fine_tuned": False, "swept": False}
+        common = {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
         common |= {"curves": {}, "baseline": "control", "control": "control", "twins": [], "is_plain": False}
-        systems.append({"name": name, **common, "lacks_control": False} | about)
+        systems.append({"name": name, **common, "lacks_control": False, "control_trees": None} | about)
         for seed in seeds:
             output = [" ".join("no" if rng.random() < errors else w for w in line.split()) for line in REFERENCES]
             outputs[name, seed] = output

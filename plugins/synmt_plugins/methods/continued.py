@@ -6,3 +6,4 @@ from synmt.plugin.settings import FineTuning
 
 class Continued(Method[FineTuning]):
     Settings = FineTuning
+    is_baseline = True

@@ -28,6 +28,7 @@ class TransformerSettings(Training):
 class Transformer(Method[TransformerSettings]):
     Settings = TransformerSettings
     architecture = "Transformer"
+    is_baseline = True
 
     def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
         settings = self.settings

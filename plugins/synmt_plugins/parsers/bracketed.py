@@ -1,5 +1,6 @@
 """Ready-made trees. Each sentence takes the tree with its words, so order and extra trees do not matter."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,6 +18,9 @@ from synmt.trees.tree import Tree
 
 _INDEX = "trees.sqlite"
 _TREEBANK_SPELLINGS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"', "`": "'"}
+# Quotes, and periods but for those in numbers.
+_UNSTEADY = re.compile(r"""["'`‘’‚“”„«»‹›]|(?<!\d)\.|\.(?!\d)""")
+_DASHES = re.compile("[-‐–—−]+")
 
 Paths = Annotated[list[str], Field(min_length=1)]
 
@@ -45,6 +49,9 @@ class Bracketed(Parser[BracketedSettings]):
         return type(self)(
             settings.model_copy(update={"files": settings.sets.get(name, settings.files), "sets": {}}), self.lang
         )
+
+    def named_sets(self) -> list[str]:
+        return list(self.settings.sets)
 
     def files(self) -> dict[str, str]:
         return {str(number): file for number, file in enumerate(self.settings.files)}
@@ -75,7 +82,7 @@ class Bracketed(Parser[BracketedSettings]):
         def leaves(line: str) -> Words | None:
             tree = next(filter(None, map(index.get, _text_keys(line))), None)
             if not tree and self.settings.missing == "error":
-                raise self._missing(f"has this sentence's letters and digits in its leaves:\n  {line}\n")
+                raise self._missing(f"has this sentence as its leaves:\n  {line}\n")
             return tree.words if tree else None
 
         return leaves
@@ -110,7 +117,7 @@ def _plain(words: Words) -> tuple[str, ...]:
 
 
 def _text_keys(text: str) -> list[str]:
-    """The text's characters; then only those that no treebank tokeniser respells, adds or drops."""
+    """The text's characters; then the same without what treebank tokenisers respell, add or drop."""
     exact = text.replace(" ", "")
-    steady = "".join(char for char in unicodedata.normalize("NFKC", exact) if char.isalnum() or char in "?!")
+    steady = _DASHES.sub("-", _UNSTEADY.sub("", unicodedata.normalize("NFKC", exact).replace("⁄", "/")))
     return [exact, f" {steady}"] if steady else [exact]

@@ -19,6 +19,7 @@ _DRAWS = 100
 
 class Shuffled(Parser[Section]):
     borrows_trees = True
+    is_control = True
     holds_sentences = True
 
     def needs_build(self) -> bool:

@@ -13,6 +13,8 @@ _LABEL = "X"
 
 
 class _Binary(Parser[Section]):
+    is_control = True
+
     @abstractmethod
     def split(self, first: int, last: int, rng: random.Random) -> int:
         """The last word of the left part."""

@@ -1,11 +1,13 @@
 """Which systems each system is compared with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from synmt.config.load import Config
 from synmt.config.systems import System
-from synmt.plugin.settings import PARSED, FineTuning, WithTrees
+from synmt.plugin.registry import find_parser
+from synmt.plugin.settings import PARSED
 
 
 @dataclass(frozen=True)
@@ -18,19 +20,15 @@ class Controls:
     twins: list[System]
     # Whether it is itself a baseline or a control, and so claims nothing.
     is_plain: bool
-
-    @property
-    def lacks_control(self) -> bool:
-        return not self.is_plain and self.control is None and self.baseline is not None
+    lacks_control: bool
 
 
-def find_controls(system: System, systems: Sequence[System]) -> Controls:
+def find_controls(system: System, config: Config) -> Controls:
     settings = system.method.settings
-    values = settings.model_dump()
-    siblings = [other for other in systems if other is not system and other.parent is system.parent]
-    plainer = [other for other in siblings if type(other.method.settings) in type(settings).__mro__[1:]]
-    if system.parent:
-        plainer = [other for other in plainer if type(other.method.settings) is FineTuning]
+    values, main = settings.model_dump(), [other for other in config.systems if not config.is_swept(other)]
+    siblings = [other for other in main if other is not system and other.parent is system.parent]
+    plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
+    plainer = [] if _is_baseline(system) else plainer
     matching = [other for other in plainer if other.method.settings.model_dump().items() <= values.items()]
 
     def same_but(changes: Mapping[str, Any]) -> list[System]:
@@ -38,14 +36,27 @@ def find_controls(system: System, systems: Sequence[System]) -> Controls:
         return [other for other in own if other.method.settings.model_dump() == {**values, **changes} != values]
 
     ablation = system.method.without_syntax()
-    named = [other for other in systems if other.name == system.control]
+    named = [other for other in main if other.name == system.control]
     control = next(iter([*named, *same_but(ablation), *matching]), None)
     twins = []
-    if isinstance(settings, WithTrees) and settings.trees == PARSED:
-        twins = [
-            twin for source in dict.fromkeys(other.trees for other in siblings) for twin in same_but({"trees": source})
-        ]
-    is_own_control = bool(ablation) and ablation.items() <= values.items()
-    extends = system.parent is not None or plainer or isinstance(settings, WithTrees)
-    is_plain = not named and (type(settings) is FineTuning or is_own_control or not extends)
-    return Controls(system.parent or next(iter([*matching, *plainer]), control), control, twins, is_plain)
+    if system.reads_trees and not control_trees(system, config):
+        sources = dict.fromkeys(other.trees for other in siblings if control_trees(other, config))
+        twins = [twin for source in sources for twin in same_but({"trees": source})]
+    is_plain = not named and (_is_baseline(system) or bool(ablation and ablation.items() <= values.items()))
+    lacks_control = not is_plain and control is None and bool(system.parent or plainer)
+    return Controls(system.parent or next(iter(matching), control), control, twins, is_plain, lacks_control)
+
+
+def control_trees(system: System, config: Config) -> str | None:
+    """The name of the trees without syntax that it reads on either side, if it does."""
+    if not system.reads_trees:
+        return None
+    names = [system.trees]
+    if system.trees == PARSED:
+        langs = config.params.data.langs[: 2 if system.method.uses_spans else 1]
+        names = [config.parsers[lang].name for lang in langs if lang in config.parsers]
+    return next((name for name in names if find_parser(name).is_control), None)
+
+
+def _is_baseline(system: System) -> bool:
+    return vars(type(system.method)).get("is_baseline", False)

@@ -39,6 +39,17 @@ class ParserChoice:
     def entry(self) -> dict[str, Any]:
         return {"parser": self.name, **self.parser.settings.model_dump(mode="json")}
 
+    def keyed_entry(self) -> Any:
+        """The entry without the names of its files, whose content is in the key instead."""
+        names = set(self.parser.files().values())
+
+        def unnamed(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(unnamed, value))
+            return "FILE" if isinstance(value, str) and value in names else value
+
+        return {key: value if key == "parser" else unnamed(value) for key, value in self.entry().items()}
+
 
 def no_parser(lang: str) -> str:
     return (

@@ -35,7 +35,7 @@ class Evaluation(Section):
 class Example(Section):
     source: Text
     target: Text
-    span: Text | None = None  # some of the source's words; None: its longest phrase but the whole
+    span: Text | None = None  # some of the source's words; None: the phrase nearest to half its length
 
 
 class Analysis(Section):

@@ -35,6 +35,7 @@ class Truecaser:
         # sacremoses' own loader stops at two million words, fewer than WMT's German has.
         entries = list(read_tokens(path))
         self._truecaser = MosesTruecaser()
+        self._truecaser.split_xml = str.split  # it is shown no tags, and searching for them is half of its time
         self._truecaser.model = {
             "best": {forms[0].lower(): forms[0] for forms in entries},
             "known": {form for forms in entries for form in forms},

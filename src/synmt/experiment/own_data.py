@@ -59,7 +59,7 @@ _SIZES = (
 def params_for(own: OwnData, template: Path, folder: Path, resize: bool) -> str:
     """The template's text with its data and parsers replaced. Every file is read, so a fault shows now."""
     yaml = YAML()
-    yaml.width = 120
+    yaml.width = 1000
     params, reading = yaml.load(template), own.reading
     files = {name: _inline([_from(folder, path) for path in paths]) for name, paths in own.files.items()}
     data: dict[str, Any] = {"langs": _inline(reading.langs), "train": files["train"]}
@@ -84,7 +84,8 @@ def params_for(own: OwnData, template: Path, folder: Path, resize: bool) -> str:
     params["data"].yaml_add_eol_comment(
         "kept out of training; a test set that you add later retrains nothing", "keep_out", column=0
     )
-    params.yaml_set_comment_before_after_key("parsing", before="\n")
+    for key in ("parsing", "subwords", "systems"):
+        params.yaml_set_comment_before_after_key(key, before="\n")
     params["parsing"]["shards"] = min(max(words // 2_000_000, 2), 128)
     params["parsing"]["parsers"].clear()
     params["parsing"]["parsers"].update({lang: entry for lang in reading.langs if (entry := _parser(lang))})

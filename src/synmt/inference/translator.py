@@ -40,10 +40,12 @@ class Translator:
         self._casing, self._detokenizer = Casing(files["casing.json"].parent), Tokenizer(target)
         tokenizer, words = Tokenizer(source, settings["plain_apostrophes"]), Vocabulary.load(files[VOCABULARY])
         self._preparer = Preparer("source", tokenizer, self._casing, files[CODES], words)
+        gets_leaves = False
         if parse and settings["parser"]:
             choice = ParserChoice.read(settings["parser"], source, "parser")
             self._preparer.add_parser(choice, bundle.parser_files(), settings["binarize"], device)
-        elif settings["trained_on_leaves"]:
+            gets_leaves = choice.parser.tokenizes()
+        if settings["trained_on_leaves"] and not gets_leaves:
             log.warning("This model was trained on the leaves of given trees. New text gets Moses' tokens instead.")
         self.flat_trees = 0  # lines so far that the parser failed on
 

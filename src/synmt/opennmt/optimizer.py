@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 import torch
+import torch._dynamo  # every optimiser needs it; imported here, forked jobs find it loaded
 from onmt.utils.optimizers import Optimizer as OpenNMTOptimizer
 from torch import nn
 

@@ -1,6 +1,5 @@
 """Running one job. Every rule calls `python -m synmt.pipeline.execute STORE STEP/KEY`."""
 
-import atexit
 import errno
 import gc
 import logging
@@ -9,7 +8,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -43,7 +42,7 @@ def execute(order: Order, store: Store) -> None:
         with _logging(order.name, scratch / LOG):
             _check_unchanged(order)
             task = Task(order.recipe["settings"] | order.hints, inputs, output, scratch, order.device, order.processes)
-            if report := pkgutil.resolve_name(STEPS[order.recipe["step"]].function)(task):
+            if (report := pkgutil.resolve_name(STEPS[order.recipe["step"]].function)(task)) is not None:
                 write_json(output / REPORT, report)
             _check_unchanged(order)
             log.info("done in %s", duration(time.monotonic() - started))
@@ -110,10 +109,18 @@ def quiet_dependencies() -> None:
     warnings.filterwarnings("ignore", message=".*arg_constraints")
 
 
-def main(root: str, job_id: str) -> None:
-    gc.set_threshold(50_000)  # collecting while torch is imported, and again at exit, costs a job seconds
-    atexit.register(gc.freeze)
+def prepare(job_id: str) -> None:
+    """Imports the job's step. If that fails, the job meets the same error and logs it."""
     quiet_dependencies()
+    gc.disable()  # collecting what torch's import makes, then and ever after, costs a job seconds
+    with suppress(Exception):
+        pkgutil.resolve_name(STEPS[job_id.partition("/")[0]].function)
+    gc.freeze()
+    gc.enable()
+
+
+def run(root: str, job_id: str) -> int:
+    """Returns the exit status."""
     store = Store(Path(root))
     order = Order.load(store, job_id)
     try:
@@ -121,17 +128,22 @@ def main(root: str, job_id: str) -> None:
             add_plugins(Path(PLUGINS))
         execute(order, store)
     except SynmtError as error:
-        sys.exit(f"[{order.name}] Error: {error}")
+        fault = str(error)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        sys.exit(
-            f"[{order.name}] Error: the disk is full ({error.strerror}). Finished jobs and checkpoints are kept. "
+        fault = (
+            f"the disk is full ({error.strerror}). Finished jobs and checkpoints are kept. "
             "Make room (`synmt prune` may help), and run the same command again."
         )
     except KeyboardInterrupt:
-        sys.exit(130)
+        return 130
+    else:
+        return 0
+    print(f"[{order.name}] Error: {fault}", file=sys.stderr)
+    return 1
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    prepare(sys.argv[2])
+    sys.exit(run(*sys.argv[1:]))

@@ -17,8 +17,9 @@ Loaded = tuple[ParserChoice, dict[str, Input]]
 
 def parser_job(step: str, name: str, choice: ParserChoice, inputs: Mapping[str, Input], **settings: Any) -> Job:
     parser = choice.parser
-    settings |= {"parser": choice.entry(), "lang": parser.lang}
-    return Job(step, name, settings, inputs, ((PARSERS, choice.name),), parser.libraries, int(parser.uses_gpu))
+    settings |= {"parser": choice.keyed_entry(), "lang": parser.lang}
+    plugins, hints = ((PARSERS, choice.name),), {"parser": choice.entry()}
+    return Job(step, name, settings, inputs, plugins, parser.libraries, int(parser.uses_gpu), hints)
 
 
 def parser_files(choice: ParserChoice, label: str, files: Files, borrowed: Output | None = None) -> dict[str, Input]:
@@ -36,10 +37,10 @@ def parser_files(choice: ParserChoice, label: str, files: Files, borrowed: Outpu
 class Parsers:
     def __init__(self, config: Config, files: Files) -> None:
         self._langs = dict(zip(SIDES, config.params.data.langs, strict=True))
-        self._choices, self._files = config.parsers, files
+        self.choices, self._files = config.parsers, files
 
     def tokenizes(self, side: str) -> bool:
-        choice = self._choices.get(self._langs[side])
+        choice = self.choices.get(self._langs[side])
         return bool(choice and choice.parser.tokenizes())
 
     def choice(self, side: str, source: str = PARSED) -> ParserChoice:
@@ -47,9 +48,9 @@ class Parsers:
         lang = self._langs[side]
         if source != PARSED:
             return ParserChoice.read({"parser": source}, lang, f"trees: {source}")
-        if lang not in self._choices:
+        if lang not in self.choices:
             raise SynmtError(no_parser(lang))
-        return self._choices[lang]
+        return self.choices[lang]
 
     def of(self, side: str, set_name: str, source: str = PARSED, borrowed: Output | None = None) -> Loaded:
         general = self.choice(side, source)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import synmt
-from synmt.config.controls import find_controls
+from synmt.config.controls import control_trees, find_controls
 from synmt.config.load import Config
 from synmt.config.sweeps import show
 from synmt.config.systems import System
@@ -25,6 +25,7 @@ def _code() -> list[str]:
     return [
         fingerprint(package / "report"),
         fingerprint(package / "evaluation"),
+        fingerprint(package / "steps/report.py"),
         checksum(package / "report/templates"),
     ]
 
@@ -47,15 +48,16 @@ class ReportPlan:
         self._add("inputs", self._names(lambda system: system.name in varied))
         self._add("length", main)
         for sweep in config.sweeps:
-            control = find_controls(next(s for s in self._main if s.name == sweep.system), self._main).control
-            members = [*sweep.members, *([control.name] if control else [])]
+            controls = [
+                find_controls(system, config).control for system in config.systems if system.name in sweep.members
+            ]
+            members = [*sweep.members, *(control.name for control in controls if control)]
             settings = {
                 "system": sweep.system,
                 "key": sweep.key,
                 "values": list(map(show, sweep.values)),
                 "numeric": all(type(value) in (int, float) for value in sweep.values),
                 "members": sweep.members,
-                "control": control and control.name,
             }
             self._add("sweep", members, f"sweep-{file_name(sweep.system)}-{sweep.key}", **settings)
         self._add("alignment", aligners)
@@ -98,12 +100,13 @@ class ReportPlan:
         return settings, inputs
 
     def _about(self, system: System) -> dict[str, Any]:
-        controls = find_controls(system, self._main)
+        controls = find_controls(system, self._config)
         return {
             "name": system.name,
             "family": system.root.method.architecture or system.root.method_name,
             "streams": system.root.method.streams(),
-            "trees": system.trees if system.reads_trees else None,
+            "reads_trees": system.reads_trees,
+            "control_trees": control_trees(system, self._config),
             "fine_tuned": system.parent is not None,
             "swept": system not in self._main,
             "curves": dict(system.method.curves),

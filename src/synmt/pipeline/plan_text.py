@@ -1,5 +1,6 @@
 """The jobs that turn files into tokenised training, validation and test sets."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,9 +34,10 @@ def plan_sets(data: Data, files: Files, parsers: Parsers) -> dict[str, TextSet]:
     given = {name: Output(_tokenize(name, data, files, parsers)) for name in _known_corpus(data) | _own(data)}
     tests = [name for name in given if name not in MAIN_SETS]
     kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
-    for key, names, valid in (("keep_out", kept_out, {*tests, "test"}), ("sizes", data.sizes, given)):
-        if unknown := [name for name in names if name not in valid]:
-            raise SynmtError(f"data.{key}: no such set is named {unknown[0]!r}. {suggest(unknown[0], valid)}")
+    _check_names("data.keep_out", kept_out, {*tests, "test"})
+    _check_names("data.sizes", data.sizes, given)
+    for choice in parsers.choices.values():
+        _check_names(choice.where, choice.parser.named_sets(), {*given, "example", "smultron"})
     if data.valid_every and "valid" in given:
         raise SynmtError("data.valid_every: there is a validation set already. Remove one of the two.")
     drawn = [name for name in ("valid", "test") if name in ("valid", *kept_out) and name not in given]
@@ -45,6 +47,12 @@ def plan_sets(data: Data, files: Files, parsers: Parsers) -> dict[str, TextSet]:
     split = Job("split", "split", settings, {name: given[name] for name in given if name in (*MAIN_SETS, *kept_out)})
     sets = {name: TextSet(split / name, "train") for name in ("train", *drawn)}
     return {name: sets.get(name) or TextSet(given[name], name) for name in (*MAIN_SETS, *kept_out, *tests)}
+
+
+def _check_names(where: str, names: Iterable[str], valid: Collection[str]) -> None:
+    for name in names:
+        if name not in valid:
+            raise SynmtError(f"{where}: no such set is named {name!r}. {suggest(name, valid)}")
 
 
 def plan_probe_sets(params: Params, files: Files, parsers: Parsers) -> dict[str, TextSet]:
@@ -77,16 +85,17 @@ def _tokenize(name: str, data: Data, files: Files, parsers: Parsers) -> Job:
 
 
 def _tokenizing(name: str, settings: dict[str, Any], inputs: dict[str, Input], data: Data, parsers: Parsers) -> Job:
+    hints: dict[str, Any] = {"size": data.sizes.get(name)}
     plugins = []
     if data.plain_apostrophes:
         settings["plain_apostrophes"] = True
     for side in SIDES:
         if parsers.tokenizes(side):
             choice, loaded = parsers.of(side, name)
-            settings[f"{side}_parser"] = choice.entry()
+            settings[f"{side}_parser"], hints[f"{side}_parser"] = choice.keyed_entry(), choice.entry()
             inputs |= {f"{side}_parser.{role}": file for role, file in loaded.items()}
             plugins.append((PARSERS, choice.name))
-    return Job("tokenize", f"tokenize/{name}", settings, inputs, tuple(plugins), hints={"size": data.sizes.get(name)})
+    return Job("tokenize", f"tokenize/{name}", settings, inputs, tuple(plugins), hints=hints)
 
 
 def _own(data: Data) -> dict[str, list[str]]:

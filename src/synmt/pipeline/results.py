@@ -34,6 +34,8 @@ def finish(plan: Plan) -> str:
     }
     write_json(_RUN, {"format": FORMAT, "report": plan.report.id, "files": names, "jobs": figures})
     summary = (report / SUMMARY).read_text(encoding="utf-8")
+    if others := sorted(set(files_in(RESULTS, ["tables/*", "figures/*"])).difference(names)):
+        summary += f"These files in {RESULTS}/ are not this run's: {', '.join(others)}\n"
     return f"{summary}\nThe tables are in {RESULTS}/, and {RESULTS / 'report.html'} shows them with the figures.\n"
 
 

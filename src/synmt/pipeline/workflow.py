@@ -13,15 +13,19 @@ from synmt.download.fetch import allowed_sources
 from synmt.download.mirrors import mirror_folders
 from synmt.errors import SynmtError
 from synmt.pipeline.artifacts import restore
+from synmt.pipeline.dependencies import check_dependencies
 from synmt.pipeline.gpus import local_gpus
 from synmt.pipeline.job import with_ancestors
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
 from synmt.pipeline.results import finish, show
 from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
+from synmt.pipeline.warm import start_server
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
-_ENVIRONMENT = "MALLOC_MMAP_THRESHOLD_=1073741824 MALLOC_TRIM_THRESHOLD_=1073741824 TOKENIZERS_PARALLELISM=false"
+_ENVIRONMENT = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(1 << 30))
+_ENVIRONMENT["TOKENIZERS_PARALLELISM"] = "false"
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _PYTHON = f"{shlex.quote(sys.executable)} -P -m"
 
 
@@ -35,6 +39,7 @@ def _exit_on_error() -> Iterator[None]:
 
 class _Rules(ABC):
     _launcher = ""
+    _forks = False
 
     @abstractmethod
     def _order(self, job_id: str) -> Order: ...
@@ -47,8 +52,9 @@ class _Rules(ABC):
         return f"logs/{step}/{{key}}.log"
 
     def command(self, step: str) -> str:
-        run = f"{_PYTHON} synmt.pipeline.execute {STORE.root} {step}/{{wildcards.key}}"
-        return f"{_ENVIRONMENT} {self._launcher}{run} 2>&1 | tee {{log}} >&2"
+        run = f"{_PYTHON} synmt.pipeline.{'warm' if self._forks else 'execute'} {STORE.root} {step}/{{wildcards.key}}"
+        environment = " ".join(f"{name}={value}" for name, value in _ENVIRONMENT.items())
+        return f"{environment} {self._launcher}{run} 2>&1 | tee {{log}} >&2"
 
 
 class Workflow(_Rules):
@@ -56,6 +62,7 @@ class Workflow(_Rules):
 
     def __init__(self, snakemake: Any) -> None:
         with _exit_on_error():
+            check_dependencies()
             config = load_config(Path(PARAMS_FILE))
             self._plan = Plan(config)
             if "mirror" in allowed_sources():
@@ -68,6 +75,8 @@ class Workflow(_Rules):
             if "gpu" not in snakemake.global_resources:
                 snakemake.register_resource("gpu", len(gpus))
             self._launcher = f"{_PYTHON} synmt.pipeline.gpus {STORE.own('gpus', '')} {{params.gpus}} "
+        else:
+            self._forks = sys.platform == "linux" and all(order.threads == 1 for order in self._orders.values())
 
     def _order(self, job_id: str) -> Order:
         return self._orders[job_id]
@@ -97,6 +106,8 @@ class Workflow(_Rules):
             self._lock = STORE.claim()
         for order in self._orders.values():
             order.save(STORE)
+        if self._forks:
+            self._server = start_server(_ENVIRONMENT | _ONE_THREAD)
 
     def finish(self) -> None:
         # This runs in one of Snakemake's threads, where `sys.exit` would leave it waiting for ever.

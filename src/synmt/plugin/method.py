@@ -19,6 +19,8 @@ class Method(Generic[S]):
     Settings: ClassVar[type[Optimization]]
     # The kind of network that it defines, or the only kind that it can fine-tune.
     architecture: ClassVar[str | None] = None
+    # Whether it has no idea of its own to test, and so can be another method's control. Subclasses do not inherit it.
+    is_baseline: ClassVar[bool] = False
     # Whether training batches carry the spans of both sides' trees.
     uses_spans: ClassVar[bool] = False
     # Whether its auxiliary objective has `align`, and so gets the analyses of alignment.

@@ -26,6 +26,8 @@ class Parser(ABC, Generic[S]):
     borrows_trees: ClassVar[bool] = False
     # Whether what it loads quotes the corpus, which a model card then says.
     holds_sentences: ClassVar[bool] = False
+    # Whether its trees hold no syntax of their sentence.
+    is_control: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
 
     def __init__(self, settings: S, lang: str) -> None:
@@ -35,6 +37,10 @@ class Parser(ABC, Generic[S]):
     def for_set(self, name: str) -> Self:
         """The parser of one set, where sets have files of their own. Another set's files then rerun nothing here."""
         return self
+
+    def named_sets(self) -> list[str]:
+        """Those for which `for_set` differs, so that a misspelt one is refused."""
+        return []
 
     def files(self) -> dict[str, str]:
         """The paths and `catalog:` names that it needs, by role. It raises if it cannot serve the language."""

@@ -70,10 +70,10 @@ def level(axes: Axes, name: str, value: float, style: str = "--") -> None:
 
 
 def by_update(histories: Sequence[Sequence[Mapping[str, Any]]], key: str) -> Series:
-    """One figure of each seed's validations."""
+    """One figure of each seed's validations, for as long as every seed has it."""
     points: dict[float, list[float]] = {}
     for history in histories:
         for record in history:
             if record.get(key) is not None:
                 points.setdefault(record["update"], []).append(record[key])
-    return dict(sorted(points.items()))
+    return {update: points[update] for update in sorted(points) if len(points[update]) == len(histories)}

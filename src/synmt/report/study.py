@@ -18,7 +18,8 @@ class System:
     name: str
     family: str  # its architecture
     streams: Sequence[str]
-    trees: str | None  # None if it reads none
+    reads_trees: bool
+    control_trees: str | None  # their name, if its trees hold no syntax
     fine_tuned: bool
     swept: bool
     curves: Mapping[str, str]

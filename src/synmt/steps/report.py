@@ -1,11 +1,11 @@
 """An analysis of finished runs, the page of examples, and the report that gathers the analyses."""
 
-import pkgutil
 import shutil
 
 from synmt.files import write_lines
 from synmt.layout import RESULT_FILES, SUMMARY
 from synmt.report import pages
+from synmt.report.analyses import ANALYSES
 from synmt.report.examples import contrasts
 from synmt.report.sections import Section
 from synmt.report.study import Study
@@ -16,8 +16,7 @@ from synmt.steps.task import Task
 def analyze(task: Task) -> None:
     folder = task.output / RESULT_FILES
     folder.mkdir()
-    analysis = pkgutil.resolve_name(f"synmt.report.analyses.{task.settings['kind']}:analyze")
-    section: Section = analysis(Study(task.settings, task.inputs), folder)
+    section = ANALYSES[task.settings["kind"]](Study(task.settings, task.inputs), folder)
     section.save(task.output)
     for table in section.tables:
         write_table(table, folder / "tables")

@@ -1,7 +1,6 @@
 """Moving a tree from words onto subwords."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import accumulate
 
 import numpy as np
@@ -11,8 +10,6 @@ from synmt.escaping import escape
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.linearize import NULL_PARSE, linearize, unlexicalized
 from synmt.trees.tree import Span, Tree
-
-_escaped = cache(escape)
 
 
 def project_spans(spans: Sequence[Span], pieces: Sequence[Sequence[str]]) -> list[Span]:
@@ -24,7 +21,7 @@ def project_spans(spans: Sequence[Span], pieces: Sequence[Sequence[str]]) -> lis
 def span_row(tree: Tree | None, pieces: Sequence[Sequence[str]], labels: Vocabulary) -> list[int]:
     """Each span's first piece, last piece and label. A flat tree says nothing about its sentence, so it has none."""
     spans = [] if tree is None or tree.is_flat else project_spans(tree.spans(), pieces)
-    ids = labels.encode(_escaped(span.label) for span in spans)
+    ids = labels.encode(escape(span.label) for span in spans)
     return [number for span, label in zip(spans, ids, strict=True) for number in (span.first, span.last, label)]
 
 

@@ -13,7 +13,7 @@ from synmt.trees.linearize import lexicalized
 from synmt.trees.tree import Span, Tree
 
 _TOKEN = re.compile(
-    r"\(\s*(?P<tag>[^\s()]+)\s+(?P<word>[^\s()]+)\s*\) | \(\s*(?P<label>[^\s()]*) | \) | (?P<stray>[^\s()]+)",
+    r"\(\s*(?P<tag>[^\s()]+)\s+(?P<word>[^\s()]+)\s*\) | (\()\s*(?P<label>[^\s()]*) | \) | (?P<stray>[^\s()]+)",
     re.VERBOSE,
 )
 _WRAPPERS = {"", "ROOT", "TOP", "VROOT", "S1"}
@@ -29,33 +29,35 @@ def parse_tree(text: str, max_depth: float = math.inf) -> Tree:
     """Reads one tree, without its wrapper, its traces and the phrases that hold only traces."""
     words: list[str] = []
     tags: list[str] = []
-    phrases: list[Span] = []
+    opened: list[tuple[str, int]] = []  # each phrase's label and first word
+    ends: dict[int, int] = {}
     unclosed: list[int] = []
-    for number, token in enumerate(_TOKEN.finditer(text)):
-        if token["stray"]:
-            raise ValueError(f"the word {token['stray']!r} has no part-of-speech node of its own")
+    for number, (tag, word, opening, label, stray) in enumerate(_TOKEN.findall(text)):
+        if stray:
+            raise ValueError(f"the word {stray!r} has no part-of-speech node of its own")
         if number and not unclosed:
             raise ValueError("text follows the tree's last bracket")
-        if token["word"]:
-            if token["tag"] != _TRACE:
-                words.append(unescape(token["word"]))
-                tags.append(unescape(token["tag"]))
-        elif token["label"] is not None:
-            unclosed.append(len(phrases))
+        if word:
+            if tag != _TRACE:
+                words.append(unescape(word))
+                tags.append(unescape(tag))
+        elif opening:
+            unclosed.append(len(opened))
+            opened.append((label, len(words)))
             if len(unclosed) > max_depth:
                 raise ValueError(f"the tree is over {max_depth:,} levels deep")
-            phrases.append(Span(unescape(token["label"]), len(words), -1))
         elif unclosed:
-            index = unclosed.pop()
-            phrases[index] = phrases[index]._replace(last=len(words) - 1)
+            ends[unclosed.pop()] = len(words)
         else:
             raise ValueError("a bracket closes that was never opened")
     if unclosed:
         raise ValueError("a bracket is never closed")
-    if phrases and phrases[0].label in _WRAPPERS:
-        del phrases[0]
-    kept = tuple(phrase for phrase in phrases if phrase.label and phrase.first <= phrase.last)
-    return Tree(tuple(words), tuple(tags), kept)
+    phrases = [
+        Span(unescape(label), first, ends[place] - 1)
+        for place, (label, first) in enumerate(opened)
+        if label and first < ends[place] and (place or label not in _WRAPPERS)
+    ]
+    return Tree(tuple(words), tuple(tags), tuple(phrases))
 
 
 def read_trees(path: Path, sentences: Iterable[Sequence[str]]) -> Iterator[Tree]:

@@ -54,6 +54,7 @@ class _Rnn(Method[S]):
 
 class Seq2Seq(_Rnn[RnnSettings]):
     Settings = RnnSettings
+    is_baseline = True
 
 
 class Parse2Seq(_Rnn[Parse2SeqSettings]):

@@ -41,11 +41,13 @@ def analyze(study: Study, folder: Path) -> Section:
             tables.append(Table(f"alignment-{set_name}", title, columns, rows, f"{study.caveats([])} {caption}"))
 
     # Other trees have other spans, and so other baselines.
-    first = next(iter(probes.values()))[0]["valid"]
+    first = probes[min(probes, key=lambda name: bool(study.systems[name].control_trees))][0]["valid"]
     alike = {name: own for name, own in probes.items() if own[0]["valid"]["position"] == first["position"]}
     figures = []
     if first["position"]["top1"] is not None:
-        figures.append(Figure("alignment", "Top-1 agreement on valid during fine-tuning"))
+        others = ", ".join(name for name in probes if name not in alike)
+        caption = f"Left out, since they have other trees: {others}." if others else ""
+        figures.append(Figure("alignment", "Top-1 agreement on valid during fine-tuning", caption))
         with drawing(folder, "alignment", "updates", "top-1 agreement") as axes:
             histories = {study.label(name): [probe["valid"]["during"] for probe in own] for name, own in alike.items()}
             plot(axes, {name: by_update(own, "top1") for name, own in histories.items()})

@@ -33,4 +33,5 @@ def analyze(study: Study, folder: Path) -> Section:
     draw("finetuning-bleu", "Fine-tuning", tuned, "valid_bleu", "validation BLEU", caption)
     for key, label in {key: label for system in study.systems.values() for key, label in system.curves.items()}.items():
         draw(f"objective-{key.replace('_', '-')}", "The method's objective", list(study.systems), key, label)
-    return Section("Learning curves", figures=figures)
+    seeds = ["Means and standard deviations, until the first seed stopped."] if len(study.seeds) > 1 else []
+    return Section("Learning curves", seeds, figures=figures)

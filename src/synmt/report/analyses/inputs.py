@@ -23,6 +23,8 @@ def analyze(study: Study, folder: Path) -> Section:
                 own = [[r[output_name(s, given)]["encoder_weights"][-1] for r in reports] for s in study.sets]
                 weights.append([*start, *map(spread, own)])
     columns, caveats = ["system", "input", *study.sets], study.caveats(study.sets)
+    if any("unlex" in system.streams for system in study.systems.values()):
+        caveats += " An encoder of unlexicalised parses knows no word, so it reads each as the unknown token."
     tables = [Table("inputs", "BLEU by input at test time", columns, scores, caveats, text_columns=2)]
     if weights:
         caption = "The mean attention over encoders, while the decoder reads the references. 0.5 is an even split."

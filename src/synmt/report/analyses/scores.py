@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
 from synmt.files import write_json
 from synmt.report.cells import spread
@@ -13,9 +14,9 @@ from synmt.report.sections import Section, Table
 from synmt.report.study import Study
 
 _MARKS = (
-    "↑ and ⇑ mark a gain over the system's baseline (the model that it starts from or extends) at p < 0.05 and 0.01 "
-    "by the sign test, in every seed and with Holm's correction; ↓ and ⇓ a loss. That test sees neither the luck of "
-    "training nor the effect of more updates; the verdict does."
+    "↑ and ⇑ mark a gain over the system's baseline (the model that it starts from, or else the plain one with its "
+    "settings) at p < 0.05 and 0.01 by the sign test, in every seed and with Holm's correction; ↓ and ⇓ a loss. That "
+    "test sees neither the luck of training nor the effect of more updates; the verdict does."
 )
 
 
@@ -43,6 +44,8 @@ def analyze(study: Study, folder: Path) -> Section:
     for metric in figures:
         if metric.startswith("bleu_") and metric != "bleu_signature":
             title = f"BLEU, {metric.removeprefix('bleu_')}"
+            if "case:lc" in figures["bleu_signature"] and "lowercased" not in title:
+                title += ", lowercased"
             tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
     return Section("Scores", tables=tables)
 
@@ -62,7 +65,7 @@ def _marks(study: Study, names: list[str], set_name: str) -> dict[str, str]:
 def _mark(result: Comparison) -> str:
     """The sign test counts sentences, and may point against BLEU. Then there is no mark."""
     first = result.sign_tests[0]
-    if result.sign_p_holm >= 0.05 or (first.rises - first.falls) * result.difference <= 0:
+    if result.sign_p_holm >= LEVEL or (first.rises - first.falls) * result.difference <= 0:
         return ""
     return " " + ("↑⇑" if result.difference > 0 else "↓⇓")[result.sign_p_holm < 0.01]
 

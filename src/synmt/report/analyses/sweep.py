@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import mean
 
-from synmt.report.cells import signed, spread
+from synmt.report.cells import NONE, signed, spread
 from synmt.report.figures import drawing, level, plot
 from synmt.report.sections import Figure, Section, Table
 from synmt.report.study import Study
@@ -17,7 +17,7 @@ _ALIGNMENT = {
 
 def analyze(study: Study, folder: Path) -> Section:
     settings = study.settings
-    name, key, values, members, control = (settings[k] for k in ("name", "key", "values", "members", "control"))
+    name, key, values, members = (settings[k] for k in ("name", "key", "values", "members"))
     title = f"{settings['system']}: {key}"
     scores = [study.scores(member, "valid") for member in members]
     columns, caption = [key, "BLEU"], f"On valid. {study.caveats(['valid'])}"
@@ -25,12 +25,15 @@ def analyze(study: Study, folder: Path) -> Section:
         [value + study.label(member).removeprefix(member), spread(own)]
         for value, member, own in zip(values, members, scores, strict=True)
     ]
-    if control:
-        control_bleu = mean(study.scores(control, "valid"))
+    controls = [study.systems[member].control for member in members]
+    levels = {control: mean(study.scores(control, "valid")) for control in controls if control}
+    if levels:
         columns.append("Δ")
-        caption += f" Δ is against {control}, at {control_bleu:.2f}."
-        for row, own in zip(rows, scores, strict=True):
-            row.append(signed(mean(own) - control_bleu))
+        caption += (
+            f" Δ is against each row's own control: {', '.join(f'{c} at {bleu:.2f}' for c, bleu in levels.items())}."
+        )
+        for row, own, control in zip(rows, scores, controls, strict=True):
+            row.append(signed(mean(own) - levels[control]) if control else NONE)
     probes = [study.reports(member, "probe") for member in members]
     for column, (set_name, figure) in _ALIGNMENT.items():
         if measured := [probe[set_name] for own in probes for probe in own if set_name in probe]:
@@ -43,8 +46,8 @@ def analyze(study: Study, folder: Path) -> Section:
     with drawing(folder, name, key, "validation BLEU") as axes:
         plot(axes, {settings["system"]: dict(enumerate(scores))}, joined=settings["numeric"])
         axes.set_xticks(range(len(values)), values)
-        if control:
-            level(axes, control, control_bleu)
+        if levels and len(set(controls)) == 1:
+            level(axes, *next(iter(levels.items())))
     return Section(
         f"Sweep of {title}", tables=[Table(name, title, columns, rows, caption)], figures=[Figure(name, title)]
     )

@@ -49,6 +49,8 @@ def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found
 def _verdict(study: Study, system: System, found: Found) -> Verdict:
     if notes := study.training_notes(system.name):
         return Verdict(system.name, "no verdict", f"Its training was not the method's: {'; '.join(notes)}.")
+    if system.control and (notes := study.training_notes(system.control)):
+        return Verdict(system.name, "no verdict", f"Its control, {system.control}, has a note: {'; '.join(notes)}.")
     if not (result := found.get((system.name, str(system.control)))):
         advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
         return Verdict(system.name, "no verdict", f"This run has no control for it. {advice}")
@@ -60,8 +62,10 @@ def _verdict(study: Study, system: System, found: Found) -> Verdict:
                 "worse": "Real trees did worse than",
                 "not distinguishable": "Real trees were not distinguishable from",
             }[other.verdict]
-            sentences.append(f"{outcome} {study.systems[twin].trees} trees ({signed(other.difference)}).")
-    if system.trees and not any((system.name, twin) in found for twin in system.twins):
+            sentences.append(f"{outcome} {study.systems[twin].control_trees} trees ({signed(other.difference)}).")
+    if system.control_trees:
+        sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
+    elif system.reads_trees and not any((system.name, twin) in found for twin in system.twins):
         sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
     return Verdict(system.name, result.verdict, " ".join(sentences))
 

@@ -109,18 +109,19 @@ PINNED = {
     "download": (1, "0532a6304dda"),
     "tokenize": (1, "a682b15e6b3a"),
     "split": (1, "de547bbd35ce"),
-    "truecase": (1, "ff9ffc6d8044"),
+    "truecase": (2, "3e50a6dc09e3"),
     "learn_bpe": (1, "c56cef5449ae"),
     "apply_bpe": (1, "ea527f309319"),
     "parse": (1, "cfb8d0ad8f4d"),
     "merge": (1, "fe0c08fc3dd2"),
     "build_parser": (1, {"trees": 451}),
-    "project": (1, "79e550bb0cde"),
-    "project_held_out": (1, "2835607ba7d7"),
-    "train": (1, pytest.approx(3.9717, abs=0.002)),
-    "translate": (1, "Die Maurd."),
-    "score": (1, pytest.approx(5.1, abs=0.2)),
-    "finetune": (1, pytest.approx(3.9539, abs=0.002)),
+    "project": (2, "208467cf0369"),
+    "project_held_out": (2, "f9443b6cbbd6"),
+    "describe": (1, "0cfb620b3783"),
+    "train": (2, pytest.approx(3.8897, abs=0.002)),
+    "translate": (2, "Der Könid."),
+    "score": (2, pytest.approx(6.2, abs=0.2)),
+    "finetune": (2, pytest.approx(3.8795, abs=0.002)),
 }
 
 
@@ -152,7 +153,11 @@ def test_each_steps_output_is_pinned_to_its_version(params):
     assert found == PINNED
 
 
-PINNED_ALIGNMENT = {"smultron": (1, ""), "pair_spans": (1, ""), "probe": (1, "")}
+PINNED_ALIGNMENT = {
+    "smultron": (1, "828ffa525a41"),
+    "pair_spans": (1, "84be12106e49"),
+    "probe": (1, pytest.approx([0.1383, 1.0, 0.2208], abs=0.03)),
+}
 
 
 def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):

@@ -159,7 +159,7 @@ def test_a_run_that_samples_no_pair_is_marked(workshop):
 
 @pytest.mark.parametrize("schedule", ["joint", "alternate"])
 def test_the_loss_on_fixed_pairs_falls(workshop, schedule):
-    entry = {"updates": 40, "validate_every": 20, "learning_rate": 0.003, "lambda_mim": 1, "schedule": schedule}
+    entry = {"updates": 40, "validate_every": 20, "learning_rate": 0.001, "lambda_mim": 1, "schedule": schedule}
     curve = json.loads((workshop(long=ALIGNER | entry).make("models/long/seed1") / "curve.json").read_text())
     assert [record["eta"] for record in curve] == pytest.approx([1, 0.8**4, 0.8**9])
     assert 0 == curve[0]["pairs_sampled"] < curve[1]["pairs_sampled"] < curve[2]["pairs_sampled"]

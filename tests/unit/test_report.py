@@ -42,7 +42,9 @@ def run_analyses(root, seeds):
     for number, (name, (errors, about)) in enumerate(SYSTEMS.items()):
         common = {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
         common |= {"curves": {}, "baseline": "control", "control": "control", "twins": [], "is_plain": False}
-        systems.append({"name": name, **common, "lacks_control": False, "control_trees": None} | about)
+        systems.append(
+            {"name": name, "number": number, **common, "lacks_control": False, "control_trees": None} | about
+        )
         for seed in seeds:
             output = [" ".join("no" if rng.random() < errors else w for w in line.split()) for line in REFERENCES]
             outputs[name, seed] = output

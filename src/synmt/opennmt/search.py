@@ -6,7 +6,7 @@ from onmt.translate import GNMTGlobalScorer, Translator
 from sacrebleu import BLEU
 
 from synmt.config.schema import Decoding
-from synmt.opennmt.batches import Examples, by_size, validation_batches
+from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import Model
 from synmt.progress import Progress
 from synmt.subwords.bpe import join_pieces
@@ -42,15 +42,18 @@ def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: i
 
 
 @torch.no_grad()
-def source_weights(model: Model, examples: Examples) -> list[float]:
-    """The mean weight on each encoder while the decoder reads the references, if it reports one as `sources`."""
-    weights = []
-    for batch in validation_batches(examples, 2048, model.device):
+def source_weights(model: Model, examples: Examples, max_length: int) -> list[float]:
+    """The mean weight on each encoder while the decoder reads the references, if it reports one as `sources`.
+    Pairs over `max_length` are left out: reading one at once can take more memory than translating it."""
+    weights, sizes = [], examples.sizes()
+    usable = (examples.words.lengths() > 0) & (examples.target.lengths() > 0) & (sizes <= max_length)
+    for indices in by_size(np.flatnonzero(usable), sizes, 512):
+        batch = examples.batch(indices, model.device)
         attention = model.network.eval()(batch["src"], batch["tgt"], batch["srclen"])[1]
         if "sources" not in attention:
             return []
         weights.append(attention["sources"][batch["tgt"][:, 1:, 0].ne(PADDING)])  # (tokens, encoders)
-    return torch.cat(weights).mean(0).tolist()
+    return torch.cat(weights).mean(0).tolist() if weights else []
 
 
 def greedy_bleu(model: Model, examples: Examples) -> float:

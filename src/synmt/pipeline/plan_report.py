@@ -51,7 +51,7 @@ class ReportPlan:
             controls = [
                 find_controls(system, config).control for system in config.systems if system.name in sweep.members
             ]
-            members = [*sweep.members, *(control.name for control in controls if control)]
+            members = [sweep.system, *sweep.members, *(control.name for control in controls if control)]
             settings = {
                 "system": sweep.system,
                 "key": sweep.key,
@@ -103,6 +103,7 @@ class ReportPlan:
         controls = find_controls(system, self._config)
         return {
             "name": system.name,
+            "number": self._config.systems.index(system),
             "family": system.root.method.architecture or system.root.method_name,
             "streams": system.root.method.streams(),
             "reads_trees": system.reads_trees,

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import cycle
 from pathlib import Path
 from statistics import mean, stdev
 from textwrap import fill
@@ -13,9 +12,11 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers. Markers do the same in print.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = "osD^vPX<>*"
+from synmt.report.study import Study
+
+# The first seven are Okabe and Ito's, which stay apart for colour-blind readers. Markers do the same in print.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C564B", "#7F7F7F", "#9467BD")
+_MARKERS = "osD^vPX<>"
 _STYLE: Any = {
     "font.size": 10,
     "text.parse_math": False,
@@ -40,7 +41,7 @@ def drawing(folder: Path, name: str, x_label: str, y_label: str, height: float =
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing")  # the SVG leaves such text to the viewer's fonts
         figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+        axes = figure.add_subplot(xlabel=x_label, ylabel=fill(y_label, 30))
         yield axes
         # Not `get_legend_handles_labels`, which hides a name that starts with an underscore.
         if handles := [line for line in axes.lines if line.get_gid()]:
@@ -51,15 +52,18 @@ def drawing(folder: Path, name: str, x_label: str, y_label: str, height: float =
             figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         figure.savefig(folder / "figures" / f"{name}.svg", metadata={"Date": None, "Creator": None})
+        figure.set_layout_engine(None)  # laid out once is enough, and half of the time
         figure.savefig(folder / "figures" / f"{name}.pdf", metadata={"CreationDate": None})
 
 
-def plot(axes: Axes, series: Mapping[str, Series], joined: bool = True) -> None:
-    """A line for each name, with the standard deviation over seeds as bars."""
-    for (name, points), colour, marker in zip(series.items(), cycle(COLOURS), cycle(_MARKERS)):
+def plot(axes: Axes, study: Study, series: Mapping[str, Series], joined: bool = True) -> None:
+    """A line for each system, the same in every figure, with the standard deviation over seeds as bars."""
+    for name, points in series.items():
+        number = study.systems[name].number
+        colour, marker = COLOURS[number % len(COLOURS)], _MARKERS[number % len(_MARKERS)]
         xs, means = list(points), [mean(values) for values in points.values()]
         style: Any = {"marker": marker, "markersize": 4, "markevery": len(xs) // 12 + 1, "linewidth": 1.4 * joined}
-        axes.plot(xs, means, color=colour, label=name, gid=f"line{len(axes.lines)}", **style)
+        axes.plot(xs, means, color=colour, label=study.label(name), gid=f"line{len(axes.lines)}", **style)
         if deviations := {x: stdev(values) for x, values in points.items() if len(values) > 1}:
             centres = [mean(points[x]) for x in deviations]
             axes.errorbar(list(deviations), centres, list(deviations.values()), fmt="none", ecolor=colour, alpha=0.5)

@@ -16,6 +16,7 @@ from synmt.layout import REPORT, output_name
 @dataclass(frozen=True)
 class System:
     name: str
+    number: int  # its place in params.yaml
     family: str  # its architecture
     streams: Sequence[str]
     reads_trees: bool
@@ -46,9 +47,10 @@ class Study:
         return self.sets[min(1, len(self.sets) - 1)]
 
     def families(self) -> dict[str, list[str]]:
+        """The systems that share a figure: those of one architecture, and those whose baseline has it."""
         families: dict[str, list[str]] = {}
         for system in self.systems.values():
-            families.setdefault(system.family, []).append(system.name)
+            families.setdefault(self.systems.get(str(system.baseline), system).family, []).append(system.name)
         return families
 
     def paths(self, system: str, role: str) -> list[Path]:

@@ -26,7 +26,7 @@ from synmt.subwords.vocabulary import Vocabulary
 def train(task: Task) -> Report:
     device = choose_device(task.device)
     with lead(task.processes, device, partial(_follow, task, plugin_folders())) as team:
-        return {"device": device.type, **_train(task, team)}
+        return {"device": device.type, "torch": str(torch.__version__), **_train(task, team)}
 
 
 def _follow(task: Task, plugins: list[Path], team: Team) -> None:

@@ -39,7 +39,7 @@ def translate(task: Task) -> Report:
                 "stopped_at_max_length": sum(len(pieces) >= decoding.max_length for pieces in hypotheses),
                 "notes": [f"{too_long} {name} references are over decoding.max_length"] if too_long else [],
             }
-            if len(examples.streams) > 1 and (weights := source_weights(model, examples)):
+            if len(examples.streams) > 1 and (weights := source_weights(model, examples, decoding.max_length)):
                 figures[stem]["encoder_weights"] = [round(weight, 4) for weight in weights]
         for note in figures[name]["notes"]:
             log.warning("WARNING: %s", note)

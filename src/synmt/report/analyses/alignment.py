@@ -49,8 +49,8 @@ def analyze(study: Study, folder: Path) -> Section:
         caption = f"Left out, since they have other trees: {others}." if others else ""
         figures.append(Figure("alignment", "Top-1 agreement on valid during fine-tuning", caption))
         with drawing(folder, "alignment", "updates", "top-1 agreement") as axes:
-            histories = {study.label(name): [probe["valid"]["during"] for probe in own] for name, own in alike.items()}
-            plot(axes, {name: by_update(own, "top1") for name, own in histories.items()})
+            histories = {name: [probe["valid"]["during"] for probe in own] for name, own in alike.items()}
+            plot(axes, study, {name: by_update(own, "top1") for name, own in histories.items()})
             level(axes, "position", first["position"]["top1"])
             level(axes, "chance", first["chance"]["top1"], ":")
             axes.set_ylim(0, 1.02)

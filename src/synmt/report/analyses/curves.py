@@ -18,11 +18,11 @@ def analyze(study: Study, folder: Path) -> Section:
             points = by_update(study.reports(system, "curve"), key)
             # A random model's loss would flatten the rest of the curve.
             if points := {x: values for x, values in points.items() if x or study.systems[system].fine_tuned}:
-                series[study.label(system)] = points
+                series[system] = points
         if series:
             figures.append(Figure(name, f"{title}: {label}", caption))
             with drawing(folder, name, "updates", label) as axes:
-                plot(axes, series)
+                plot(axes, study, series)
 
     for number, (family, names) in enumerate(study.families().items(), 1):
         trained = [name for name in names if not study.systems[name].fine_tuned]

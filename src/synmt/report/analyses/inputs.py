@@ -19,8 +19,9 @@ def analyze(study: Study, folder: Path) -> Section:
             start = [study.label(name), " + ".join("words" if s == "words" else shown for s in system.streams)]
             scores.append([*start, *(spread(study.scores(name, set_name, given)) for set_name in study.sets)])
             reports = study.reports(name, "translate")
-            if "encoder_weights" in reports[0]["valid"]:
-                own = [[r[output_name(s, given)]["encoder_weights"][-1] for r in reports] for s in study.sets]
+            stems = [output_name(set_name, given) for set_name in study.sets]
+            own = [[report[stem].get("encoder_weights", [None])[-1] for report in reports] for stem in stems]
+            if any(seeds[0] is not None for seeds in own):
                 weights.append([*start, *map(spread, own)])
     columns, caveats = ["system", "input", *study.sets], study.caveats(study.sets)
     if any("unlex" in system.streams for system in study.systems.values()):

@@ -23,14 +23,14 @@ def analyze(study: Study, folder: Path) -> Section:
     }
     sizes = [f"{members.sum():,}" for members in buckets.values()]
     rows = [["sentences", *sizes], *([study.label(name), *map(spread, own)] for name, own in scores.items())]
-    caption = f"{study.caveats([set_name])} The buckets are of about equal size. BLEU of few sentences is noisy."
+    caption = f"{study.caveats([set_name])} Buckets are cut at the fifths of the set. BLEU of few sentences is noisy."
     table = Table("length", f"BLEU on {set_name} by source words", ["system", *buckets], rows, caption)
 
     figures = []
     for number, (family, names) in enumerate(study.families().items(), 1):
         figures.append(Figure(f"length-{number}", f"{family}: BLEU on {set_name} by source length"))
         with drawing(folder, figures[-1].name, "source words (sentences)", "BLEU") as axes:
-            plot(axes, {study.label(name): dict(enumerate(scores[name])) for name in names})
+            plot(axes, study, {name: dict(enumerate(scores[name])) for name in names})
             axes.set_xticks(range(len(buckets)), [f"{words}\n({n})" for words, n in zip(buckets, sizes, strict=True)])
     return Section("Sentence length", tables=[table], figures=figures)
 

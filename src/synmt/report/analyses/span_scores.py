@@ -64,6 +64,7 @@ def _draw(folder: Path, name: str, example: Any, row: int) -> None:
         variants = example["variants"] or {"score": example["scores"]}
         for (variant, scores), colour, marker in zip(variants.items(), cycle(COLOURS), cycle("osD^v")):
             style: Any = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1}
-            axes.plot(scores[row], range(len(labels)), label=variant, gid=f"line{len(axes.lines)}", **style)
+            variant_id = f"line{len(axes.lines)}" if example["variants"] else None  # a lone line needs no legend
+            axes.plot(scores[row], range(len(labels)), label=variant, gid=variant_id, **style)
         axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
         axes.set(xlim=(-0.03, 1.03), ylim=(len(labels) - 0.5, -0.5))

@@ -10,7 +10,7 @@ from synmt.report.study import Study
 
 _ALIGNMENT = {
     "top-1": ("valid", "top1"),
-    "top-1, inner": ("valid", "inner_top1"),
+    "inner top-1": ("valid", "inner_top1"),
     "SMULTRON top-1": ("smultron", "top1"),
 }
 
@@ -41,10 +41,10 @@ def analyze(study: Study, folder: Path) -> Section:
             for row, seeds in zip(rows, probes, strict=True):
                 row.append(spread([probe[set_name]["after"][figure] for probe in seeds if set_name in probe]))
             if len({probe["position"][figure] for probe in measured}) == 1:
-                caption += f" Position alone gives {column} {spread([measured[0]['position'][figure]])}."
+                caption += f" The position baseline's {column} is {spread([measured[0]['position'][figure]])}."
 
     with drawing(folder, name, key, "validation BLEU") as axes:
-        plot(axes, {settings["system"]: dict(enumerate(scores))}, joined=settings["numeric"])
+        plot(axes, study, {settings["system"]: dict(enumerate(scores))}, joined=settings["numeric"])
         axes.set_xticks(range(len(values)), values)
         if levels and len(set(controls)) == 1:
             level(axes, *next(iter(levels.items())))

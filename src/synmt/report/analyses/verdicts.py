@@ -56,7 +56,10 @@ def _verdict(study: Study, system: System, found: Found) -> Verdict:
         return Verdict(system.name, "no verdict", f"This run has no control for it. {advice}")
     sentences = [f"{signed(result.difference)} BLEU on {study.main_set} against {system.control}.", _certainty(result)]
     for twin in system.twins:
-        if other := found.get((system.name, twin)):
+        if (other := found.get((system.name, twin))) and other.seeds == 1:
+            trees = study.systems[twin].control_trees
+            sentences.append(f"Against {trees} trees it is {signed(other.difference)}. {_certainty(other)}")
+        elif other:
             outcome = {
                 "better": "Real trees did better than",
                 "worse": "Real trees did worse than",
@@ -79,7 +82,7 @@ def _certainty(result: Comparison) -> str:
     if result.seeds > 1:
         return "Every seed gave the same difference, so there is no interval."
     reach = "does not explain" if result.bootstrap_p_holm < LEVEL else "could explain"
-    return f"The choice of test sentences {reach} that (bootstrap p {p_value(result.bootstrap_p_holm)})."
+    return f"The choice of test sentences {reach} that (corrected bootstrap p {p_value(result.bootstrap_p_holm)})."
 
 
 def _table(study: Study, set_name: str, found: Found) -> Table:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import chdir
+from functools import partial
 
 import pytest
 
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.xdist_group("interruption")
 SCHEDULE = {"updates": 200, "validate_every": 20, "learning_rate": 0.01}
 SYSTEMS = {
     "transformer": {"method": "transformer", "patience": None, **SCHEDULE},
-    "aligner": {"method": "syntaligner", "from": "transformer", "schedule": "alternate", **SCHEDULE, "updates": 100},
+    "aligner": {"method": "syntaligner", "from": "transformer", "schedule": "alternate", **SCHEDULE, "updates": 140},
 }
 MODELS = ["transformer/seed1/model.pt", "aligner/seed1/model.pt", "aligner/seed1/auxiliary.pt"]
 
@@ -63,11 +64,14 @@ def test_a_run_killed_in_parsing_training_and_fine_tuning_ends_with_the_same_wei
         except FileNotFoundError:  # a job has just removed its scratch folder
             return []
 
+    def reached(step, update):
+        return any(int(path.stem.partition("-")[2]) >= update for path in found(f".scratch/{step}/*/weights-*.pt"))
+
     kill_when(tmp_path, lambda: found("parse/*/manifest.json"))
     shards = {path: path.stat().st_mtime_ns for path in found("parse/*/trees.txt")}
     kill_when(tmp_path, lambda: len(found("parse/*/manifest.json")) > len(shards))
     for step, update in (("train", 40), ("train", 100), ("finetune", 20), ("finetune", 60)):
-        kill_when(tmp_path, lambda step=step, update=update: found(f".scratch/{step}/*/weights-{update}.pt"))
+        kill_when(tmp_path, partial(reached, step, update))
     assert "interrupted: models/aligner/seed1" in run(tmp_path, "synmt", "status").stdout
 
     run(tmp_path, "snakemake", "--cores", "all")

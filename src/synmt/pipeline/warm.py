@@ -21,7 +21,8 @@ def start_server(environment: dict[str, str]) -> object:
     import subprocess
     import tempfile
 
-    address = os.environ[_ADDRESS] = f"{tempfile.mkdtemp(prefix='synmt-', dir='/tmp')}/socket"  # short, and private
+    parent = None if len(os.fsencode(tempfile.gettempdir())) < 80 else "/tmp"  # a socket's path has 107 bytes at most
+    address = os.environ[_ADDRESS] = f"{tempfile.mkdtemp(prefix='synmt-', dir=parent)}/socket"
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
         listener.listen(1024)

@@ -90,8 +90,10 @@ def _draw(svg: Element, tree: Tree, marks: dict[int, list[int]], baseline: float
     ]
 
     def edge(parent: int, x: float, y: float) -> None:
-        ends = {"x1": places[parent][0], "y1": places[parent][1] - 11 * direction, "x2": x, "y2": y + 11 * direction}
-        SubElement(svg, "line", {key: f"{value:.1f}" for key, value in ends.items()}, stroke="#999")
+        """Slanted for one level and straight from there, so that no two edges cross."""
+        (from_x, from_y), gap = places[parent], 11 * direction
+        points = [(from_x, from_y - gap), (x, from_y - direction * _ROW + gap), (x, y + gap)]
+        SubElement(svg, "polyline", points=" ".join(f"{a:.1f},{b:.1f}" for a, b in points), stroke="#999", fill="none")
 
     for position, word in enumerate(tree.words):
         x = (edges[position] + edges[position + 1]) / 2

@@ -32,9 +32,9 @@ def analyze(study: Study, folder: Path) -> Section:
             cells = [spread(study.scores(name, set_name, metric=metric)) for set_name in study.sets]
             if metric == "bleu":
                 cells = [cell + marks[set_name].get(name, "") for cell, set_name in zip(cells, study.sets, strict=True)]
-            rows.append([study.label(name), _parameters(study, name), *cells])
+            rows.append([study.label(name), *cells, _parameters(study, name)])
         caption = f"{study.caveats(study.sets)} {caption}"
-        return Table(metric.replace("_", "-"), title, ["system", "parameters", *study.sets], rows, caption)
+        return Table(metric.replace("_", "-"), title, ["system", *study.sets, "parameters"], rows, caption)
 
     in_training = "Parameters in brackets are used in training only."
     tables = [

@@ -35,13 +35,16 @@ def analyze(study: Study, folder: Path) -> Section:
         for row, own, control in zip(rows, scores, controls, strict=True):
             row.append(signed(mean(own) - levels[control]) if control else NONE)
     probes = [study.reports(member, "probe") for member in members]
+    by_position = []
     for column, (set_name, figure) in _ALIGNMENT.items():
         if measured := [probe[set_name] for own in probes for probe in own if set_name in probe]:
             columns.append(column)
             for row, seeds in zip(rows, probes, strict=True):
                 row.append(spread([probe[set_name]["after"][figure] for probe in seeds if set_name in probe]))
             if len({probe["position"][figure] for probe in measured}) == 1:
-                caption += f" The position baseline's {column} is {spread([measured[0]['position'][figure]])}."
+                by_position.append(f"{column} {spread([measured[0]['position'][figure]])}")
+    if by_position:
+        caption += f" The position baseline has {', '.join(by_position)}."
 
     with drawing(folder, name, key, "validation BLEU") as axes:
         plot(axes, study, {settings["system"]: dict(enumerate(scores))}, joined=settings["numeric"])

@@ -87,22 +87,29 @@ def _certainty(result: Comparison) -> str:
 
 def _table(study: Study, set_name: str, found: Found) -> Table:
     across_seeds = len(study.seeds) > 1
-    columns = ["system", "against", "verdict", "Δ BLEU", "bootstrap p", "sign test p"]
+    columns = ["system", "against", "Δ BLEU", "bootstrap p", "sign test p"]
     rows = []
     for (system, other), result in found.items():
-        row = [system, other, result.verdict, signed(result.difference)]
+        row = [system, other, signed(result.difference)]
         row += [p_value(result.bootstrap_p_holm), p_value(result.sign_p_holm)]
         if interval := result.interval:
             row += [p_value(result.interval_p_holm), f"{signed(interval.low)} to {signed(interval.high)}"]
             row += [f"{interval.deviation:.2f}", f"{interval.detectable:.2f}"]
         elif across_seeds:
             row += [NONE] * 4
-        rows.append(row)
+        rows.append([*row, result.verdict])
     caption = (
         f"The p-values are two-sided, with Holm's correction for these {len(rows)} comparisons. The bootstrap and the "
         "sign test see only the choice of test sentences."
     )
     if across_seeds:
         columns += ["t test p", "95% interval", "deviation", "detectable"]
-        caption += " The last three columns are of the differences by seed, uncorrected; detectable is at 80% power."
-    return Table(f"comparisons-{set_name}", f"Against controls, on {set_name}", columns, rows, caption, text_columns=3)
+        caption += " The interval, deviation and detectable difference (80% power) are over seeds, and uncorrected."
+    return Table(
+        f"comparisons-{set_name}",
+        f"Against controls, on {set_name}",
+        [*columns, "verdict"],
+        rows,
+        caption,
+        text_columns=2,
+    )

@@ -88,7 +88,7 @@ check_smoke() {
     ! grep -E '^rule_(tokenize|score)_' "$TEST_SLURM_FOLDER/gpus" | grep gpu || fail "these took a GPU."
 
     listed=$(python -c 'import yaml; print(*yaml.safe_load(open("params.yaml"))["systems"], sep="\n")' | sort)
-    scored=$(tail -n +2 results/bleu.tsv | cut -f1 | sort -u)
+    scored=$(tail -n +2 results/bleu.tsv | cut -f1 | grep -v @ | sort -u)
     diff <(echo "$listed") <(echo "$scored") || fail "results/bleu.tsv (>) lacks systems of params.yaml (<)."
     echo "test-slurm: $(wc -l <<<"$completed") Slurm jobs scored $(wc -l <<<"$scored") systems in $SECONDS s."
 }

@@ -1,6 +1,7 @@
 from collections import Counter
 
 import pytest
+from sacremoses import MosesTokenizer
 
 from support import AWKWARD
 from synmt.corpus.casing import Casing, learn_casing
@@ -37,6 +38,11 @@ def test_the_europarl_sample_becomes_running_text_in_either_direction(tmp_path):
 def test_tokenising_is_undone_in_each_languages_way(lang, text, words):
     assert Tokenizer(lang).tokenize(text) == words.split()
     assert Tokenizer(lang).detokenize(words.split()) == text
+
+
+def test_tokens_are_stock_sacremoses_tokens():
+    for line in [*AWKWARD, "Go. Now, e.g. to No. 1.2. or 3. über. Über the U.S. it is."]:
+        assert Tokenizer("en").tokenize(line) == " ".join(MosesTokenizer("en").tokenize(line, escape=False)).split()
 
 
 def test_truecasing_keeps_known_forms_and_one_word_for_each_word(tmp_path):

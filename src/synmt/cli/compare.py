@@ -1,32 +1,18 @@
 """`synmt compare`: output files in, scores and tests out."""
 
-import bz2
-import codecs
-import gzip
 import json
-import lzma
 import re
-import sys
-import unicodedata
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from synmt.cli.output_files import read_output, warn
 from synmt.errors import SynmtError
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
+from synmt.report.sections import Table
+from synmt.report.tables import aligned
 
-_DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
-    ".gz": gzip.decompress,
-    ".bz2": bz2.decompress,
-    ".xz": lzma.decompress,
-}
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-_WIDE_ENCODINGS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
 _KANA_OR_HAN = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _HEADER = [
     "system",
@@ -44,8 +30,8 @@ _HEADER = [
 
 def print_comparison(reference: Path, baseline: Path, systems: Sequence[Path], lang: str | None, as_json: bool) -> None:
     paths = [baseline, *systems]
-    references = _read(reference)
-    outputs = [_read(path) for path in paths]
+    references = read_output(reference)
+    outputs = [read_output(path) for path in paths]
     for path, output in zip(paths, outputs, strict=True):
         if len(output) != len(references):
             raise SynmtError(
@@ -54,53 +40,9 @@ def print_comparison(reference: Path, baseline: Path, systems: Sequence[Path], l
             )
     text = "".join(references)
     if lang not in ("zh", "ja", "ko") and 2 * len(_KANA_OR_HAN.findall(text)) > len(text):
-        _warn(
-            f"{reference} looks Chinese or Japanese. Without `--lang zh` or `--lang ja`, BLEU cannot split its words."
-        )
+        warn(f"{reference} looks Chinese or Japanese. Without `--lang zh` or `--lang ja`, BLEU cannot split its words.")
     scored = compare_outputs(references, outputs, lang)
     print(json.dumps(list(map(_record, paths, scored)), indent=2) if as_json else _table(paths, scored))
-
-
-def _read(path: Path) -> list[str]:
-    """Lines as sacreBLEU reads them. `text_lines` normalises, and that would move the scores."""
-    text = _text(path)
-    if not text:
-        raise SynmtError(f"{path} is empty. It needs one sentence a line.")
-    lines = [line.rstrip() for line in text.removesuffix("\n").split("\n")]
-    if len(lines) == 1 and "\r" in lines[0]:
-        raise SynmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
-    if text.startswith("\ufeff"):
-        _warn(f"{path} starts with a byte-order mark. As in sacreBLEU, it is scored as part of the first word.")
-    if count := sum(not unicodedata.is_normalized("NFC", line) for line in lines):
-        _warn(
-            f"{path} is not in Unicode's composed form (NFC) on {count:,} of its lines. "
-            "As in sacreBLEU, a letter does not match its other form."
-        )
-    return lines
-
-
-def _text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise SynmtError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    try:
-        data = _DECOMPRESS.get(path.suffix.lower(), bytes)(data)
-    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
-        raise SynmtError(f"{path} is cut off or damaged ({error}). Copy or download it again.") from None
-    encoding = next((name for name, marks in _WIDE_ENCODINGS.items() if data.startswith(marks)), "utf-8")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding).count("\n") + 1
-        raise SynmtError(f"{path}, line {line}: these bytes are not {encoding} text. Save it as UTF-8.") from None
-    if "\0" in text:
-        raise SynmtError(f"{path} has a NUL byte, so it is not {encoding} text. Save it as UTF-8.")
-    return text
-
-
-def _warn(message: str) -> None:
-    print(f"Warning: {message}", file=sys.stderr)
 
 
 def _record(path: Path, scored: ScoredOutput) -> dict[str, Any]:
@@ -124,9 +66,7 @@ def _record(path: Path, scored: ScoredOutput) -> dict[str, Any]:
 
 
 def _table(paths: Sequence[Path], scored: Sequence[ScoredOutput]) -> str:
-    rows = [_HEADER, *map(_row, paths, scored)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip() for name, *cells in rows]
+    _, *lines = aligned(Table("compare", "", _HEADER, list(map(_row, paths, scored))))
     notes = [
         f"BLEU: {scored[0].bleu_signature}",
         f"chrF: {scored[0].chrf_signature}",

@@ -10,10 +10,24 @@ _CLITIC = r"(?<=\w’) (?=(?:s|t|d|m|re|ve|ll)\b)"
 _AFTER_APOSTROPHE = {"en": _CLITIC, "de": _CLITIC} | dict.fromkeys(("fr", "it", "ca"), r"(?<=\w’) (?=\w)")
 
 
+class _Moses(MosesTokenizer):
+    """sacremoses builds these sets again at each period inside a line, which can be most of its time."""
+
+    def __init__(self, lang: str) -> None:
+        super().__init__(lang)
+        self._lower, self._letters = frozenset(self.IsLower), frozenset(self.IsAlpha)
+
+    def islower(self, text: str) -> bool:
+        return self._lower.issuperset(text)
+
+    def isanyalpha(self, text: str) -> bool:
+        return not self._letters.isdisjoint(text)
+
+
 class Tokenizer:
     def __init__(self, lang: str, plain_apostrophes: bool = False) -> None:
         self._plain_apostrophes = plain_apostrophes
-        self._tokenizer = MosesTokenizer(lang)
+        self._tokenizer = _Moses(lang)
         self._detokenizer = MosesDetokenizer(lang)
         self._after_apostrophe = _AFTER_APOSTROPHE.get(lang)
 

@@ -64,4 +64,4 @@ def aligned(table: Table) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     justify = [str.ljust if number < table.text_columns else str.rjust for number in range(len(widths))]
     lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(justify, row, widths, strict=True)) for row in rows)
-    return [table.title, *lines]
+    return [table.title, *map(str.rstrip, lines)]

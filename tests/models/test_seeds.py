@@ -1,0 +1,41 @@
+"""Several seeds, odd names and odd sweeps, from the corpus to the report."""
+
+import json
+from statistics import mean
+
+import pytest
+
+from support import Experiment, bleu_rows, lines, read_table, tiny_params
+from synmt.files import files_in, write_lines
+
+ODD = "<i>&$x$_%"
+
+
+def test_every_analysis_takes_several_seeds_and_a_later_run_removes_only_its_own_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    systems = {
+        "base": {"method": "transformer", "updates": 60, "validate_every": 30, "learning_rate": 0.01},
+        "more": {"method": "continued", "from": "base"},
+        ODD: {"method": "syntaligner", "from": "base", "learning_rate": 0.01},
+    }
+    params = tiny_params(tmp_path, systems=systems, seeds=[3, 1], analysis={}, evaluation={"test": False})
+    Experiment(params | {"sweeps": {"base": {"patience": [None, 5]}, ODD: {"trees": ["parsed", "right"]}}}).finish()
+
+    scores = {(row["system"], row["seed"]): float(row["bleu"]) for row in bleu_rows(tmp_path)}
+    difference = mean(scores[ODD, seed] - scores["more", seed] for seed in "31")
+    (comparison,) = read_table(tmp_path / "results/tables/comparisons-valid.tsv")
+    assert float(comparison["Δ BLEU"]) == pytest.approx(difference, abs=0.016)
+    metric = json.loads((tmp_path / "results/bleu.json").read_text())[ODD]["valid"]
+    assert metric == pytest.approx(mean(scores[ODD, seed] for seed in "31"), abs=0.011)
+    (sweep,) = tmp_path.glob("results/tables/sweep-*-trees.tsv")
+    assert [row["trees"] for row in read_table(sweep)] == ["parsed", "right"]
+    assert read_table(sweep)[0]["Δ"] == comparison["Δ BLEU"]
+
+    # With no pair in the settings, the figure of span scores quotes the corpus.
+    assert not list(tmp_path.glob("results/figures/span-scores*"))
+    assert "One span&#39;s scores" in (tmp_path / "artifacts/examples/examples.html").read_text()
+
+    write_lines(tmp_path / "results/tables/mine.tex", ["mine"])
+    assert "not this run's: tables/mine.tex" in Experiment(params).finish()
+    assert not [name for name in files_in(tmp_path / "results") if "sweep" in name]
+    assert lines(tmp_path / "results/tables/mine.tex") == ["mine"]

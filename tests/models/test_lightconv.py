@@ -104,7 +104,7 @@ def test_the_pipeline_translates_with_it(experiment):
 
 def test_the_plain_transformer_is_its_control(experiment):
     systems = {system.name: system for system in experiment.config.systems}
-    assert find_controls(systems["lightconv"], experiment.config.systems).control is systems["transformer"]
+    assert find_controls(systems["lightconv"], experiment.config).control is systems["transformer"]
 
 
 def test_settings_that_cannot_work_are_refused(workshop):

@@ -210,8 +210,8 @@ def test_it_trains_on_sentences_that_have_no_tree(experiment):
 
 
 def test_the_plain_transformer_is_its_control(workshop):
-    systems = workshop(plain={"method": "transformer", "heads": 4}, own={"method": "mg-sa", "heads": 4}).config.systems
-    assert find_controls(systems[-1], systems).control.name == "plain"
+    config = workshop(plain={"method": "transformer", "heads": 4}, own={"method": "mg-sa", "heads": 4}).config
+    assert find_controls(config.systems[-1], config).control.name == "plain"
 
 
 def test_settings_that_cannot_work_are_refused(workshop):

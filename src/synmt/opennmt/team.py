@@ -5,9 +5,10 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from multiprocessing import parent_process
 from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -79,24 +80,29 @@ def lead(size: int, device: torch.device, follow: Callable[[Team], Any]) -> Iter
     log.info("%d processes of %d thread(s) share each update's batches", size, threads)
     with TemporaryDirectory() as folder:
         place = (size, device.type, threads, Path(folder))
-        followers = start_processes(_follow, (follow, place), size - 1, join=False).processes
-        threading.Thread(target=_watch, args=(followers, over), daemon=True).start()
-        try:
-            with _joined(0, *place) as team:
-                yield team
-        finally:
-            over.set()
-            for follower in followers:
-                follower.kill()
-                follower.join()
-            torch.set_num_threads(all_threads)
+        # The context must live on: in torch 2.2 it owns queues that the new processes open.
+        context = start_processes(_follow, (follow, place), size - 1, join=False)
+        threading.Thread(target=_watch, args=(context.processes, over), daemon=True).start()
+        with ExitStack() as stack:
+            try:
+                yield stack.enter_context(_joined(0, *place))
+            finally:  # before the group ends, which the others would take for a fault
+                over.set()
+                for follower in context.processes:
+                    follower.kill()
+                    follower.join()
+                torch.set_num_threads(all_threads)
 
 
 def _follow(index: int, follow: Callable[[Team], Any], place: tuple[int, str, int, Path]) -> None:
     try:
-        # The ranks see the same data and the same sums, so the leader meets the same fault and reports it.
-        with _joined(index + 1, *place) as team, suppress(SynmtError):
-            follow(team)
+        with _joined(index + 1, *place) as team:
+            # The ranks see the same data and the same sums, so the leader meets the same fault and reports it.
+            with suppress(SynmtError):
+                follow(team)
+            # The leader ends all ranks, so that it can take any other end for a fault.
+            if leader := parent_process():
+                leader.join()
     except Exception:
         log.exception("rank %d failed", index + 1)
         raise
@@ -104,13 +110,10 @@ def _follow(index: int, follow: Callable[[Team], Any], place: tuple[int, str, in
 
 def _watch(followers: list[Any], over: threading.Event) -> None:
     """Without this, the leader would wait hours for a rank that has died."""
-    waiting = {follower.sentinel: follower for follower in followers}
-    while waiting:
-        for sentinel in wait(list(waiting)):
-            follower = waiting.pop(sentinel)
-            if not over.wait(timeout=2) and follower.exitcode:
-                log.error("Error: a process of this training died. The same command resumes it.")
-                os._exit(1)
+    wait([follower.sentinel for follower in followers])
+    if not over.wait(timeout=2):
+        log.error("Error: a process of this training died. The same command resumes it.")
+        os._exit(1)
 
 
 @contextmanager

@@ -72,6 +72,8 @@ def test_awkward_lines_give_one_line_each_with_every_engine_and_without_the_pars
 def test_translate_answers_each_line_as_it_comes_and_ends_cleanly(exported):
     command = ["synmt", "translate", exported, "--engine", "ctranslate2"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     for ending in ("interrupt", "closed pipe"):
         with subprocess.Popen(command, env=environment(), text=True, bufsize=1, **pipes) as process:
             process.stdin.write(f"{SOURCE[0]}\n")

@@ -13,6 +13,10 @@ from synmt.errors import SynmtError
 from synmt.files import replacing
 
 
+class UnsafeFileError(SynmtError):
+    pass
+
+
 def save_tensors(value: object, path: Path) -> None:
     # Through a buffer, since torch's own writer reports a full disk as a corrupt archive.
     buffer = io.BytesIO()
@@ -25,7 +29,7 @@ def load_tensors(path: Path) -> Any:
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
-        raise SynmtError(f"{path} holds more than tensors and plain values, so it is not loaded.") from None
+        raise UnsafeFileError(f"{path} holds more than tensors and plain values, so it is not loaded.") from None
 
 
 class Checkpoints:

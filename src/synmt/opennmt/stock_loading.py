@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from synmt.errors import SynmtError
-from synmt.opennmt.checkpoints import load_tensors
+from synmt.opennmt.checkpoints import UnsafeFileError, load_tensors
 
 _NOT_A_CHECKPOINT = "not a whole checkpoint of OpenNMT-py 3."
 
@@ -28,7 +28,7 @@ def load_stock(path: Path) -> dict[str, Any]:
             if any(name.endswith("/constants.pkl") for name in archive.namelist()):
                 raise SynmtError(_NOT_A_CHECKPOINT)
             checkpoint = _load(path) if hasattr(torch.serialization, "safe_globals") else _load_rewritten(archive)
-    except pickle.UnpicklingError:
+    except UnsafeFileError:
         raise SynmtError("it holds objects other than tensors and options, and loading those could run code.") from None
     except (zipfile.BadZipFile, RuntimeError, ValueError, EOFError):
         raise SynmtError(_NOT_A_CHECKPOINT) from None

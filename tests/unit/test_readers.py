@@ -74,7 +74,7 @@ def test_the_command_takes_the_settings_and_counts_blank_sides():
     flags = "--langs en de --encoding cp1252 --columns 3 2 --header".split()
     result = run(".", "synmt", "pairs", "a.csv", *flags)
     assert result.stdout == "size\tGröße\n"
-    assert result.stderr.startswith("1 pair(s) with a blank side")
+    assert result.stderr.startswith("1 pair(s). 1 more with a blank side")
 
 
 def test_the_command_imports_nothing_heavy():

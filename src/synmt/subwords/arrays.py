@@ -1,5 +1,6 @@
 """Rows of integers of any length, written as a stream and read through a memory map."""
 
+import mmap
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+_READS_BETWEEN_RELEASES = 16
 
 
 @contextmanager
@@ -23,15 +26,18 @@ def row_writer(stem: Path) -> Iterator[Callable[[Sequence[int]], None]]:
 
 
 class Rows:
-    def __init__(self, values: NDArray[np.int32], offsets: NDArray[np.int64]) -> None:
-        self._values, self._offsets = values, offsets
+    def __init__(self, values: NDArray[np.int32], offsets: NDArray[np.int64], maps: Sequence[mmap.mmap] = ()) -> None:
+        self._values, self._offsets, self._maps = values, offsets, maps
+        self._reads = 0
 
     @classmethod
     def open(cls, stem: Path) -> "Rows":
-        offsets = np.memmap(f"{stem}.offsets", dtype="<i8", mode="r")
-        # An empty file cannot be mapped.
-        values = np.memmap(f"{stem}.values", dtype="<i4", mode="r") if offsets[-1] else np.empty(0, "<i4")
-        return cls(np.asarray(values), np.asarray(offsets))
+        maps = []
+        for path in (Path(f"{stem}.offsets"), Path(f"{stem}.values")):
+            if path.stat().st_size:  # an empty file cannot be mapped
+                with path.open("rb") as file:
+                    maps.append(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return cls(np.frombuffer(maps[1] if maps[1:] else b"", "<i4"), np.frombuffer(maps[0], "<i8"), maps)
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]]) -> "Rows":
@@ -41,7 +47,17 @@ class Rows:
         return len(self._offsets) - 1
 
     def __getitem__(self, row: int) -> NDArray[np.int32]:
-        return self._values[self._offsets[row] : self._offsets[row + 1]]
+        self._reads += 1
+        if self._reads % _READS_BETWEEN_RELEASES == 0:
+            self._release()
+        return self._values[self._offsets[row] : self._offsets[row + 1]].copy()
 
     def lengths(self) -> NDArray[np.int64]:
-        return np.diff(self._offsets)
+        lengths = np.diff(self._offsets)
+        self._release()
+        return lengths
+
+    def _release(self) -> None:
+        """Pages that were read would count as this process's memory until all of the corpus did. They stay cached."""
+        for mapped in self._maps:
+            mapped.madvise(mmap.MADV_DONTNEED)

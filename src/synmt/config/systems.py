@@ -42,8 +42,13 @@ class System:
         return self.tree_settings.trees
 
     @property
+    def reads_parses(self) -> bool:
+        """Whether its own method has an encoder read a linearised parse."""
+        return set(self.method.streams()) != {"words"}
+
+    @property
     def reads_trees(self) -> bool:
-        return self.method.uses_spans or set(self.method.streams()) != {"words"}
+        return self.method.uses_spans or self.reads_parses
 
     def entry(self) -> dict[str, Any]:
         return {"method": self.method_name, **self.method.settings.model_dump(mode="json")}

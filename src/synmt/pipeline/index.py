@@ -57,13 +57,12 @@ def _run(plan: Plan, system: System, run: Run, place: _Places) -> dict[str, Any]
             "tables": place(plan.arrays.syntax(reader.tree_settings, side, "train")),
         }
 
-    streams = system.root.method.streams()
     return {
         "system": system.name,
         "seed": run.seed,
         "lineage": {stage.name: stage.entry() for stage in system.lineage},
-        "streams": streams,
-        "parses": trees(system.root, "source") if set(streams) != {"words"} else None,
+        "streams": system.root.method.streams(),
+        "parses": trees(system.root, "source") if system.root.reads_parses else None,
         "spans": {side: trees(system, side) for side in SIDES} if system.method.aligns_spans else None,
         "files": {
             MODEL: place(run.train / MODEL),

@@ -1,6 +1,6 @@
 """The analyses, one job each, and the report that gathers them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -40,12 +40,12 @@ class ReportPlan:
         self.analyses: dict[str, Job] = {}
 
         everything = [system.name for system in config.systems]
-        main, probed = self._names(lambda _: True), {run.system for run in runs if run.probe}
-        aligners, example = self._names(lambda system: system.name in probed), config.params.analysis.example
+        main = {system.name for system in self._main}
+        aligners, example = main & {run.system for run in runs if run.probe}, config.params.analysis.example
         varied = {run.system for run in runs if len(run.score.settings["inputs"]) > 1}
         self._add("verdicts", main)
         self._add("scores", everything)
-        self._add("inputs", self._names(lambda system: system.name in varied))
+        self._add("inputs", main & varied)
         self._add("length", main)
         for sweep in config.sweeps:
             controls = [
@@ -72,9 +72,6 @@ class ReportPlan:
         study, inputs = self._study(main)
         inputs |= {f"analysis.{name}": Output(job) for name, job in private.items()}
         self.analyses["examples"] = self._job("examples", "examples", study, inputs)
-
-    def _names(self, chosen: Callable[[System], bool]) -> list[str]:
-        return [system.name for system in self._main if chosen(system)]
 
     def _add(self, kind: str, systems: Collection[str], name: str | None = None, **settings: Any) -> None:
         if systems:

@@ -47,10 +47,10 @@ class RunPlan:
     def _run(self, system: System, seed: int, sets: Sequence[str], analysed: bool) -> Run:
         """An `analysed` system also translates without its parses, and is in the figure of span scores."""
         params, root, folder = self._params, system.root, _folder(system, seed)
-        train, streams = self._train(system, seed), root.method.streams()
+        train = self._train(system, seed)
         given = ["normal"]
-        if analysed and params.analysis.inputs and set(streams) != {"words"}:
-            given += ["words", "empty"] if "words" in streams else ["words"]
+        if analysed and params.analysis.inputs and root.reads_parses:
+            given += ["words", "empty"] if "words" in root.method.streams() else ["words"]
         settings = {"sets": list(sets), "inputs": given, "lang": params.data.langs[1]}
         translate = Job(
             "translate",
@@ -73,7 +73,7 @@ class RunPlan:
         inputs: dict[str, Input] = {}
         for name in sets:
             inputs[f"{name}.subwords"] = arrays.subwords(name)
-            if set(system.root.method.streams()) != {"words"}:
+            if system.root.reads_parses:
                 inputs[f"{name}.parse"] = arrays.syntax(system.root.tree_settings, "source", name)
             if spans:
                 inputs |= {f"{name}.{side}_spans": arrays.syntax(system.tree_settings, side, name) for side in SIDES}

@@ -12,9 +12,9 @@ from synmt.corpus.split import identity
 from synmt.corpus.words import Tokenizer
 from synmt.evaluation.metrics import bleu_metric
 from synmt.files import read_lines, read_tokens
-from synmt.layout import KEPT
 from synmt.steps.task import Report, Task
 from synmt.subwords.bpe import join_pieces
+from synmt.subwords.kept import kept_marks
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def describe(task: Task) -> Report:
         name: [identity(pair) for pair in read_set(sets[name]) if pair.source] for name in sets if name != "train"
     }
     wanted = {key for keys in held_out.values() for key in keys}
-    trained = compress(read_set(sets["train"]), _kept(subwords["train"]))
+    trained = compress(read_set(sets["train"]), kept_marks(subwords["train"]))
     seen = wanted.intersection(map(identity, trained))
 
     report: Report = {name: {"lengths": _lengths(sets[name], subwords[name])} for name in sets}
@@ -43,14 +43,10 @@ def describe(task: Task) -> Report:
     return report
 
 
-def _kept(subwords: Path) -> Iterable[bool]:
-    return (mark == "1" for mark in read_lines(subwords / KEPT))
-
-
 def _lengths(folder: Path, subwords: Path) -> Report:
     return {
         side: {
-            "words": _spread(map(len, compress(read_tokens(folder / f"{side}.words"), _kept(subwords)))),
+            "words": _spread(map(len, compress(read_tokens(folder / f"{side}.words"), kept_marks(subwords)))),
             "subwords": _spread(map(len, read_tokens(subwords / f"{side}.txt"))),
         }
         for side in SIDES

@@ -7,12 +7,13 @@ from contextlib import ExitStack
 from itertools import compress
 
 from synmt.escaping import escape
-from synmt.files import count_lines, create, read_lines, read_tokens
-from synmt.layout import KEPT, VOCABULARY
+from synmt.files import count_lines, create, read_tokens
+from synmt.layout import VOCABULARY
 from synmt.progress import track
 from synmt.steps.task import Task
 from synmt.subwords.arrays import row_writer
 from synmt.subwords.bpe import group_pieces
+from synmt.subwords.kept import kept_marks
 from synmt.subwords.spans import parse_tokens, span_row
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 from synmt.trees.binarize import binarize
@@ -46,7 +47,7 @@ def _trees(task: Task) -> Iterator[Tree | None]:
     """Each kept sentence's tree, or None if it is among those left unparsed."""
     side, subwords = task.settings["side"], task.inputs["subwords"]
     trees = read_trees(task.inputs["trees"], read_tokens(task.inputs["words"]))
-    kept = compress(trees, (mark == "1" for mark in read_lines(subwords / KEPT)))
+    kept = compress(trees, kept_marks(subwords))
     draws = random.Random(0)  # the same sentences on both sides, and those of a smaller share among a larger one's
     for tree in track(kept, count_lines(subwords / f"{side}.txt"), "sentences"):
         if draws.random() < task.settings["unparsed"]:

@@ -31,7 +31,8 @@ class BidirectionalEncoder(nn.Module):
         """The states (batch, length, size), their mask, and the final state (batch, size)."""
         lengths = tokens.ne(self.embeddings.word_padding_idx).sum(1, keepdim=True)
         positions = torch.arange(int(lengths.max()), device=tokens.device)
-        mask, sizes = positions < lengths, (positions < lengths).sum(0)
+        mask = positions < lengths
+        sizes = mask.sum(0)
         # (batch, length): each token's row once packed, step by step with the longest sentence first.
         starts, order = sizes.cumsum(0) - sizes, lengths[:, 0].argsort(descending=True, stable=True)
         ranks, inside = order.argsort()[:, None], positions.minimum(lengths - 1)

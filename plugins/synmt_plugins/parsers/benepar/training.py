@@ -76,7 +76,8 @@ def train(
         raise SynmtError(f"{treebank} has {len(trees)} trees, and none is left to train a parser on.")
     torch.manual_seed(_SEED)
     model = _new_model(training, encoder).to(choose_device(device))
-    examples = [example for tree in training if (example := _example(model, tree, lang))]
+    encode = Encoder(model, lang).encode
+    examples = [_example(model, tree, inputs) for tree in training if (inputs := encode(tree.words)) is not None]
     log.info("training on %s trees, holding out %s", f"{len(examples):,}", f"{len(held_out):,}")
     _optimize(model, examples, settings)
 
@@ -106,9 +107,7 @@ def _new_model(trees: Sequence[Tree], encoder: Path | None) -> ChartParser:
     return model
 
 
-def _example(model: ChartParser, tree: Tree, lang: str) -> dict[str, Any] | None:
-    if (inputs := Encoder(model, lang).encode(tree.words)) is None:
-        return None
+def _example(model: ChartParser, tree: Tree, inputs: dict[str, Any]) -> dict[str, Any]:
     chart = torch.full((len(tree.words), len(tree.words)), _IGNORED).tril(-1)
     for label, first, last in tree.spans(CHAIN):
         chart[first, last] = model.label_vocab[label]

@@ -53,6 +53,12 @@ def test_names_hardware_and_decoding_train_nothing(params, tmp_path):
     assert new_models(before, params | {"decoding": {"beam": 1}, "evaluation": {"test": False}}) == []
 
 
+def test_two_test_sets_of_the_same_text_both_have_their_jobs(params):
+    files = params["data"]["test"]["test"]
+    params["data"]["test"] = {"one": files, "two": files}
+    assert {"subwords/one", "subwords/two"} <= ids(params).keys()
+
+
 def test_with_test_scoring_off_no_model_sees_a_test_set(params):
     names = ids(params | {"evaluation": {"test": False}})
     assert [name for name in names if name.endswith("/test")] == ["tokenize/test"]

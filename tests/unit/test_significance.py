@@ -140,14 +140,17 @@ def test_bootstrap_of_a_large_set_needs_little_memory():
 def test_seed_interval_is_the_paired_t_test(seeds):
     baseline, system = np.random.default_rng(seeds).normal(30, 1, (2, seeds))
     interval, expected = seed_interval(baseline, system), stats.ttest_rel(system, baseline)
-    assert (interval.mean, interval.deviation) == pytest.approx(
-        (system.mean() - baseline.mean(), stats.tstd(system - baseline))
-    )
+    assert interval.deviation == pytest.approx(stats.tstd(system - baseline))
     assert (interval.low, interval.high, interval.p) == pytest.approx(
         (*expected.confidence_interval(), expected.pvalue)
     )
+
+
+@pytest.mark.parametrize(("seeds", "family"), [(2, 1), (3, 1), (3, 11), (10, 1), (10, 4)])
+def test_the_detectable_difference_passes_the_corrected_test_four_times_in_five(seeds, family):
+    interval = seed_interval(*np.random.default_rng(seeds).normal(30, 1, (2, seeds)), family)
     trials = np.random.default_rng(0).normal(interval.detectable, interval.deviation, (20_000, seeds))
-    assert (stats.ttest_1samp(trials, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.01)
+    assert (family * stats.ttest_1samp(trials, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.01)
 
 
 def test_no_interval_without_variation_over_seeds():
@@ -212,12 +215,13 @@ def test_a_true_difference_is_found_with_several_seeds_only():
     )
     assert [c.verdict for c in (better, worse, same, single)] == ["better", "worse", *["not distinguishable"] * 2]
     assert better.difference == pytest.approx(better.system_bleu - better.control_bleu)
-    assert better.difference == pytest.approx(better.interval.mean)
+    assert better.difference == pytest.approx((better.interval.low + better.interval.high) / 2)
     assert better.sign_p == max(test.p for test in better.sign_tests)
     # Three comparisons have a t test, and the one with a single seed is not counted.
     assert max(c.interval_p_holm for c in (better, worse)) == pytest.approx(
         max(3 * min(better.interval.p, worse.interval.p), 2 * max(better.interval.p, worse.interval.p))
     )
+    assert better.interval == seed_interval(bleu(control.sum(1)), bleu(good.sum(1)), family=3)
     assert (same.sign_p, same.bootstrap_p, same.interval) == (1, 1, None)
     assert (single.seeds, single.interval, single.interval_p_holm) == (1, None, None)
     assert single.bootstrap_p_holm < 0.05

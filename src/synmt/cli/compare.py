@@ -10,6 +10,7 @@ from typing import Any
 from synmt.cli.output_files import read_output, warn
 from synmt.errors import SynmtError
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
+from synmt.report.cells import signed
 from synmt.report.sections import Table
 from synmt.report.tables import aligned
 
@@ -88,5 +89,5 @@ def _row(path: Path, scored: ScoredOutput) -> list[str]:
         comparison.two_sided_bootstrap_p,
         comparison.bootstrap_p_holm,
     ]
-    cells += [f"{comparison.difference:+.2f}", f"{signs.rises}/{signs.falls}/{signs.ties}"]
+    cells += [signed(comparison.difference), f"{signs.rises}/{signs.falls}/{signs.ties}"]
     return cells + [f"{p:.4f}" if p >= 0.0001 else "<0.0001" for p in ps]

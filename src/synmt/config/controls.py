@@ -25,7 +25,7 @@ class Controls:
 
 def find_controls(system: System, config: Config) -> Controls:
     settings = system.method.settings
-    values, main = settings.model_dump(), [other for other in config.systems if not config.is_swept(other)]
+    values, main = settings.model_dump(), config.unswept
     siblings = [other for other in main if other is not system and other.parent is system.parent]
     plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
     plainer = [] if _is_baseline(system) else plainer

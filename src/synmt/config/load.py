@@ -24,6 +24,10 @@ class Config:
     sweeps: list[Sweep]
     parsers: dict[str, ParserChoice]
 
+    @property
+    def unswept(self) -> list[System]:
+        return [system for system in self.systems if not self.is_swept(system)]
+
     def is_swept(self, system: System) -> bool:
         return any(system.name in sweep.members for sweep in self.sweeps)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-Range = tuple[int, int]  # first and last word
+from synmt.trees.tree import Range
 
 
 class LinkedPair(NamedTuple):

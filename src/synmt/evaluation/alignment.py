@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence, Set
 from fractions import Fraction
 from typing import NamedTuple
 
-from synmt.evaluation.links import Range
+from synmt.trees.tree import Range
 
 # For one sentence: `best`, each source span's top target spans, and `confident`, the pairs that pass the gate.
 Choices = Mapping[str, Sequence[Sequence[int]]]

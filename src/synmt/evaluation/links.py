@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence, Set
 
+from synmt.trees.tree import Range
+
 Link = tuple[int, int]  # a source word and a target word
-Range = tuple[int, int]  # first and last word
 
 _NEIGHBOURS = ((-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
 

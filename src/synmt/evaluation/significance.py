@@ -31,14 +31,13 @@ class SignTest:
 
 @dataclass(frozen=True)
 class SeedInterval:
-    """Of the per-seed differences, system minus baseline. Nothing here is corrected for other comparisons."""
+    """Of the per-seed differences, system minus baseline. Only `detectable` allows for other comparisons."""
 
-    mean: float
     deviation: float
     low: float
     high: float
     p: float
-    detectable: float  # the true difference that the t test finds with probability POWER, at this deviation
+    detectable: float  # the true difference that passes Holm's first step with probability POWER, at this deviation
 
 
 def sign_test(baseline_counts: Counts, system_counts: Counts) -> SignTest:
@@ -69,18 +68,20 @@ def two_sided_bootstrap(baseline_counts: Counts, system_counts: Counts, resample
     return max(p, _least_p(baseline_counts, system_counts))
 
 
-def seed_interval(baseline_scores: ArrayLike, system_scores: ArrayLike) -> SeedInterval | None:
-    """The paired t test. None with one seed, or the same difference for every seed: neither measures seed noise."""
+def seed_interval(baseline_scores: ArrayLike, system_scores: ArrayLike, family: int = 1) -> SeedInterval | None:
+    """The paired t test, as one of `family` tests.
+
+    None with one seed, or the same difference for every seed: neither measures seed noise."""
     _check_paired(baseline_scores, system_scores)
     differences = np.subtract(system_scores, baseline_scores)
     if np.ptp(differences) <= _ROUNDING:
         return None
     mean, deviation = float(differences.mean()), float(differences.std(ddof=1))
     error, freedom = deviation / math.sqrt(len(differences)), len(differences) - 1
-    critical = float(special.stdtrit(freedom, 1 - LEVEL / 2))
+    critical, corrected = (float(special.stdtrit(freedom, 1 - LEVEL / 2 / tests)) for tests in (1, family))
     p = 2 * float(special.stdtr(freedom, -abs(mean) / error))
-    noncentrality = float(special.nctdtrinc(freedom, 1 - POWER, critical))
-    return SeedInterval(mean, deviation, mean - critical * error, mean + critical * error, p, noncentrality * error)
+    noncentrality = float(special.nctdtrinc(freedom, 1 - POWER, corrected))
+    return SeedInterval(deviation, mean - critical * error, mean + critical * error, p, noncentrality * error)
 
 
 def holm(ps: Sequence[float]) -> list[float]:

@@ -49,16 +49,17 @@ def compare_systems(pairs: Sequence[tuple[Counts, Counts]]) -> list[Comparison]:
     if any(counts.ndim != 3 for pair in pairs for counts in pair):
         raise ValueError("Counts need the shape (seeds, sentences, 10), with one seed too.")
     scores = [(bleu(control.sum(1)), bleu(system.sum(1))) for control, system in pairs]
-    intervals = [seed_interval(*pair) for pair in scores]
+    # A comparison with one seed has no t test, so it is not in that test's family.
+    several = [i for i, (control, _) in enumerate(scores) if len(control) > 1]
+    intervals = [seed_interval(*pair, len(several)) for pair in scores]
     sign_tests = [tuple(map(sign_test, control, system)) for control, system in pairs]
     sign_ps = [_sign_p_of_all_seeds(tests) for tests in sign_tests]
     resamples = max(RESAMPLES, _RESAMPLES_PER_COMPARISON * len(pairs))
     bootstrap_ps = [two_sided_bootstrap(*pair, resamples) for pair in pairs]
 
     sign_holm, bootstrap_holm = holm(sign_ps), holm(bootstrap_ps)
-    # A comparison with one seed has no t test, so it is not in that test's family.
-    tested = {i: own.p if own else 1.0 for i, own in enumerate(intervals) if len(scores[i][0]) > 1}
-    interval_holm = dict(zip(tested, holm(list(tested.values())), strict=True))
+    interval_ps = [own.p if (own := intervals[i]) else 1.0 for i in several]
+    interval_holm = dict(zip(several, holm(interval_ps), strict=True))
 
     comparisons = []
     for i, (control, system) in enumerate(scores):

@@ -101,8 +101,9 @@ def with_ancestors(jobs: list[Job]) -> list[Job]:
 
     def visit(job: Job) -> None:
         if job.name not in ordered:
-            for parent in job.parents():
-                visit(parent)
+            for source in job.inputs.values():
+                if isinstance(source, Output):
+                    visit(source.job)
             ordered[job.name] = job
 
     for job in jobs:

@@ -36,7 +36,7 @@ class ReportPlan:
     ) -> None:
         self._config, self._runs, self._sets, self._arrays = config, runs, sets, arrays
         self._describe = next(job for job in jobs if job.step == "describe")
-        self._main = [system for system in config.systems if not config.is_swept(system)]
+        self._main = config.unswept
         self.analyses: dict[str, Job] = {}
 
         everything = [system.name for system in config.systems]
@@ -123,7 +123,7 @@ class ReportPlan:
         shown["systems"] = {
             system.name: system.entry()
             | ({"from": system.parent.name} if system.parent else {})
-            | ({"max_seeds": system.max_seeds} if system.max_seeds else {})
+            | {key: value for key in ("control", "max_seeds") if (value := getattr(system, key))}
             for system in self._main
         }
         shown["sweeps"] = {

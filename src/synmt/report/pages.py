@@ -44,5 +44,6 @@ def markdown_page(sections: Sequence[Section]) -> list[str]:
 def summary(sections: Mapping[str, Section]) -> list[str]:
     scores, verdicts = sections["scores"].tables[0], sections["verdicts"]
     lines = ["", *aligned(scores), ""]
-    lines += [f"{verdict.system}: {verdict.word}. {verdict.text.partition('. ')[0]}." for verdict in verdicts.verdicts]
+    for verdict in verdicts.verdicts:
+        lines.append(f"{verdict.system}: {verdict.word}. {verdict.text.partition('. ')[0].removesuffix('.')}.")
     return [*lines, *(fill(paragraph, 110) for paragraph in verdicts.paragraphs)]

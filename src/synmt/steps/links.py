@@ -1,4 +1,4 @@
-"""References for span alignment: word links from eflomal, SMULTRON's phrase links, and both as pairs of spans."""
+"""References for span alignment: word links from eflomal, and those or people's phrase links as pairs of spans."""
 
 import logging
 import subprocess
@@ -7,17 +7,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from synmt.corpus.sets import SIDES, Pair, write_set
-from synmt.corpus.smultron import is_word, read_smultron
+from synmt.corpus.sets import SIDES
+from synmt.corpus.smultron import is_word
 from synmt.errors import SynmtError
-from synmt.evaluation.links import Range, consistent_pairs, parse_links, symmetrize
-from synmt.files import count_lines, read_json, read_tokens, write_json, write_lines
-from synmt.layout import LINKS, PHRASES
+from synmt.evaluation.links import consistent_pairs, parse_links, symmetrize
+from synmt.files import count_lines, read_json, read_tokens, write_lines
+from synmt.layout import LINKS
 from synmt.progress import track
 from synmt.steps.task import Report, Task
 from synmt.subwords.arrays import Rows, row_writer
 from synmt.subwords.bpe import group_pieces, join_pieces
 from synmt.subwords.spans import word_ranges
+from synmt.trees.tree import Range
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +52,6 @@ def align_words(task: Task) -> None:
 
 def _spread_over(path: Path) -> Iterator[list[str]]:
     return islice(read_tokens(path), 0, None, -(-count_lines(path) // _CONTEXT))
-
-
-def smultron(task: Task) -> Report:
-    pairs = list(read_smultron(task.inputs["treebank"], task.settings["langs"]))
-    write_set(task.output, (Pair(" ".join(left), " ".join(right), left, right) for left, right, _ in pairs))
-    write_json(task.output / PHRASES, [pair.phrases for pair in pairs], None)
-    return {"pairs": len(pairs), "phrase_links": sum(len(pair.phrases) for pair in pairs)}
 
 
 def pair_spans(task: Task) -> Report:

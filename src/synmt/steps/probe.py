@@ -6,7 +6,6 @@ from synmt.config.systems import method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.device import choose_device
 from synmt.evaluation.alignment import Sentence, agreement, by_chance, by_position
-from synmt.evaluation.links import Range
 from synmt.files import read_json, read_tokens, write_json
 from synmt.layout import AUXILIARY, CHOICES, EXAMPLE, LABELS, MODEL
 from synmt.opennmt.aligner import Aligner
@@ -17,6 +16,7 @@ from synmt.steps.task import Report, Task
 from synmt.subwords.bpe import group_pieces, join_pieces
 from synmt.subwords.spans import word_ranges
 from synmt.subwords.vocabulary import Vocabulary
+from synmt.trees.tree import Range
 
 # Words in a validation sentence whose spans fit a figure.
 _EXAMPLE_WORDS = 10

@@ -30,7 +30,7 @@ STEPS = {
     "finetune": _TRAIN,
     "translate": Step("synmt.steps.translate:translate", 2, ("OpenNMT-py", "sacremoses")),
     "score": Step("synmt.steps.score:score", 2, ("sacrebleu",)),
-    "smultron": Step("synmt.steps.links:smultron", 1),
+    "smultron": Step("synmt.steps.tokenize:smultron", 1),
     "align_words": Step("synmt.steps.links:align_words", 1, ("eflomal",)),
     "pair_spans": Step("synmt.steps.links:pair_spans", 1),
     "probe": Step("synmt.steps.probe:probe", 1, ("OpenNMT-py",)),

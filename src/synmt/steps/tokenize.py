@@ -7,9 +7,11 @@ from synmt.corpus.europarl import read_sample
 from synmt.corpus.lines import normalize
 from synmt.corpus.pairs import Reading, read_pairs
 from synmt.corpus.sets import SIDES, Pair, write_set
+from synmt.corpus.smultron import read_smultron
 from synmt.corpus.words import Tokenizer
 from synmt.errors import SynmtError
-from synmt.files import count_lines, read_tokens
+from synmt.files import count_lines, read_tokens, write_json
+from synmt.layout import PHRASES
 from synmt.progress import track
 from synmt.steps.task import Report, Task
 
@@ -39,6 +41,13 @@ def tokenize(task: Task) -> Report:
     if not any(read_tokens(task.output / "source.words")):
         raise SynmtError(f"{names}: found no sentence.")
     return {"pairs": count}
+
+
+def smultron(task: Task) -> Report:
+    pairs = list(read_smultron(task.inputs["treebank"], task.settings["langs"]))
+    write_set(task.output, (Pair(" ".join(left), " ".join(right), left, right) for left, right, _ in pairs))
+    write_json(task.output / PHRASES, [pair.phrases for pair in pairs], None)
+    return {"pairs": len(pairs), "phrase_links": sum(len(pair.phrases) for pair in pairs)}
 
 
 def _tokenizer(task: Task, side: str, lang: str) -> Callable[[str], list[str]]:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 FLAT = "FLAT"
 NO_TAG = "XX"
 
+Range = tuple[int, int]  # first and last word
+
 
 class Span(NamedTuple):
     label: str

@@ -32,6 +32,7 @@ def analyze(study: Study, folder: Path) -> Section:
     caption = "Greedy search, scored on tokens: not the tables' BLEU."
     draw("finetuning-bleu", "Fine-tuning", tuned, "valid_bleu", "validation BLEU", caption)
     for key, label in {key: label for system in study.systems.values() for key, label in system.curves.items()}.items():
-        draw(f"objective-{key.replace('_', '-')}", "The method's objective", list(study.systems), key, label)
+        caption = "Each system measures this under its own settings: compare trends, not heights."
+        draw(f"objective-{key.replace('_', '-')}", "The method's objective", list(study.systems), key, label, caption)
     seeds = ["Means and standard deviations, until the first seed stopped."] if len(study.seeds) > 1 else []
     return Section("Learning curves", seeds, figures=figures)

@@ -1,15 +1,11 @@
-"""Every system's scores (SyntAligner's Table 1), and the same as `bleu.tsv` and `bleu.json`."""
+"""Every system's scores (SyntAligner's Table 1)."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
-from synmt.files import write_json
 from synmt.report.cells import spread
+from synmt.report.score_files import write_scores
 from synmt.report.sections import Section, Table
 from synmt.report.study import Study
 
@@ -21,7 +17,7 @@ _MARKS = (
 
 
 def analyze(study: Study, folder: Path) -> Section:
-    _write_scores(study, folder)
+    write_scores(study, folder)
     names = [name for name, system in study.systems.items() if not system.swept]
     figures = study.reports(names[0], "score")[0]["valid"]
     marks = {set_name: _marks(study, names, set_name) for set_name in study.sets}
@@ -68,32 +64,3 @@ def _mark(result: Comparison) -> str:
     if result.sign_p_holm >= LEVEL or (first.rises - first.falls) * result.difference <= 0:
         return ""
     return " " + ("↑⇑" if result.difference > 0 else "↓⇓")[result.sign_p_holm < 0.01]
-
-
-def _write_scores(study: Study, folder: Path) -> None:
-    table = pd.DataFrame(_rows(study))
-    table.to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
-    means: dict[str, dict[str, float]] = {}
-    for (system, set_name), rows in table[table["input"] == "normal"].groupby(["system", "test_set"], sort=False):
-        means.setdefault(str(system), {})[str(set_name)] = round(rows["bleu"].mean(), 2)
-    write_json(folder / "bleu.json", means)
-
-
-def _rows(study: Study) -> Iterator[dict[str, Any]]:
-    set_notes = {name: study.set_notes(name) for name in study.sets}
-    for number, seed in enumerate(study.seeds):
-        for name in (name for name in study.systems if number < study.seed_count(name)):
-            for stem, scores in study.reports(name, "score")[number].items():
-                if study.systems[name].swept and stem != "valid":
-                    continue
-                set_name, _, given = stem.partition(".")
-                yield {
-                    "system": name,
-                    "seed": seed,
-                    "test_set": set_name,
-                    "input": given or "normal",
-                    "bleu": scores["bleu"],
-                    "chrf": scores["chrf"],
-                    "parameters": study.reports(name, "training")[number]["parameters"],
-                    "note": "; ".join([*study.system_notes(name), *set_notes[set_name]]),
-                } | scores

@@ -32,7 +32,7 @@ def analyze(study: Study, folder: Path) -> Section:
             paragraphs.append(f"analysis.example.span is not a phrase of the source's tree. These are: {phrases}")
             continue
         span = source["spans"][row]
-        caption = "The same trained model, scored with each weight." if example["variants"] else ""
+        caption = f"The model of seed {study.seeds[0]}{', scored with each weight' * bool(example['variants'])}."
         figures.append(
             Figure(f"span-scores-{number}", f"{study.label(name)}: {span[0]} “{_words(source, span)}”", caption)
         )

@@ -15,9 +15,13 @@ _ONE_SEED = (
     "not that it is larger than the luck of one training. So no method is called better or worse. List three seeds "
     "or more in params.yaml for that."
 )
+_FEWER_SEEDS = (
+    "Two systems are compared on the seeds that both have, so their difference need not be that of the means in the "
+    "table of scores. A comparison with one seed cannot see the luck of training, so it is never better or worse."
+)
 _RULE = (
     "A method is better or worse when both the t test across seeds and the paired bootstrap say so at 0.05, after "
-    "Holm's correction for all the comparisons in the table."
+    "Holm's correction over the table's comparisons."
 )
 
 
@@ -34,8 +38,8 @@ def analyze(study: Study, folder: Path) -> Section:
     ]
     found = {name: _compare(study, pairs, name) for name in study.sets}
     paragraphs = [_ONE_SEED if len(study.seeds) == 1 else _RULE]
-    if len(study.seeds) > 1 and any(result.seeds == 1 for result in found[study.main_set].values()):
-        paragraphs.append("A comparison with one seed cannot see the luck of training, so it is never better or worse.")
+    if any(result.seeds < len(study.seeds) for result in found[study.main_set].values()):
+        paragraphs.append(_FEWER_SEEDS)
     if study.main_set == "valid":
         paragraphs.append("Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning.")
     paragraphs += [f"Note: {note}." for note in study.set_notes(study.main_set)]
@@ -79,7 +83,7 @@ def _certainty(result: Comparison) -> str:
     if interval := result.interval:
         return (
             f"The 95% interval over {result.seeds} seeds is {signed(interval.low)} to {signed(interval.high)}, before "
-            f"the correction; a true difference under {interval.detectable:.2f} would often be missed."
+            f"the correction. With it, a true difference under {interval.detectable:.2f} would often be missed."
         )
     if result.seeds > 1:
         return "Every seed gave the same difference, so there is no interval."
@@ -103,11 +107,16 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
         rows.append([*row, result.verdict])
     caption = (
         f"The p-values are two-sided, with Holm's correction for these {len(rows)} comparisons. The bootstrap and the "
-        "sign test see only the choice of test sentences."
+        "sign test see only the choice of test sentences. The bootstrap's p has a floor, of at most 0.01, from its "
+        "number of resamples."
     )
     if across_seeds:
         columns += ["t test p", "95% interval", "deviation", "detectable"]
-        caption += " The interval, deviation and detectable difference (80% power) are over seeds, and uncorrected."
+        tested = sum(result.seeds > 1 for result in found.values())
+        caption += (
+            f" The t test is over seeds, and is corrected for the {tested} with several. The interval is not "
+            "corrected; the difference that is detectable with 80% power is."
+        )
     return Table(
         f"comparisons-{set_name}",
         f"Against controls, on {set_name}",

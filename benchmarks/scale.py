@@ -21,6 +21,7 @@ from typing import Any
 from synmt.config.load import read_config
 from synmt.corpus.pairs import Reading, read_pairs
 from synmt.files import write_lines
+from synmt.layout import REPORT
 from synmt.pipeline.job import Job, with_ancestors
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
@@ -84,7 +85,7 @@ def measure(files: list[Path], langs: list[str], copies: int, workers: int) -> F
             step["seconds"] += seconds
             step["memory_mb"] = max(step["memory_mb"], memory)
             step["disk_mb"] += sum(path.stat().st_size for path in STORE.folder(job.id).rglob("*")) / 1e6
-        lengths = json.loads((STORE.folder(plan.describe.id) / "report.json").read_text())["train"]["lengths"]
+        lengths = json.loads((STORE.folder(plan.describe.id) / REPORT).read_text())["train"]["lengths"]
         print(f"{copies} copies: {sum(side['words']['total'] for side in lengths.values()):,} words on both sides")
         return figures
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from benchmarks.speed.material import ARTIFACTS, EXPORTED, SCRATCH, with_settings
+from benchmarks.speed.material import EXPORTED, SCRATCH, with_settings
 from benchmarks.speed.scaling import measure_scaling
 from benchmarks.speed.stock_config import eole_config, onmt_config
 from benchmarks.speed.turns import Contender, Timing, on_cores
@@ -19,6 +19,7 @@ from synmt.files import remove
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.layout import VOCABULARY
+from synmt.pipeline.store import ARTIFACTS
 from synmt.pipeline.workflow import ALLOCATOR, ONE_CORE
 
 _ENDLESS = {"updates": 10**6, "validate_every": 10**6}
@@ -107,7 +108,7 @@ def _ours(system: str, settings: dict[str, Any]) -> list[str]:
 
 
 def _beside_a_stock_tool(name: str, as_typed: Collection[str]) -> list[Result]:
-    """The tool as it comes, and for a second row with the allocator's settings and its best batches."""
+    """The tool as it comes, and for a second row with the allocator's settings and, to translate, its best batches."""
     commands = {f"{name}-{side}": [name, side] for side in ("ours", "stock", "tuned")}
     ours, stock, tuned = _timed(commands, "sentences", 5, as_typed)
     return [Result(name, "sentences", ours, stock), Result(f"{name}_tuned_peer", "sentences", ours, tuned)]

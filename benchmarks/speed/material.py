@@ -11,10 +11,10 @@ import yaml
 
 from benchmarks.speed.turns import ROOT
 from synmt.experiment.folder import create_experiment, presets
+from synmt.pipeline.store import ARTIFACTS
 
 FOLDER = ROOT / "runs" / "bench"
 SCRATCH = Path("bench")
-ARTIFACTS = Path("artifacts")
 PARSER = ARTIFACTS / "parser/parsed/source/model"
 EXPORTED = Path("exported")
 _TIMED = ("transformer-continued", "syntaligner-bi", "seq2seq", "multisource-lex")

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from benchmarks.speed.material import ARTIFACTS, PARSER
+from benchmarks.speed.material import PARSER
 from benchmarks.speed.turns import reply, requests
 from synmt.files import read_tokens
+from synmt.pipeline.store import ARTIFACTS
 
 _SENTENCES_A_TURN = 2000
 _SKIPPED = 4500  # after each, so that five turns reach from the corpus's start to its end

@@ -5,12 +5,12 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.material import ARTIFACTS, PARSER, params, snakemake, write_experiment
+from benchmarks.speed.material import PARSER, params, snakemake, write_experiment
 from benchmarks.speed.turns import Timing, on_cores
 from synmt.config.load import read_config
 from synmt.files import read_lines, remove, write_lines
 from synmt.pipeline.plan import Plan
-from synmt.pipeline.store import MANIFEST, STORE
+from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
 
 PAIRS = 10_000
 _WANTED = ("trees/parsed/source/train", "trees/parsed/target/train", "subwords/train")

@@ -4,9 +4,11 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.speed.material import ARTIFACTS, EXPORTED, SCRATCH, params
+from benchmarks.speed.material import EXPORTED, SCRATCH, params
 from benchmarks.speed.turns import reply, requests
 from synmt.files import read_tokens
+from synmt.layout import MODEL
+from synmt.pipeline.store import ARTIFACTS
 
 _SOURCE = ARTIFACTS / "subwords/valid/source.txt"
 
@@ -26,7 +28,7 @@ def stock(**batches: object) -> Callable[[], int]:
 
     decoding = params()["decoding"]
     options = {
-        "model": EXPORTED / "model.pt",
+        "model": EXPORTED / MODEL,
         "src": _SOURCE,
         "output": SCRATCH / "stock.txt",
         "beam_size": decoding["beam"],

@@ -166,6 +166,18 @@ def test_the_label_loss_reaches_the_encoder_and_its_classifier_stays_out_of_the_
     assert curve[-1]["label_accuracy"] > curve[0]["label_accuracy"] + 0.3
 
 
+def test_the_label_loss_is_divided_by_the_target_subwords(experiment):
+    model, examples = opened(experiment, "mg-sa")
+    batch, network = whole_batch(examples), model.network
+    loss = LabelLoss(Setup(network, {}, [batch], CPU), size=16, weight=1)
+    for weights in loss.parameters():
+        torch.nn.init.zeros_(weights)
+    network(batch["src"], batch["tgt"], batch["srclen"])
+    phrases = network.encoder.partitions(batch["src"], batch["srclen"]).labels.ne(NO_LABEL).sum().item()
+    uniform = torch.tensor(len(network.encoder.brackets)).log().item()
+    assert loss(batch, 0).item() == pytest.approx(phrases * uniform / examples.target.lengths().sum(), rel=1e-4)
+
+
 def test_the_tree_counts_and_future_target_tokens_do_not(experiment):
     model, examples = opened(experiment, "mg-sa")
     batch = whole_batch(examples)

@@ -1,10 +1,11 @@
+import json
 import re
 import sys
 
 import pytest
 from typer.testing import CliRunner
 
-from support import AWKWARD, REPOSITORY, run
+from support import AWKWARD, REPOSITORY, run, tiny_params
 from synmt.cli import app
 from synmt.config.load import load_config
 from synmt.corpus.words import Tokenizer
@@ -33,6 +34,15 @@ def test_parse_gives_one_line_for_each_awkward_line(tmp_path):
     result = parse(tmp_path, "--lang", "en", "--parser", "random", stdin="\n".join(AWKWARD) + "\n")
     leaves = [list(parse_tree(line).words) for line in result.stdout.split("\n")[:-1]]
     assert leaves == [Tokenizer("en").tokenize(line) for line in AWKWARD]
+
+
+def test_parse_tokenises_as_the_experiment_does(tmp_path):
+    params = tiny_params(tmp_path, parsing={"parsers": {"en": {"parser": "right"}}})
+    params["data"]["plain_apostrophes"] = True
+    (tmp_path / "params.yaml").write_text(json.dumps(params))
+    (tmp_path / "Snakefile").touch()
+    result = parse(tmp_path, "--lang", "en", "--parser", "right", stdin="It\u2019s on")
+    assert parse_tree(result.stdout).words == ("It", "'s", "on")
 
 
 def test_parse_with_a_spacy_pipeline_keeps_each_line_one_tree(tmp_path):

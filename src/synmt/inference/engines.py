@@ -1,7 +1,6 @@
 """What searches for translations: subwords in, subwords out. Each imports only its own library."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
@@ -67,18 +66,6 @@ def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
         return [next(results).hypotheses[0] if line.pieces else [] for line in lines]
 
     return translate
-
-
-def convert_to_ctranslate2(model: Path, folder: Path) -> bool:
-    """Whether the network is a plain Transformer, which is what CTranslate2 can run."""
-    from ctranslate2.converters import OpenNMTPyConverter
-
-    from synmt.opennmt.checkpoints import load_tensors
-
-    options = load_tensors(model)["opt"]
-    if plain := options.encoder_type == options.decoder_type == "transformer":
-        OpenNMTPyConverter(str(model)).convert(str(folder))
-    return plain
 
 
 ENGINES = {"opennmt": opennmt, "ctranslate2": ctranslate2}

@@ -40,11 +40,12 @@ def parse_lines(lines: Iterable[str], lang: str, name: str, model: str | None, u
         log.warning("Using parsing.parsers.%s of %s.", lang, PARAMS_FILE)
         restore(STORE, ARTIFACTS)
         choice, store, hardware = config.parsers[lang], STORE, config.params.hardware
+        moses = Tokenizer(lang, config.params.data.plain_apostrophes)
     else:
         choice = ParserChoice.read({"parser": name} | ({"model": model} if model else {}), lang, name)
-        store, hardware = Store(cache_folder() / "work"), Hardware()
+        store, hardware, moses = Store(cache_folder() / "work"), Hardware(), Tokenizer(lang)
     files = _made(parser_files(choice, lang, Files(config.params.downloads if config else {})), store, hardware)
-    tokenize = choice.tokenizer(files, Tokenizer(lang).tokenize)
+    tokenize = choice.tokenizer(files, moses.tokenize)
     return parse_stream(choice.parser.load(files, hardware.device), (tokenize(normalize(line)) for line in lines))
 
 

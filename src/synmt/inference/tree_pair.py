@@ -18,7 +18,7 @@ class PhrasePair(NamedTuple):
     source: int  # a place in its tree's `spans()`
     target: int
     score: float
-    confident: bool  # whether training would take it
+    confident: bool  # whether it passes the last gate
 
 
 def as_text(source: Tree, target: Tree, pairs: Sequence[PhrasePair]) -> list[str]:

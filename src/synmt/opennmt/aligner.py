@@ -10,17 +10,13 @@ import torch
 from synmt.errors import SynmtError, check_format
 from synmt.opennmt.auxiliary import Auxiliary, Setup
 from synmt.opennmt.batches import Batch, Examples, Indices, by_size
-from synmt.opennmt.checkpoints import load_tensors, save_tensors
 from synmt.opennmt.model import FORMAT, Model
+from synmt.opennmt.tensor_files import load_tensors
 from synmt.plugin.method import Method
 
 # Alignment is measured on a set's first sentences.
 _SENTENCES = 2000
 _TIE = 1e-7
-
-
-def save_auxiliary(path: Path, auxiliary: Auxiliary, initial: dict[str, Any], labels: dict[str, list[str]]) -> None:
-    save_tensors({"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": labels}, path)
 
 
 @dataclass(frozen=True)

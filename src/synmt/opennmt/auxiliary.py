@@ -23,7 +23,7 @@ class SpanAlignment(NamedTuple):
     """Both are (batch, source spans, target spans)."""
 
     scores: Tensor
-    confident: Tensor  # true for the pairs whose score is high enough to train on
+    confident: Tensor  # true for the pairs whose score passes the method's gate
 
 
 class Auxiliary(nn.Module):

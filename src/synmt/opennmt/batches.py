@@ -42,6 +42,10 @@ class Examples:
         """What each pair counts towards a batch. Parses do not count, so all systems get the same batches."""
         return np.maximum(self.words.lengths(), self.target.lengths() + 1)
 
+    def whole_pairs(self) -> NDArray[np.bool_]:
+        """Which pairs have words on both sides."""
+        return (self.words.lengths() > 0) & (self.target.lengths() > 0)
+
     def source_batch(self, indices: Indices, device: torch.device) -> Batch:
         streams = [[stream[index] for index in indices] for stream in self.streams]
         width = max(len(row) for rows in streams for row in rows)
@@ -83,7 +87,7 @@ def by_size(indices: Indices, sizes: Indices, budget: int) -> list[Indices]:
 
 
 def validation_batches(examples: Examples, tokens: int, device: torch.device) -> list[Batch]:
-    usable = np.flatnonzero((examples.words.lengths() > 0) & (examples.target.lengths() > 0))
+    usable = np.flatnonzero(examples.whole_pairs())
     if not len(usable):
         raise SynmtError("The validation set has no pair with words on both sides.")
     return [examples.batch(indices, device) for indices in by_size(usable, examples.sizes(), tokens)]

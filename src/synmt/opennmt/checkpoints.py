@@ -1,35 +1,12 @@
 """Working checkpoints in a job's scratch folder: what resuming and averaging need."""
 
-import io
-import pickle
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from synmt.errors import SynmtError
-from synmt.files import replacing
-
-
-class UnsafeFileError(SynmtError):
-    pass
-
-
-def save_tensors(value: object, path: Path) -> None:
-    # Through a buffer, since torch's own writer reports a full disk as a corrupt archive.
-    buffer = io.BytesIO()
-    torch.save(value, buffer)
-    with replacing(path) as temporary:
-        temporary.write_bytes(buffer.getbuffer())
-
-
-def load_tensors(path: Path) -> Any:
-    try:
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
-        raise UnsafeFileError(f"{path} holds more than tensors and plain values, so it is not loaded.") from None
+from synmt.opennmt.tensor_files import load_tensors, save_tensors
 
 
 class Checkpoints:

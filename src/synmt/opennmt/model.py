@@ -15,7 +15,7 @@ from onmt.utils.parse import ArgumentParser
 from torch import nn
 
 from synmt.errors import check_format
-from synmt.opennmt.checkpoints import load_tensors, save_tensors
+from synmt.opennmt.tensor_files import load_tensors, save_tensors
 from synmt.subwords.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -67,6 +67,9 @@ class Model:
             "opt": options,
         }
 
+    def vocabulary(self, side: str) -> Vocabulary:
+        return Vocabulary(self.vocabs[side].ids_to_tokens)
+
     @property
     def parameters(self) -> int:
         return sum(weights.numel() for weights in self.network.parameters())
@@ -74,6 +77,10 @@ class Model:
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
+
+
+def save_auxiliary(path: Path, auxiliary: nn.Module, initial: dict[str, Any], labels: dict[str, list[str]]) -> None:
+    save_tensors({"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": labels}, path)
 
 
 def load_weights(network: nn.Module, checkpoint: Mapping[str, Any]) -> None:

@@ -10,7 +10,7 @@ from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import Model
 from synmt.progress import Progress
 from synmt.subwords.bpe import join_pieces
-from synmt.subwords.vocabulary import PADDING, Vocabulary
+from synmt.subwords.vocabulary import PADDING
 
 
 def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048) -> list[list[str]]:
@@ -28,7 +28,7 @@ def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: i
         dump_beam="",
         global_scorer=GNMTGlobalScorer(decoding.length_penalty, 0.0, penalty, None),
     )
-    vocabulary = Vocabulary(model.vocabs["tgt"].ids_to_tokens)
+    vocabulary = model.vocabulary("tgt")
     sizes = np.max([stream.lengths() for stream in examples.streams], axis=0)
     hypotheses: list[list[str]] = [[] for _ in sizes]
     progress = Progress(len(sizes), "sentences")
@@ -46,7 +46,7 @@ def source_weights(model: Model, examples: Examples, max_length: int) -> list[fl
     """The mean weight on each encoder while the decoder reads the references, if it reports one as `sources`.
     Pairs over `max_length` are left out: reading one at once can take more memory than translating it."""
     weights, sizes = [], examples.sizes()
-    usable = (examples.words.lengths() > 0) & (examples.target.lengths() > 0) & (sizes <= max_length)
+    usable = examples.whole_pairs() & (sizes <= max_length)
     for indices in by_size(np.flatnonzero(usable), sizes, 512):
         batch = examples.batch(indices, model.device)
         attention = model.network.eval()(batch["src"], batch["tgt"], batch["srclen"])[1]
@@ -57,8 +57,8 @@ def source_weights(model: Model, examples: Examples, max_length: int) -> list[fl
 
 
 def greedy_bleu(model: Model, examples: Examples) -> float:
-    """BLEU of greedy search on truecased words: quick, for choosing checkpoints, and never in a table."""
-    vocabulary = Vocabulary(model.vocabs["tgt"].ids_to_tokens)
+    """BLEU of greedy search on truecased words: quick, for curves and for choosing checkpoints, never for a table."""
+    vocabulary = model.vocabulary("tgt")
     references = [vocabulary.decode(examples.target[row].tolist()) for row in range(len(examples.target))]
     hypotheses = search(model, examples, Decoding(beam=1, max_length=max(map(len, references)) + 10))
     found, wanted = ([" ".join(join_pieces(pieces)) for pieces in side] for side in (hypotheses, references))

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from synmt.errors import SynmtError
-from synmt.opennmt.checkpoints import UnsafeFileError, load_tensors
+from synmt.opennmt.tensor_files import UnsafeFileError, load_tensors
 
 _NOT_A_CHECKPOINT = "not a whole checkpoint of OpenNMT-py 3."
 

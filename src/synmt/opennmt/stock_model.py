@@ -11,9 +11,9 @@ from onmt.model_builder import build_base_model
 from onmt.utils.parse import ArgumentParser
 
 from synmt.errors import SynmtError
-from synmt.opennmt.checkpoints import save_tensors
 from synmt.opennmt.model import Model, load_weights
 from synmt.opennmt.stock_options import changed
+from synmt.opennmt.tensor_files import save_tensors
 from synmt.subwords.vocabulary import SPECIALS, START
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,6 @@
 """The training pass of a plain OpenNMT-py Transformer, on its own weights, as one operation for each stack.
 
-On a CPU, a fifth of a small model's step is torch's bookkeeping for the many small operations of its modules.
+On a CPU, this spares a small model's step torch's bookkeeping for the many small operations of its modules.
 """
 
 import math

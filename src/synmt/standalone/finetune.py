@@ -13,11 +13,10 @@ from synmt.corpus.sets import SIDES
 from synmt.device import choose_device
 from synmt.errors import SynmtError, prefixed
 from synmt.files import checksum, read_json, write_json
-from synmt.opennmt.aligner import save_auxiliary
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import Examples
 from synmt.opennmt.checkpoints import Checkpoints
-from synmt.opennmt.model import Model
+from synmt.opennmt.model import Model, save_auxiliary
 from synmt.opennmt.stock_loading import load_stock
 from synmt.opennmt.stock_model import build_model, save_stock
 from synmt.opennmt.stock_options import read_options
@@ -32,7 +31,6 @@ from synmt.standalone.config import check_options, choose_method, read_corpora, 
 from synmt.standalone.corpus import Corpus, SpanReader, write_arrays
 from synmt.standalone.workspace import refuse_existing, workspace
 from synmt.subwords.arrays import Rows
-from synmt.subwords.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -118,7 +116,7 @@ def _inputs(options: Namespace, corpora: Corpora, tree_files: Mapping[str, Path]
 
 
 def _prepare(folder: Path, corpora: Corpora, tree_files: Mapping[str, Path], model: Model, method: Method[Any]) -> None:
-    source, target = (Vocabulary(model.vocabs[side].ids_to_tokens) for side in ("src", "tgt"))
+    source, target = map(model.vocabulary, ("src", "tgt"))
     vocabularies = dict(zip(SIDES, (source, target), strict=True))
     readers = {side: SpanReader(path, tree_settings(method.settings)) for side, path in tree_files.items()}
     write_arrays(folder / "valid", corpora["valid"], vocabularies, {})

@@ -11,10 +11,10 @@ from synmt.corpus.sets import SIDES
 from synmt.device import choose_device
 from synmt.files import read_json, write_json
 from synmt.layout import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, VOCABULARY
-from synmt.opennmt.aligner import Aligner, save_auxiliary
+from synmt.opennmt.aligner import Aligner
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import validation_batches
-from synmt.opennmt.model import Model
+from synmt.opennmt.model import Model, save_auxiliary
 from synmt.opennmt.team import Team, lead
 from synmt.opennmt.trainer import Trainer
 from synmt.plugin.registry import add_plugins, plugin_folders

@@ -29,7 +29,7 @@ class LabelLoss(Auxiliary):
 
     def forward(self, batch: Batch, update: int) -> Tensor:
         """Summed over phrases and divided like cross-entropy, so that `weight` is the ratio of the two sums."""
-        tokens = batch["tgt"][:, 1:].ne(PADDING).sum()
+        tokens = batch["tgt"][:, 2:].ne(PADDING).sum()  # OpenNMT-py counts neither <s> nor </s>
         return nn.functional.cross_entropy(*self._predictions(batch), reduction="sum") / tokens
 
     @torch.no_grad()

@@ -1,10 +1,11 @@
-"""Each method against its control and against control trees, in words and as a table."""
+"""Each method against its control and against control trees, in words, as a table and as a figure."""
 
 from pathlib import Path
 
 from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
 from synmt.report.cells import NONE, p_value, signed
+from synmt.report.differences import differences
 from synmt.report.sections import Section, Table, Verdict
 from synmt.report.study import Study, System
 
@@ -44,7 +45,11 @@ def analyze(study: Study, folder: Path) -> Section:
         paragraphs.append("Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning.")
     paragraphs += [f"Note: {note}." for note in study.set_notes(study.main_set)]
     verdicts = [_verdict(study, system, found[study.main_set]) for system in methods]
-    return Section("Verdict", paragraphs, verdicts, [_table(study, name, own) for name, own in found.items() if own])
+    if not pairs:
+        return Section("Verdict", paragraphs, verdicts)
+    tables = [_table(study, name, own) for name, own in found.items()]
+    figures = [differences(study, found[study.main_set], folder)] if len(study.seeds) > 1 else []
+    return Section("Verdict", paragraphs, verdicts, tables, figures)
 
 
 def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found:

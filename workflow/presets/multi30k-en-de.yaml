@@ -1,5 +1,5 @@
-# Multi30k English to German: both papers with three seeds and every control. An estimated ten CPU-hours.
-# docs/study.md in synmt's repository says what is still to tune; docs/reference.md explains every key.
+# Multi30k English to German: both papers with three seeds and every control. Five to seven CPU-hours.
+# docs/study.md in synmt's repository has the results and how the settings were chosen; docs/reference.md explains every key.
 
 data:
   corpus: multi30k
@@ -18,13 +18,13 @@ subwords: {merges: 4000}
 seeds: [1, 2, 3]            # start with [1] and add the others: nothing is computed twice
 
 defaults:
-  transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, dropout: 0.15, batch_tokens: 1024, updates: 11000,
+  transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, dropout: 0.15, batch_tokens: 1024, updates: 9000,
                 learning_rate: 0.003, warmup: 500, decay: linear, max_grad_norm: 1.0, validate_every: 500,
                 patience: null, average: 4}
   # About one epoch.
-  finetune: {batch_tokens: 1024, updates: 500, learning_rate: 0.0002, decay: linear, validate_every: 125, average: 1}
+  finetune: {batch_tokens: 1024, updates: 500, learning_rate: 0.0002, decay: linear, validate_every: 250, average: 1}
   syntaligner: {lambda_mim: 0.02, temperature: 32, schedule: joint}
-  rnn: {size: 128, dropout: 0.15, batch_tokens: 1024, updates: 4500, learning_rate: 0.005, decay: linear,
+  rnn: {size: 128, dropout: 0.1, batch_tokens: 512, updates: 4000, learning_rate: 0.005, decay: linear,
         validate_every: 500, patience: null, average: 2}
 
 systems:
@@ -38,7 +38,7 @@ systems:
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt}
   syntaligner-bi: {method: syntaligner, from: transformer, variant: bi}
   syntaligner-guided: {method: syntaligner, from: transformer, variant: guided, span_vector: fencepost, projection: 256}
-  # One variant on trees without syntax, and with the paper's literal loss.
+  # The best variant on validation, on trees without syntax and with the paper's literal loss.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
   syntaligner-balanced: {method: syntaligner, from: transformer, variant: tgt, trees: balanced}
   syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, temperature: 1, schedule: alternate,
@@ -52,8 +52,8 @@ systems:
 
 # SyntAligner's Table 2 and Figure 3.
 sweeps:
-  syntaligner-src: {w_src: [1, 10, 100, 1000]}
-  syntaligner-tgt: {w_tgt: [1, 10, 100, 1000], gate_initial: [0.4, 0.7, 1.0], gate_decay: [0.5, 0.8, 0.9]}
+  syntaligner-src: {w_src: [10, 1000]}
+  syntaligner-tgt: {w_tgt: [10, 1000], gate_initial: [0.4, 1.0], gate_decay: [0.5, 0.8]}
 sweep_seeds: 1
 
 decoding: {beam: 5, max_length: 80}

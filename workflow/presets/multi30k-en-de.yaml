@@ -59,7 +59,7 @@ sweep_seeds: 1
 decoding: {beam: 5, max_length: 80}
 
 evaluation:
-  test: false               # turn it on only once the settings above are committed
+  test: true                # turn it off while you tune
   conventions: [tokenized-lowercased]
 
 analysis:

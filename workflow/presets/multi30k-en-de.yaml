@@ -21,11 +21,11 @@ defaults:
   transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, dropout: 0.15, batch_tokens: 1024, updates: 9000,
                 learning_rate: 0.003, warmup: 500, decay: linear, max_grad_norm: 1.0, validate_every: 500,
                 patience: null, average: 4}
-  # About one epoch.
-  finetune: {batch_tokens: 1024, updates: 500, learning_rate: 0.0002, decay: linear, validate_every: 250, average: 1}
+  # About half an epoch.
+  finetune: {batch_tokens: 1024, updates: 250, learning_rate: 0.0002, decay: linear, validate_every: 250, average: 1}
   syntaligner: {lambda_mim: 0.02, temperature: 32, schedule: joint}
-  rnn: {size: 128, dropout: 0.1, batch_tokens: 512, updates: 4000, learning_rate: 0.005, decay: linear,
-        validate_every: 500, patience: null, average: 2}
+  rnn: {size: 128, dropout: 0.1, batch_tokens: 512, updates: 2200, learning_rate: 0.005, decay: linear,
+        validate_every: 440, patience: null, average: 2}
 
 systems:
   transformer: {method: transformer}

@@ -14,7 +14,7 @@ parsing:
 
 subwords: {merges: 4000}
 
-seeds: [1, 2]            # start with [1] and add the others: nothing is computed twice
+seeds: [1, 2, 3]            # start with [1] and add the others: nothing is computed twice
 
 defaults:
   transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, dropout: 0.15, batch_tokens: 1024, updates: 9000,

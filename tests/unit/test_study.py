@@ -1,21 +1,16 @@
 """The committed study: its settings are the preset's, and the README quotes its results."""
 
-import csv
 import re
 
 import yaml
 
-from support import REPOSITORY
+from support import REPOSITORY, read_table
 from synmt.config.load import load_config
 from synmt.experiment.folder import presets
 from synmt.pipeline.plan import Plan
 
 STUDY = REPOSITORY / "studies/multi30k"
-
-
-def rows(name):
-    with (STUDY / "results" / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+RESULTS = STUDY / "results"
 
 
 def test_the_study_has_the_presets_settings():
@@ -26,7 +21,7 @@ def test_the_study_has_the_presets_settings():
 
 def test_the_results_have_every_run_of_the_settings():
     planned = {(run.system, run.seed) for run in Plan(load_config(STUDY / "params.yaml")).runs}
-    assert {(row["system"], int(row["seed"])) for row in rows("bleu.tsv")} == planned
+    assert {(row["system"], int(row["seed"])) for row in read_table(RESULTS / "bleu.tsv")} == planned
 
 
 def test_the_tuning_scores_no_test_set():
@@ -34,10 +29,10 @@ def test_the_tuning_scores_no_test_set():
 
 
 def test_the_readmes_table_is_the_studys():
-    bleu = {row["system"]: row["test2016"] for row in rows("tables/bleu.tsv")}
+    bleu = {row["system"]: row["test2016"] for row in read_table(RESULTS / "tables/bleu.tsv")}
     compared = {
         (row["system"], row["against"], bleu.get(row["system"]), row["Δ BLEU"], row["95% interval"])
-        for row in rows("tables/comparisons-test2016.tsv")
+        for row in read_table(RESULTS / "tables/comparisons-test2016.tsv")
     }
     readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
     quoted = re.findall(r"^\| `([\w-]+)` \| (.*?) \| `([\w-]+)` \| (.*?) \| (.*?) \| (.*?) \|$", readme, re.MULTILINE)

@@ -1,12 +1,18 @@
+import shutil
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+import synmt
 from support import REPOSITORY, Experiment, run, tiny_params
 from synmt.errors import SynmtError
 from synmt.files import remove
 from synmt.pipeline import dependencies, job
 from synmt.pipeline.artifacts import publish, restore
+from synmt.pipeline.execute import execute
+from synmt.pipeline.order import Order
 from synmt.pipeline.store import Store
 from synmt.plugin.fingerprint import fingerprint
 
@@ -112,6 +118,17 @@ def test_a_file_that_changes_after_planning_is_not_stored_under_its_old_key(para
     with pytest.raises(SynmtError, match=r"corpus/valid\.en changed while"):
         experiment.make("tokenize/valid")
     assert not experiment.store.is_finished(experiment.jobs["tokenize/valid"].id)
+
+
+def test_an_analysis_is_not_stored_under_the_key_of_other_code(params, tmp_path, monkeypatch):
+    experiment = Experiment(params)
+    upgraded = shutil.copytree(Path(synmt.__file__).parent, tmp_path / "upgraded")
+    with (upgraded / "evaluation/verdicts.py").open("a") as file:
+        file.write("LEVEL = 0.5\n")
+    monkeypatch.setattr(synmt, "__file__", str(upgraded / "__init__.py"))
+    without_inputs = replace(Order.of(experiment.jobs["analyses/data"], experiment.config.params.hardware), outputs={})
+    with pytest.raises(SynmtError, match="synmt's report changed while"):
+        execute(without_inputs, experiment.store)
 
 
 def test_a_damaged_folder_is_neither_read_nor_restored(params, tmp_path):

@@ -16,6 +16,7 @@ from synmt.files import checksum, locked, read_json, remove, write_json
 from synmt.layout import LOG, REPORT
 from synmt.pipeline.job import library_version
 from synmt.pipeline.order import Order
+from synmt.pipeline.report_code import report_code
 from synmt.pipeline.store import Store, write_manifest
 from synmt.plugin.fingerprint import plugin_fingerprint
 from synmt.plugin.registry import PLUGINS, add_plugins
@@ -79,6 +80,7 @@ def _check_unchanged(order: Order) -> None:
         *(name for name, code in recipe["code"].items() if plugin_fingerprint(*name.split(":")) != code),
         *(name for name, version in recipe["libraries"].items() if library_version(name) != version),
         *(["synmt"] if STEPS[recipe["step"]].version != recipe["version"] else []),
+        *(["synmt's report"] if "code" in recipe["settings"] and recipe["settings"]["code"] != report_code() else []),
     ]
     if changed:
         raise SynmtError(f"{', '.join(changed)} changed while the run was going on. Start the run again.")

@@ -2,32 +2,19 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import synmt
 from synmt.config.controls import control_trees, find_controls
 from synmt.config.load import Config
 from synmt.config.sweeps import show
 from synmt.config.systems import System
-from synmt.files import checksum
 from synmt.layout import CURVE, REPORT
 from synmt.pipeline.job import Input, Job, Output, library_version, with_ancestors
 from synmt.pipeline.plan_arrays import ArrayPlan
 from synmt.pipeline.plan_runs import Run, file_name
-from synmt.plugin.fingerprint import fingerprint
+from synmt.pipeline.report_code import report_code
 
-
-@cache
-def _code() -> list[str]:
-    """Analyses are quick and change often, so their code is in their key instead of a version."""
-    package = Path(synmt.__file__).parent
-    return [
-        fingerprint(package / "report"),
-        fingerprint(package / "evaluation"),
-        fingerprint(package / "steps/report.py"),
-        checksum(package / "report/templates"),
-    ]
+_code = cache(report_code)
 
 
 class ReportPlan:

@@ -1,0 +1,17 @@
+"""Analyses are quick and change often, so their code is in their key instead of a version."""
+
+from pathlib import Path
+
+import synmt
+from synmt.files import checksum
+from synmt.plugin.fingerprint import fingerprint
+
+
+def report_code() -> list[str]:
+    package = Path(synmt.__file__).parent
+    return [
+        fingerprint(package / "report"),
+        fingerprint(package / "evaluation"),
+        fingerprint(package / "steps/report.py"),
+        checksum(package / "report/templates"),
+    ]

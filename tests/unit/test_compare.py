@@ -144,7 +144,7 @@ def test_outputs_can_be_blank_or_alone():
         (["a", "b"], ["ab", "cd"], "a list of outputs"),
         ([], [[]], "hold no text"),
         ([" "], [["a"]], "hold no text"),
-        (["a"], [["a"], ["a", "b"]], r"outputs\[1\] has 2 translations for 1 references"),
+        (["a"], [["a"], ["a", "b"]], r"outputs\[1\] has 2 lines and references has 1"),
     ],
 )
 def test_bad_arguments(references, outputs, message):

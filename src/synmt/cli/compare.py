@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from synmt.cli.output_files import read_output, warn
-from synmt.errors import SynmtError
-from synmt.evaluation.outputs import ScoredOutput, compare_outputs
+from synmt.evaluation.outputs import ScoredOutput, check_lines, compare_outputs
 from synmt.report.cells import signed
 from synmt.report.sections import Table
 from synmt.report.tables import aligned
@@ -34,11 +33,7 @@ def print_comparison(reference: Path, baseline: Path, systems: Sequence[Path], l
     references = read_output(reference)
     outputs = [read_output(path) for path in paths]
     for path, output in zip(paths, outputs, strict=True):
-        if len(output) != len(references):
-            raise SynmtError(
-                f"{path} has {len(output):,} lines and {reference} has {len(references):,}. "
-                "An output needs one line for each reference, even if it is blank."
-            )
+        check_lines(output, str(path), references, str(reference))
     text = "".join(references)
     if lang not in ("zh", "ja", "ko") and 2 * len(_KANA_OR_HAN.findall(text)) > len(text):
         warn(f"{reference} looks Chinese or Japanese. Without `--lang zh` or `--lang ja`, BLEU cannot split its words.")

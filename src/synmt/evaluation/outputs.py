@@ -45,6 +45,14 @@ def compare_outputs(
     ]
 
 
+def check_lines(output: Sequence[str], name: str, references: Sequence[str], references_name: str) -> None:
+    if len(output) != len(references):
+        raise SynmtError(
+            f"{name} has {len(output):,} lines and {references_name} has {len(references):,}. "
+            "An output needs one line for each reference, even if it is blank."
+        )
+
+
 def _check(references: Sequence[str], outputs: Sequence[Sequence[str]]) -> None:
     # A string is a sequence of strings too, and would be scored a character a sentence.
     if not outputs or any(isinstance(lines, str) for lines in (references, *outputs)):
@@ -52,8 +60,4 @@ def _check(references: Sequence[str], outputs: Sequence[Sequence[str]]) -> None:
     if not any(reference.strip() for reference in references):
         raise SynmtError("The references hold no text, so there is nothing to score against.")
     for index, output in enumerate(outputs):
-        if len(output) != len(references):
-            raise SynmtError(
-                f"outputs[{index}] has {len(output):,} translations for {len(references):,} references. "
-                "Each reference needs one, even if it is blank."
-            )
+        check_lines(output, f"outputs[{index}]", references, "references")

@@ -136,7 +136,7 @@ def test_markup_stays_text_in_every_format(five_seeds):
     assert "w1x1" not in (root / "results/report.html").read_text()
     assert ODD in list(ElementTree.parse(root / "results/figures/length-1.svg").getroot().itertext())
     assert r'| \_\<script\>\$\\x\$\|"\& |' in (root / "results/tables.md").read_text()
-    assert latex(Table("t", "T", ["a"], [["[x] 5% a--b {\\end} ±"]]))[7] == (
+    assert latex(Table("t", "T", ["a"], [["[x] 5% a--b {\\end} ±"]]))[9] == (
         r"    {[}x{]} 5\% a-{}-b \{\textbackslash{}end\} $\pm$ \\"
     )
 

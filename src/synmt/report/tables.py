@@ -44,16 +44,18 @@ def latex(table: Table) -> list[str]:
         return "    " + " & ".join(map(text, cells)) + r" \\"
 
     return [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to the line.",
         r"\begin{table}",
         r"  \centering",
+        r"  \providecommand{\resizebox}[3]{#3}",
+        r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"  \begin{{tabular}}{{{'l' * table.text_columns}{'r' * (len(table.columns) - table.text_columns)}}}",
         r"    \toprule",
         row(table.columns),
         r"    \midrule",
         *map(row, table.rows),
         r"    \bottomrule",
-        r"  \end{tabular}",
+        r"  \end{tabular}}",
         rf"  \caption{{{text(table.title)}. {text(table.caption)}}}",
         r"\end{table}",
     ]

@@ -1,4 +1,6 @@
-# The preset multi30k-en-de without LightConv, MG-SA and the sweeps. It made the results beside it.
+# Multi30k English to German: both papers with three seeds and every control. About seven CPU-hours.
+# docs/study.md in synmt's repository has the results and how the settings were chosen.
+# docs/reference.md explains every key.
 
 data:
   corpus: multi30k
@@ -28,6 +30,8 @@ defaults:
 
 systems:
   transformer: {method: transformer}
+  lightconv: {method: lightconv, max_seeds: 1}
+  mg-sa: {method: mg-sa, max_seeds: 1}
   # The control: the same batches and updates as SyntAligner, without its loss.
   transformer-continued: {method: continued, from: transformer}
   syntaligner-base: {method: syntaligner, from: transformer, variant: base}
@@ -46,6 +50,12 @@ systems:
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
+
+# SyntAligner's Table 2 and Figure 3.
+sweeps:
+  syntaligner-src: {w_src: [10, 1000]}
+  syntaligner-tgt: {w_tgt: [10, 1000], gate_initial: [0.4, 1.0], gate_decay: [0.5, 0.8]}
+sweep_seeds: 1
 
 decoding: {beam: 5, max_length: 80}
 

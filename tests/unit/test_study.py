@@ -15,8 +15,7 @@ RESULTS = STUDY / "results"
 
 def test_the_study_has_the_presets_settings():
     study, preset = (yaml.safe_load(path.read_bytes()) for path in (STUDY / "params.yaml", presets()["multi30k-en-de"]))
-    assert study.pop("systems").items() <= preset["systems"].items()
-    assert study.items() <= preset.items()
+    assert study == preset
 
 
 def test_the_results_have_every_run_of_the_settings():

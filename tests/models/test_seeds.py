@@ -31,6 +31,9 @@ def test_every_analysis_takes_several_seeds_and_a_later_run_removes_only_its_own
     (sweep,) = tmp_path.glob("results/tables/sweep-*-trees.tsv")
     assert [row["trees"] for row in read_table(sweep)] == ["parsed", "right"]
     assert read_table(sweep)[0]["Δ"] == comparison["Δ BLEU"]
+    drawn = ElementTree.parse(tmp_path / "results/figures/sweep-base-patience.svg").iter()
+    ticks = [float("".join(g.itertext()).replace("\u2212", "-")) for g in drawn if g.get("id", "").startswith("ytick")]
+    assert ticks[-1] - ticks[0] > 0.7
 
     # With no pair in the settings, the figure of span scores quotes the corpus.
     assert not list(tmp_path.glob("results/figures/span-scores*"))

@@ -8,6 +8,7 @@ from synmt.report.figures import drawing, level, plot
 from synmt.report.sections import Figure, Section, Table
 from synmt.report.study import Study
 
+_LEAST_RANGE = 1.0  # of the plot, in BLEU. A closer view would show a hundredth of a point as a trend.
 _ALIGNMENT = {
     "top-1": ("valid", "top1"),
     "inner top-1": ("valid", "inner_top1"),
@@ -51,6 +52,9 @@ def analyze(study: Study, folder: Path) -> Section:
         axes.set_xticks(range(len(values)), values)
         if levels and len(set(controls)) == 1:
             level(axes, *next(iter(levels.items())))
+        low, high = axes.get_ylim()
+        margin = max(_LEAST_RANGE - (high - low), 0) / 2
+        axes.set_ylim(low - margin, high + margin)
     return Section(
         f"Sweep of {title}", tables=[Table(name, title, columns, rows, caption)], figures=[Figure(name, title)]
     )

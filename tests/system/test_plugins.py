@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 
 from support import REPOSITORY, bleu_rows, computed, run, tiny_params, write_params
 from synmt.experiment.folder import create_experiment
+from synmt.files import write_lines
 
 PAGE = (REPOSITORY / "docs" / "plugins.md").read_text(encoding="utf-8")
 CODE, SYSTEMS = (re.search(rf"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1] for kind in ("python", "yaml"))
@@ -57,3 +58,19 @@ def test_a_faulty_plugin_is_named(folder, code, message):
     result = run(folder, "synmt", "status", check=False)
     assert message in result.stderr
     assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("data_file", ["mine/conf/width.json", "width.json"])
+def test_a_plugins_data_file_is_in_its_key_and_an_editors_leavings_are_not(folder, data_file):
+    def keys():
+        commands = run(folder, "snakemake", "--dry-run", "--printshellcmds").stdout
+        return set(re.findall(r"work finetune/([0-9a-f]{20})", commands))
+
+    write_lines(folder / "plugins/mine/__init__.py", [CODE])
+    write_lines(folder / "plugins" / data_file, ["1"])
+    before = keys()
+    write_lines(folder / "plugins/mine/.DS_Store", ["x"])
+    write_lines(folder / "plugins" / data_file, ["2"])
+    assert len(keys() - before) == 1
+    write_lines(folder / "plugins" / data_file, ["1"])
+    assert keys() == before

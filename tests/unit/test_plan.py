@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import synmt
-from support import REPOSITORY, Experiment, run, tiny_params
+import synmt_plugins
+from support import REPOSITORY, Experiment, run, tiny_params, write_params
 from synmt.errors import SynmtError
 from synmt.files import remove
 from synmt.pipeline import dependencies, job
@@ -101,6 +102,22 @@ def test_a_fingerprint_follows_code_and_not_comments(tmp_path):
     plain = of("def f(x):\n    return x + 0\n")
     assert of('"""Doc."""\n\n\ndef f(x):  # why\n    """Doc."""\n    return (x\n + 0)\n') == plain
     assert len({plain, of("def f(x):\n    return x + 1\n"), of("def f(x):\n    return x + None\n")}) == 3
+
+
+def test_a_change_to_the_transformer_reaches_the_methods_that_are_built_on_it(params, tmp_path):
+    params["systems"] |= {"light": {"method": "lightconv"}, "mg": {"method": "mg-sa", "heads": 4}}
+    write_params(tmp_path, params)
+    # A copy in the current folder is imported ahead of the installed plugins.
+    plugins = shutil.copytree(Path(synmt_plugins.__file__).parent, tmp_path / "synmt_plugins")
+    code = (
+        "import pathlib, synmt.pipeline.workflow as w;"
+        "[print(run.system, run.train.id) for run in w.Plan(w.load_config(pathlib.Path('params.yaml'))).runs]"
+    )
+    before = run(tmp_path, sys.executable, "-c", code).stdout.splitlines()
+    transformer = plugins / "methods/transformer.py"
+    transformer.write_text(transformer.read_text().replace('"share_embeddings": True', '"share_embeddings": False'))
+    after = run(tmp_path, sys.executable, "-c", code).stdout.splitlines()
+    assert [line.split()[0] for line in after if line not in before] == ["base", "aligner", "light", "mg"]
 
 
 def test_planning_imports_no_torch():

@@ -3,15 +3,9 @@
 from pathlib import Path
 
 import synmt
-from synmt.files import checksum
 from synmt.plugin.fingerprint import fingerprint
 
 
 def report_code() -> list[str]:
     package = Path(synmt.__file__).parent
-    return [
-        fingerprint(package / "report"),
-        fingerprint(package / "evaluation"),
-        fingerprint(package / "steps/report.py"),
-        checksum(package / "report/templates"),
-    ]
+    return [fingerprint(package / name) for name in ("report", "evaluation", "steps/report.py")]

@@ -1,44 +1,117 @@
-"""A hash of a plugin's code that comments, docstrings, layout and the Python version do not change."""
+"""A hash of a plugin's code and data. Comments, docstrings, layout and the Python version do not change it."""
 
 import ast
 import hashlib
 import sys
+from collections.abc import Iterator
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
-from synmt.files import files_in
+from synmt.files import checksum, files_in
 from synmt.plugin.method import Method
 from synmt.plugin.parser import Parser
-from synmt.plugin.registry import LOCAL, find
+from synmt.plugin.registry import LOCAL, find, packaged_plugins
 
 
 def plugin_fingerprint(group: str, name: str) -> str:
-    return _class_fingerprint(find(group, name, name))
-
-
-@cache
-def _class_fingerprint(plugin: type) -> str:
-    """Covers the module of the class, all of it if it is a package, and the same for the plugins that it extends."""
-    modules = dict.fromkeys(base.__module__ for base in plugin.__mro__ if issubclass(base, Method | Parser))
-    paths = [_source(module) for module in modules if not module.startswith("synmt.")]
-    return (
-        fingerprint(paths[0])
-        if len(paths) == 1
-        else hashlib.sha256(ascii([*map(fingerprint, paths)]).encode()).hexdigest()
-    )
-
-
-def _source(module: str) -> Path:
-    if module.startswith(LOCAL):  # a dropped folder counts as a whole
-        module = module.partition(".")[0]
-    path = Path(str(sys.modules[module].__file__))
-    return path.parent if path.name == "__init__.py" else path
+    """Covers the plugin's file or folder, the plugins that it extends, and what it imports from plugin packages."""
+    plugin = find(group, name, name)
+    sources: dict[str, Path] = {}
+    for base in plugin.__mro__:
+        if issubclass(base, Method | Parser) and not base.__module__.startswith("synmt."):
+            # A folder in an experiment's plugins/ counts as a whole.
+            module = base.__module__.partition(".")[0] if base.__module__.startswith(LOCAL) else base.__module__
+            file = Path(str(sys.modules[module].__file__))
+            sources[module] = file.parent if file.name == "__init__.py" else file
+    hashes = [fingerprint(path) for path in _with_imports(sources)]
+    if plugin.__module__.startswith(LOCAL):
+        hashes += _shared_files(next(iter(sources.values())).parent)
+    return hashes[0] if len(hashes) == 1 else _hash(hashes)
 
 
 def fingerprint(path: Path) -> str:
-    names = files_in(path, ["**/*.py"]) if path.is_dir() else [""]
-    code = [(name, _canonical(ast.parse((path / name).read_bytes()))) for name in names]
-    return hashlib.sha256(ascii(code).encode()).hexdigest()
+    """Of a Python file, or of a folder's code and data."""
+    parts = []
+    for name in _visible_files(path):
+        file = path / name
+        parts.append((name, _read_code(file.read_bytes()).canonical if file.suffix == ".py" else checksum(file)))
+    return _hash(parts)
+
+
+def _visible_files(path: Path) -> list[str]:
+    """Without what Python, editors and file managers leave behind."""
+    if not path.is_dir():
+        return [""]
+    names = []
+    for name in files_in(path):
+        is_hidden = any(part.startswith(".") or part == "__pycache__" for part in Path(name).parts)
+        if not is_hidden and not name.endswith("~"):
+            names.append(name)
+    return names
+
+
+def _shared_files(folder: Path) -> list[str]:
+    """The files of an experiment's plugins/ that belong to no plugin. Any of its plugins may read them."""
+    hashes = []
+    for name in _visible_files(folder):
+        top = folder / Path(name).parts[0]
+        if top.suffix != ".py" and not (top / "__init__.py").exists():
+            hashes.append(f"{name} {checksum(folder / name)}")
+    return hashes
+
+
+def _with_imports(sources: dict[str, Path]) -> list[Path]:
+    """These modules' paths, and then the files that they import from plugin packages, at any remove."""
+    waiting, paths = list(sources.items()), list(sources.values())
+    while waiting:
+        for imported in _imports(*waiting.pop(0)):
+            file = _packaged_file(imported)
+            if file and not any(file.is_relative_to(path) for path in paths):
+                paths.append(file)
+                waiting.append((imported, file))
+    return paths
+
+
+def _imports(module: str, path: Path) -> Iterator[str]:
+    """The full name of all that a module's file or folder imports, inside functions too."""
+    for name in _visible_files(path):
+        file = path / name
+        if file.suffix != ".py":
+            continue
+        is_package = path.is_dir() or file.name == "__init__.py"
+        package = ".".join([module, *Path(name).parts[:-1]]) if is_package else module.rpartition(".")[0]
+        for node in _read_code(file.read_bytes()).imports:
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif node.level <= len(package.split(".")) * bool(package):  # or the import would fail
+                origin = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (origin, *(f"{origin}.{alias.name}" for alias in node.names))
+
+
+def _packaged_file(module: str) -> Path | None:
+    """Found without importing the module, which may need torch."""
+    top, *inner = module.split(".")
+    if top not in packaged_plugins():
+        return None
+    for root in getattr(__import__(top), "__path__", []):
+        stem = Path(root, *inner)
+        for file in (stem.with_suffix(".py"), stem / "__init__.py"):
+            if file.is_file():
+                return file
+    return None
+
+
+class _Code(NamedTuple):
+    canonical: object
+    imports: list[ast.Import | ast.ImportFrom]
+
+
+@cache
+def _read_code(text: bytes) -> _Code:
+    tree = ast.parse(text)
+    return _Code(_canonical(tree), [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)])
 
 
 def _canonical(node: object) -> object:
@@ -53,3 +126,7 @@ def _canonical(node: object) -> object:
 
 def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()

@@ -28,15 +28,20 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
     return {point.name: point.load for point in entry_points(group=group)}
 
 
+@cache
+def packaged_plugins() -> set[str]:
+    """The top-level packages that hold installed plugins."""
+    return {point.module.partition(".")[0] for group in (METHODS, PARSERS) for point in entry_points(group=group)}
+
+
 def add_plugins(folder: Path) -> None:
     """Runs each Python file and package in the folder, and takes its classes that have a `name`."""
     folder = folder.resolve()
     if folder in _folders:
         return
-    packaged = {point.module.partition(".")[0] for group in (METHODS, PARSERS) for point in entry_points(group=group)}
     for path in sorted([*folder.glob("[!.]*.py"), *folder.glob("[!.]*/__init__.py")]):
         name = path.stem if path.parent == folder else path.parent.name
-        if name not in packaged:  # in synmt's own checkout, the folder holds the installed plugins
+        if name not in packaged_plugins():  # in synmt's own checkout, the folder holds the installed plugins
             _register(_run(name, path), path)
     _folders.append(folder)
 

@@ -111,6 +111,33 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
         load(tmp_path)
 
 
+@pytest.mark.parametrize("key", ["auto_map", r"auto\u005fmap"])
+@pytest.mark.parametrize("part", ["config", "tokenizer", "encoder"])
+def test_a_folders_own_code_is_never_run_whatever_standard_input_says(tmp_path, monkeypatch, part, key):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("builtins.input", lambda *_: "y")
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.syspath_prepend(tmp_path / "modules")
+    parser_folder = write_published("bert", tmp_path)[0]
+    folder = tmp_path / "encoder" if part == "encoder" else parser_folder
+    (folder / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+
+    def change(name, values):
+        text = json.dumps(json.loads((folder / name).read_text()) | values)
+        (folder / name).write_text(text.replace("auto_map", key))
+
+    if part == "tokenizer":
+        change("config.json", {"model_type": "vit"})  # a kind of model that has no tokeniser of its own
+        change("tokenizer_config.json", {"tokenizer_class": "Mine", "auto_map": {"AutoTokenizer": [None, "mine.Mine"]}})
+    else:
+        change("config.json", {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Mine"}})
+    entry = {"parser": "benepar", "treebank": "corpus/train.en.trees", "encoder": "encoder"}
+    params = tiny_params(tmp_path, systems={"parse2seq": {"method": "parse2seq"}}, parsing={"parsers": {"en": entry}})
+    with pytest.raises(SynmtError, match="asks to run code of its own"):
+        Experiment(params).make("parser/parsed/source") if part == "encoder" else load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_parser_trained_over_an_encoder_learns_and_loads_in_stock_benepar(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(1)

@@ -27,7 +27,7 @@ from synmt_plugins.parsers.benepar.encoding import Encoder
 from synmt_plugins.parsers.benepar.parsing import CHAIN, parser
 from synmt_plugins.parsers.benepar.scoring import score, span_ends
 from synmt_plugins.parsers.benepar.settings import BeneparSettings
-from synmt_plugins.parsers.benepar.storage import save_model
+from synmt_plugins.parsers.benepar.storage import new_parser, refusal, save_model
 
 log = logging.getLogger(__name__)
 
@@ -98,9 +98,9 @@ def _new_model(trees: Sequence[Tree], encoder: Path | None) -> ChartParser:
         return ChartParser(tag_vocab, label_vocab, characters, HParams(**head, **_FROM_CHARACTERS))
     try:
         hparams = HParams(**head, **_FROM_PRETRAINED, pretrained_model=str(encoder))
-        model = ChartParser(tag_vocab, label_vocab, None, hparams)
+        model = new_parser(tag_vocab, label_vocab, None, hparams)
     except (OSError, ValueError) as error:
-        raise SynmtError(f"{encoder} is not a Hugging Face model's folder: {error}") from None
+        raise refusal(encoder, "a Hugging Face model's folder", error) from None
     model.config["hparams"]["pretrained_model"] = encoder.name
     # A treebank sees few of the subwords, and their table would be half of the optimiser's work.
     model.pretrained_model.get_input_embeddings().requires_grad_(False)

@@ -4,6 +4,7 @@ import zstandard
 from loopback import serve, sha256, tarred, zipped
 from synmt.download import conda, transfer
 from synmt.download.archives import unpack
+from synmt.download.declared import at_address
 from synmt.download.fetch import fetch
 from synmt.download.resources import CondaPackage, InConda, InZip, Resource, Url
 from synmt.errors import SynmtError
@@ -63,6 +64,14 @@ def test_a_mirror_is_searched_by_checksum_before_any_download(server, tmp_path, 
     (tmp_path / "mirror" / "z" / "renamed").write_bytes(CONTENT)
     monkeypatch.setenv("SYNMT_MIRROR", str(tmp_path / "mirror"))
     assert fetch(server.resource).read_bytes() == CONTENT
+    assert server.requests == []
+
+
+def test_a_declared_download_is_found_in_a_mirror_under_any_name(server, tmp_path, monkeypatch):
+    for name, content in {"other.tsv": b"other", "saved.tsv": CONTENT}.items():
+        (tmp_path / name).write_bytes(content)
+    monkeypatch.setenv("SYNMT_MIRROR", str(tmp_path))
+    assert fetch(at_address(f"{server.url}/corpus.tsv", sha256(CONTENT))).read_bytes() == CONTENT
     assert server.requests == []
 
 

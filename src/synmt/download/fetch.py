@@ -18,7 +18,7 @@ from synmt.download.pypi import download_wheel
 from synmt.download.resources import Generated, InConda, InWheel, InZip, OnHub, Origin, Resource, Url
 from synmt.download.transfer import download
 from synmt.errors import SynmtError, suggest
-from synmt.files import checksum, copy_files, locked, replacing
+from synmt.files import copy_files, locked, replacing
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def fetch(resource: Resource) -> Path:
     entry = _entry(resource)
     cached = cache / "files" / entry / resource.basename
     with locked(cache / "locks" / entry):
-        if cached.exists() and not _mismatch(resource, cached):
+        if cached.exists() and not resource.mismatch(cached):
             log.info("%s is in the cache", resource.name)
             return cached
         faults = []
@@ -84,21 +84,10 @@ def _entry(resource: Resource) -> str:
     return f"{resource.basename}-{(resource.sha256 or resource.md5 or origins)[:12]}"
 
 
-def _mismatch(resource: Resource, found: Path) -> str | None:
-    if resource.sha256:
-        expected, digest = resource.sha256, checksum(found, resource.members)
-    elif resource.md5:
-        with found.open("rb") as file:
-            expected, digest = resource.md5, hashlib.file_digest(file, "md5").hexdigest()
-    else:
-        return None
-    return None if digest == expected else f"found checksum {digest}, expected {expected}"
-
-
 def _keep(resource: Resource, found: Path, cached: Path) -> None:
     if not (found / resource.members[0] if resource.members else found).is_file():
         raise SynmtError(f"it does not hold {resource.name}")
-    if fault := _mismatch(resource, found):
+    if fault := resource.mismatch(found):
         raise SynmtError(fault)
     if not (resource.sha256 or resource.md5) and has_archive_name(Path(resource.name)):
         with TemporaryDirectory(dir=cache_folder()) as scratch:  # with no checksum, it must at least read to its end

@@ -1,8 +1,11 @@
 """What can be fetched, and the kinds of places it comes from."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+from synmt.files import checksum
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,20 @@ class Resource:
     sha256: str | None  # as `synmt.files.checksum` gives it; None where the maker publishes none
     origins: tuple[Origin, ...]
     members: tuple[str, ...] = ()  # a folder's files as glob patterns; the first is one plain file name
-    size: int | None = None  # a file's bytes, to find it in a mirror under any name
+    size: int | None = None  # a file's bytes, to find it quickly in a mirror under another name
     md5: str | None = None  # of a file whose maker publishes no better checksum
 
     @property
     def basename(self) -> str:
         return self.name.rpartition("/")[2]
+
+    def mismatch(self, found: Path) -> str | None:
+        """How a file or folder differs from the checksum, if there is one and it does."""
+        if self.sha256:
+            expected, digest = self.sha256, checksum(found, self.members)
+        elif self.md5:
+            with found.open("rb") as file:
+                expected, digest = self.md5, hashlib.file_digest(file, "md5").hexdigest()
+        else:
+            return None
+        return None if digest == expected else f"found checksum {digest}, expected {expected}"

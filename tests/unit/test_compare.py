@@ -98,8 +98,8 @@ def test_compression_and_wide_encodings_change_nothing(compare, name, save):
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("a", None, "a cannot be read: No such file"),
-        (".", None, "cannot be read: Is a directory"),
+        ("a", None, "a is not a file"),
+        (".", None, ". is not a file"),
         ("a", b"", "a is empty"),
         ("a", b"x\n" * 40 + b"\n", "a has 41 lines and ref has 40"),
         ("a", b"x\r" * 40, "CR alone"),
@@ -114,6 +114,21 @@ def test_compression_and_wide_encodings_change_nothing(compare, name, save):
 def test_bad_files_are_named(compare, name, data, message):
     if data is not None:
         Path(name).write_bytes(data)
+    with pytest.raises(SynmtError, match=message):
+        compare("ref", "base", name)
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "count", "message"),
+    [
+        ("a.gz", b"a b " * 250, 30_000, "over the limit for a test set|200 times its size"),
+        ("a", b"a", 200_001, "200,000 lines"),
+    ],
+    ids=["gzip", "lines"],
+)
+def test_files_past_the_limit_are_refused(compare, name, line, count, message):
+    content = (line + b"\n") * count
+    Path(name).write_bytes(gzip.compress(content, 1) if name.endswith(".gz") else content)
     with pytest.raises(SynmtError, match=message):
         compare("ref", "base", name)
 

@@ -56,6 +56,7 @@ def test_a_systems_own_keys_override_its_groups():
         ("data.encoding", "klingon", "data.encoding: 'klingon' is not an encoding"),
         ("data.valid", ["no.en", "no.de"], "data.valid: 'no.en' does not exist"),
         ("data.test", {"../up": ["a", "b"]}, "data.test: '../up' cannot name a test set"),
+        ("data.test", {"=1+1": ["a", "b"]}, "data.test: '=1+1' cannot name a test set"),
         ("defaults.finetun", {}, "defaults.finetun: unknown key. Did you mean `finetune`?"),
         ("defaults.finetune.updates", True, "defaults.finetune.updates: should be a valid integer, found True"),
         ("systems.aligner.w_tg", 1, "systems.aligner.w_tg: unknown key. Did you mean `w_tgt`?"),
@@ -111,3 +112,21 @@ def test_yaml_is_read_as_dvc_reads_it(tmp_path):
     path.write_text(text + "  one: {method: seq2seq}\n")
     with pytest.raises(SynmtError, match=r"params\.yaml: line 4: found duplicate key"):
         load_config(path)
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 11))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{LAUGHS}seeds: *a10", "over 200,000 characters"),
+        ("seeds: &a [*a]", "over 200,000 characters"),
+        (f"seeds: {'[' * 2000}{']' * 2000}", "nested too deeply"),
+    ],
+    ids=["aliases", "cycle", "depth"],
+)
+def test_yaml_that_expands_without_bound_is_refused(tmp_path, text, message):
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(SynmtError, match=message):
+        load_config(tmp_path / "params.yaml")

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
+from synmt.config.yaml_text import load_yaml
 from synmt.console import logging_to, quiet_dependencies
-from synmt.errors import SynmtError
+from synmt.errors import SynmtError, prefixed
 
 
 def run_finetune(config: Path, trees: tuple[Path, Path], method: str, settings: Sequence[str]) -> None:
@@ -28,7 +26,5 @@ def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise SynmtError(f"--set {text}: write KEY=VALUE, such as variant=tgt.")
-    try:
-        return key.strip(), YAML(typ="safe", pure=True).load(value)
-    except YAMLError:
-        raise SynmtError(f"--set {text}: the value is not YAML.") from None
+    with prefixed(f"--set {key}"):
+        return key.strip(), load_yaml(value)

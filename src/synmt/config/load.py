@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Params
 from synmt.config.sweeps import Sweep, read_sweeps
 from synmt.config.systems import System
+from synmt.config.yaml_text import load_yaml
 from synmt.errors import SynmtError, prefixed
 from synmt.plugin.registry import PLUGINS, add_plugins
 from synmt.section import validate
@@ -58,12 +56,7 @@ def read_config(values: object) -> Config:
 
 
 def _read_yaml(path: Path) -> object:
-    # YAML 1.2, as DVC reads it: `1e-3` is a number, `no` is Norwegian, and a repeated key is an error.
     try:
-        return YAML(typ="safe", pure=True).load(path.read_bytes())
+        return load_yaml(path.read_bytes())
     except FileNotFoundError:
         raise SynmtError("no such file. `synmt init DIR` makes an experiment folder.") from None
-    except MarkedYAMLError as error:
-        raise SynmtError(f"line {error.problem_mark.line + 1}: {error.problem}") from None
-    except YAMLError as error:
-        raise SynmtError(f"not readable as YAML in UTF-8: {error}") from None

@@ -1,6 +1,7 @@
 """The lines of a user's text file, the same however the file was saved."""
 
 import codecs
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -12,15 +13,7 @@ from synmt.errors import SynmtError
 
 MAX_LINE_CHARACTERS = 1_000_000
 
-_SIGNATURES = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-    "<?xml".encode("utf-16-le"): "utf-16-le",
-    "<?xml".encode("utf-16-be"): "utf-16-be",
-}
+_ADVICE = "Save it as UTF-8, or name its encoding in the `data.encoding` setting."
 # A declaration that reads as ASCII and says UTF-16 is left over from a conversion.
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf)([\w.-]+)""", re.IGNORECASE)
 
@@ -50,25 +43,30 @@ def raw_lines(path: Path, encoding: str) -> Iterator[str]:
     yield from _lines(chain([head], texts), "\n" if "\n" in head else "\r", str(path))
 
 
-def text_blocks(path: Path, encoding: str) -> Iterator[str]:
-    return _decode(read_blocks(path), encoding, str(path))
+def text_blocks(path: Path, encoding: str, advice: str = _ADVICE) -> Iterator[str]:
+    """The file's text as it is, a block at a time. `advice` ends the message about bytes of another encoding."""
+    return _decode(read_blocks(path), encoding, str(path), advice)
 
 
-def _own_encoding(head: bytes) -> str | None:
+def _stated_encoding(head: bytes) -> str | None:
+    """What the file says of itself, by an XML declaration or a byte-order mark."""
     if declared := _XML_ENCODING.match(head):
         return declared[1].decode()
-    return next((encoding for signature, encoding in _SIGNATURES.items() if head.startswith(signature)), None)
+    found = json.detect_encoding(head)  # the standard library's reader of byte-order marks
+    if found == "utf-8-sig":
+        return "utf-8"  # which keeps the mark in the text
+    is_wide_xml = found != "utf-8" and head.decode(found, "ignore").startswith("<?xml")
+    return found if found in ("utf-16", "utf-32") or is_wide_xml else None
 
 
-def _decode(blocks: Iterator[bytes], encoding: str, name: str) -> Iterator[str]:
+def _decode(blocks: Iterator[bytes], encoding: str, name: str, advice: str = _ADVICE) -> Iterator[str]:
     head = next(blocks, b"")
-    encoding = _own_encoding(head) or encoding
+    encoding = _stated_encoding(head) or encoding
     try:
         b"a".decode(encoding, "ignore")  # unlike a look-up, this also refuses codecs such as base64
     except (LookupError, UnicodeError):
         raise SynmtError(f"{name}: `{encoding}` is not an encoding. Common ones are utf-8 and cp1252.") from None
     decoder = codecs.getincrementaldecoder(encoding)()
-    advice = "Save it as UTF-8, or name its encoding in the `data.encoding` setting."
     line = 1
     for block in chain([head], blocks, [b""]):
         try:

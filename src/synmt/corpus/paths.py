@@ -72,7 +72,7 @@ def _plain(member: str) -> str:
 def _opened(path: Path) -> Iterator[BufferedReader]:
     try:
         if not path.is_file():
-            raise SynmtError(f"{path} is not a file.")
+            raise SynmtError(f"{path} is not a file. Check the path.")
         with path.open("rb") as file:
             if _WEB_PAGE.match(file.peek()):
                 raise SynmtError(f"{path} is a web page, as a failed download leaves behind. Download it again.")

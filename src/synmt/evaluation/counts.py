@@ -4,19 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sacrebleu import BLEU
+from sacrebleu import BLEU, CHRF
 
 from synmt.evaluation.metrics import check_parallel
 
 # The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
 Counts = NDArray[np.int64]
 
+_SENTENCES_AT_ONCE = 1000
 
-def sentence_counts(metric: BLEU, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
-    """(sentences, 10), under the metric's tokeniser and casing."""
+
+def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
+    """(sentences, counts), under the metric's tokeniser and casing. BLEU has 10 counts."""
     check_parallel(hypotheses, references)
-    rows = metric._extract_corpus_statistics(hypotheses, [references])
-    return np.array(rows, dtype=np.int64).reshape(len(references), 10)
+    rows = []
+    # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
+    for start in range(0, len(references), _SENTENCES_AT_ONCE):
+        part = slice(start, start + _SENTENCES_AT_ONCE)
+        rows += metric._extract_corpus_statistics(hypotheses[part], [references[part]])
+    return np.array(rows, dtype=np.int64)
 
 
 def bleu(counts: ArrayLike) -> NDArray[np.float64]:

@@ -32,11 +32,11 @@ def compare_outputs(
     metric = bleu_metric(lang or "")
     counts = [sentence_counts(metric, output, references) for output in outputs]
     comparisons = compare_systems([(counts[0][None], system[None]) for system in counts[1:]])
-    chrf = CHRF(references=[references])
+    chrf = CHRF()
     return [
         ScoredOutput(
             bleu=float(bleu(own_counts.sum(0))),
-            chrf=chrf.corpus_score(output, None).score,
+            chrf=chrf._compute_score_from_stats(sentence_counts(chrf, output, references).sum(0).tolist()).score,
             bleu_signature=metric.get_signature().format(),
             chrf_signature=chrf.get_signature().format(),
             comparison=comparison,

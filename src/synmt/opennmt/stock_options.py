@@ -9,9 +9,8 @@ from typing import Any, NoReturn
 
 from onmt import opts
 from onmt.utils.parse import ArgumentParser
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
+from synmt.config.yaml_text import load_yaml
 from synmt.errors import SynmtError
 
 log = logging.getLogger(__name__)
@@ -32,11 +31,12 @@ def _parser() -> Any:
 def read_options(path: Path) -> Namespace:
     if not path.is_file():
         raise SynmtError("no such file.")
+    load_yaml(path.read_bytes())  # OpenNMT-py's own reader has no limit on aliases
     try:
         options, unknown = _parser().parse_known_args(["-config", str(path)])
-        options.data = YAML(typ="safe", pure=True).load(options.data)
-    except (UnicodeError, YAMLError) as error:
+    except UnicodeError as error:
         raise SynmtError(f"not readable as YAML in UTF-8: {error}") from None
+    options.data = load_yaml(options.data)
     if not isinstance(options.data, dict):
         raise SynmtError("`data` needs a name for each corpus, with `path_src` and `path_tgt` under it.")
     if names := dict.fromkeys(f"`{word[2:].partition('=')[0]}`" for word in unknown if word.startswith("--")):

@@ -208,3 +208,65 @@ def test_a_second_run_in_the_same_folder_is_refused(folder):
         result = run(folder, *SNAKEMAKE, check=False)
     assert result.returncode
     assert "another run is at work" in result.stderr
+
+
+def edit_once_planned(folder, name, old, new):
+    """Makes the next run change a file as soon as it has read its settings."""
+    edit = f"Path({name!r}).write_text(Path({name!r}).read_text().replace({old!r}, {new!r}))"
+    write_lines(folder / "Snakefile", [*lines(folder / "Snakefile"), edit])
+
+
+def test_dvc_records_no_settings_that_were_edited_during_the_run(first, second, folder):
+    set_rate(folder, 0.2)
+    edit_once_planned(folder, "params.yaml", "learning_rate: 0.2", "learning_rate: 0.3")
+    result = run(folder, *DVC, check=False)
+    assert result.returncode
+    assert "changed during the run" in result.stderr
+    assert (folder / "dvc.lock").read_text() == (first[0] / "dvc.lock").read_text()
+
+    set_rate(folder, 0.2)
+    shutil.copyfile(first[0] / "Snakefile", folder / "Snakefile")
+    edit_once_planned(folder, "params.yaml", "systems:", "# a comment\nsystems:")
+    assert ran(folder, *DVC) == set()
+    assert bleu(folder) == bleu(second[0])
+
+
+def test_snakemake_warns_of_a_corpus_that_was_edited_during_the_run(folder):
+    edit_once_planned(folder, "corpus/test.de", "Hund", "Katze")
+    assert "changed during the run" in run(folder, *SNAKEMAKE).stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("--config seeds=[1,2]", "dvc exp run -S"),
+        ("--configfile dvc.yaml", "dvc exp run -S"),
+        ("--forcerun train", "delete the job's folder"),
+        ("--forceall", "delete the job's folder"),
+        ("--touch", "not its age"),
+    ],
+)
+def test_flags_that_would_do_nothing_are_refused(folder, flags, advice):
+    result = run(folder, *SNAKEMAKE, *flags.split(), check=False)
+    assert result.returncode
+    assert advice in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_sizes_are_checked_when_they_are_added_after_a_run(folder):
+    params = YAML().load(folder / "params.yaml")
+    params["data"]["sizes"] = {"test": 3003}
+    write_params(folder, params)
+    result = run(folder, *SNAKEMAKE, "--until", "tokenize", check=False)
+    assert result.returncode
+    assert "found 12 pairs, and `data.sizes` expects 3,003" in result.stderr
+    params["data"]["sizes"] = {"test": 12}
+    write_params(folder, params)
+    assert ran(folder, *SNAKEMAKE) == {"report"}
+
+
+def test_status_notices_results_that_were_edited_or_are_another_runs(second, folder):
+    assert "results/ is that of the present settings" in run(folder, "synmt", "status").stdout
+    shutil.copyfile(second[0] / "results/bleu.tsv", folder / "results/bleu.tsv")
+    (folder / "results/tables/chrf.tex").unlink()
+    assert "differs from this run in bleu.tsv, tables/chrf.tex" in run(folder, "synmt", "status").stdout

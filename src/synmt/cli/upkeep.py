@@ -7,10 +7,9 @@ from synmt.cli.streams import print_lines
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.experiment.inventory import last_words, leftovers, state
 from synmt.files import remove
-from synmt.pipeline.artifacts import restore
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
-from synmt.pipeline.results import is_current
+from synmt.pipeline.results import state_of_results, take_stock
 from synmt.pipeline.store import ARTIFACTS, STORE
 from synmt.report.sections import Table
 from synmt.report.tables import aligned
@@ -20,7 +19,7 @@ _STATES = ("done", "running", "interrupted", "to do")
 
 def _plan() -> Plan:
     plan = Plan(load_config(Path(PARAMS_FILE)))
-    restore(STORE, ARTIFACTS)
+    take_stock(plan)
     return plan
 
 
@@ -36,10 +35,7 @@ def print_status() -> None:
     for job, own in reversed(states.items()):
         if own in ("running", "interrupted") or (own == "to do" and job.step in ("train", "finetune")):
             lines.append(f"{own}: {job.name}  {last_words(job, STORE)}".rstrip())
-    if is_current(plan):
-        lines.append("results/ is that of the present settings.")
-    else:
-        lines.append("results/ is not yet that of the present settings. `snakemake --cores all` makes it.")
+    lines.append(state_of_results(plan))
     print_lines(lines)
 
 

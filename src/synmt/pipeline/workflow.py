@@ -1,5 +1,6 @@
 """What the Snakemake rules call. The rules themselves hold no logic."""
 
+import os
 import shlex
 import sys
 from abc import ABC, abstractmethod
@@ -8,19 +9,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from snakemake.exceptions import WorkflowError
+
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.download.fetch import allowed_sources
 from synmt.download.mirrors import mirror_folders
 from synmt.errors import SynmtError
-from synmt.pipeline.artifacts import restore
 from synmt.pipeline.dependencies import check_dependencies
 from synmt.pipeline.gpus import local_gpus
 from synmt.pipeline.job import Job, with_ancestors
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
-from synmt.pipeline.results import finish, show
+from synmt.pipeline.results import finish, show, take_stock
 from synmt.pipeline.scheduling import imports_by_step, urgency
-from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
+from synmt.pipeline.store import MANIFEST, STORE
 from synmt.pipeline.warm import start_server
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
@@ -36,6 +38,14 @@ def _exit_on_error() -> Iterator[None]:
         yield
     except SynmtError as error:
         sys.exit(f"Error: {error}")
+
+
+def _refuse_config(given: Any) -> None:
+    if given.config or given.configfiles:
+        raise SynmtError(
+            f"--config and --configfile are not read: every setting is in {PARAMS_FILE}, which DVC records. "
+            "Edit that file, or try a value with `dvc exp run -S 'seeds=[1,2]'`."
+        )
 
 
 class _Rules(ABC):
@@ -63,12 +73,13 @@ class Workflow(_Rules):
 
     def __init__(self, snakemake: Any) -> None:
         with _exit_on_error():
+            _refuse_config(snakemake.config_settings)
             check_dependencies()
             config = load_config(Path(PARAMS_FILE))
             self._plan = Plan(config)
             if "mirror" in allowed_sources():
                 mirror_folders()
-            restore(STORE, ARTIFACTS)
+            take_stock(self._plan)
         self._snakemake = snakemake
         self._jobs = {job.id: job for job in self._plan.jobs}
         self._urgency = urgency(self._plan.jobs)
@@ -109,11 +120,25 @@ class Workflow(_Rules):
 
     def start(self) -> None:
         with _exit_on_error():
+            self._refuse_forcing()
             self._lock = STORE.claim()
         for order in self._orders.values():
             order.save(STORE)
         if self._forks:
             self._server = start_server(ONE_CORE, imports_by_step(self._waiting()))
+
+    def _refuse_forcing(self) -> None:
+        """A finished job is never made again, so these flags would only seem to work."""
+        dag, flags = self._snakemake.dag, self._snakemake.dag_settings
+        if self._snakemake.touch:
+            raise SynmtError("--touch does nothing here: a job's key says whether it is up to date, not its age.")
+        named = {*flags.forcerun, *(flags.targets if flags.forcetargets else ())}
+        ours = [job for job in dag.jobs if job.wildcards_dict.get("key")]
+        if flags.forceall or any(named & {job.rule.name, *job.output} for job in ours):
+            raise SynmtError(
+                "--force, --forcerun and --forceall make no job again: its key holds all that decides its result. "
+                "Change a setting or a seed, or delete the job's folder from both artifacts/ and work/."
+            )
 
     def _waiting(self) -> list[Job]:
         """The jobs that this run will start on this machine."""
@@ -124,6 +149,18 @@ class Workflow(_Rules):
     def finish(self) -> None:
         # This runs in one of Snakemake's threads, where `sys.exit` would leave it waiting for ever.
         print(finish(self._plan), file=sys.stderr)
+        if self._was_edited():
+            fault = f"{PARAMS_FILE}, or a file that it names, changed during the run. results/ is that of the start."
+            if "DVC_STAGE" in os.environ:  # DVC would now read the settings again, and record them with these results
+                raise WorkflowError(f"{fault} DVC has recorded nothing, and finished jobs are kept. Run it again.")
+            print(f"Warning: {fault}", file=sys.stderr)
+
+    def _was_edited(self) -> bool:
+        try:
+            same_jobs = {job.id for job in Plan(self._plan.config).jobs} == self._jobs.keys()
+            return not same_jobs or load_config(Path(PARAMS_FILE)).params != self._plan.config.params
+        except (SynmtError, SyntaxError):
+            return True
 
     def show(self, analysis: str) -> None:
         print(show(self._plan.analyses[analysis]), file=sys.stderr)

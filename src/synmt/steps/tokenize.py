@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from synmt.config.data import check_size
 from synmt.config.parsers import ParserChoice
 from synmt.corpus.europarl import read_sample
 from synmt.corpus.lines import normalize
@@ -33,8 +34,7 @@ def tokenize(task: Task) -> Report:
     else:
         # The count's pass also finds any fault in the files before the slow one starts.
         lines, total = texts(), sum(1 for _ in texts())
-    if settings["size"] not in (None, total):
-        raise SynmtError(f"{names}: found {total:,} pairs, and `data.sizes` expects {settings['size']:,}.")
+    check_size(names, total, settings["size"])
     source, target = (_tokenizer(task, side, lang) for side, lang in zip(SIDES, settings["langs"], strict=True))
     pairs = (Pair(left, right, source(left), target(right)) for left, right in lines)
     count = write_set(task.output, track(pairs, total, "pairs"))

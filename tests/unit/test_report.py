@@ -41,7 +41,14 @@ def run_analyses(root, seeds):
     systems = []
     for number, (name, (errors, about)) in enumerate(SYSTEMS.items()):
         common = {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
-        common |= {"curves": {}, "baseline": "control", "control": "control", "twins": [], "is_plain": False}
+        common |= {
+            "curves": {},
+            "trees": {},
+            "baseline": "control",
+            "control": "control",
+            "twins": [],
+            "is_plain": False,
+        }
         systems.append(
             {"name": name, "number": number, **common, "lacks_control": False, "control_trees": None} | about
         )

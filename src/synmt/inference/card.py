@@ -2,6 +2,7 @@
 
 import json
 
+from synmt.evaluation.notes import flat_tree_notes
 from synmt.files import read_json
 from synmt.inference.bundle import CTRANSLATE2, FORMAT, Bundle
 from synmt.inference.trained import Trained
@@ -37,7 +38,8 @@ def model_card(trained: Trained, bundle: Bundle) -> list[str]:
 def _scores(trained: Trained, training_notes: list[str]) -> Table:
     scores, *reports = (read_json(trained.file(name)) for name in ("score", "describe", "translate"))
     rows = [[name, f"{own['bleu']:.2f}", f"{own['chrf']:.2f}"] for name, own in scores.items() if "." not in name]
-    notes = [*training_notes, *(note for report in reports for row in rows for note in report[row[0]]["notes"])]
+    flat = flat_tree_notes(reports[0], trained.run.get("trees", {}))
+    notes = [*training_notes, *flat, *(note for report in reports for row in rows for note in report[row[0]]["notes"])]
     caption = " ".join([*(f"Note: {note}." for note in notes), f"One seed. BLEU: {scores['valid']['bleu_signature']}"])
     return Table("scores", "Scores", ["set", "BLEU", "chrF"], rows, caption)
 

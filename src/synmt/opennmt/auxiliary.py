@@ -34,6 +34,9 @@ class Auxiliary(nn.Module):
     cross_entropy_weight: float = 1.0
     # Whether it gets an update of its own before each cross-entropy update, instead of joining that one.
     alternates: bool = False
+    # The figure of `measure` that follows this loss on fixed data. Without one, the trainer calls `forward` on the
+    # validation batches. If the figure hardly moves, the method was not really tried, and gets no verdict.
+    loss_figure: str | None = None
     # The encoder's and the decoder's, if it reads the network through these alone and takes no gradient through
     # their attention. Training can then bypass the network's modules, which is faster.
     top_layers: tuple[TopLayer, TopLayer] | None = None

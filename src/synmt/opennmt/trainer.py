@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from pathlib import Path
+from statistics import fmean
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,6 +14,7 @@ from onmt.utils import Statistics
 from onmt.utils.loss import LossCompute
 from torch import nn
 
+from synmt.evaluation.notes import inherited_notes, second_loss_notes, training_notes
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, Examples, TrainingBatches, validation_batches
 from synmt.opennmt.checkpoints import Checkpoints
@@ -48,6 +51,7 @@ class Trainer(OpenNMTTrainer):
         self._batches = TrainingBatches(train, settings, (seed, model.updates), team.device)
         self._updater = Updater(model.network, auxiliary, settings, team, (seed, model.updates))
         self._valid_batches = validation_batches(valid, settings.batch_tokens, team.device)
+        self._valid_has_trees = valid.spans.keys() == train.spans.keys()
         self._checkpoints = Checkpoints(scratch)
         self._since_validation = Statistics()
         self.history: list[Record] = []
@@ -90,24 +94,35 @@ class Trainer(OpenNMTTrainer):
         if self.updates < settings.updates:
             log.info("stopped early: validation has not improved for the length of `patience`")
 
-    def finish(self) -> dict[str, Any]:
+    def finish(self, parent_notes: Sequence[str] = ()) -> dict[str, Any]:
         """For the leader: gives the model its averaged weights, and returns the run's figures."""
-        notes = self._auxiliary.notes() if self._auxiliary else []
-        for note in notes:
-            log.warning("WARNING: %s", note)
         chosen = chosen_updates(self.history, self._settings)
         self._updater.trained.load_state_dict(average(map(self._checkpoints.weights, chosen)))
         self._model.updates += self.updates
         valid_loss = self._valid_loss()
         log.info("averaged the checkpoints of updates %s: valid_loss %.3f", chosen, valid_loss)
+        losses = self.history[0]["valid_loss"], self.history[-1]["valid_loss"], valid_loss
+        notes = inherited_notes(parent_notes) + training_notes(losses, not isinstance(self._settings, Training))
+        second_loss = self._second_loss_ends()
+        method_notes = self._auxiliary.notes() if self._auxiliary else []
+        notes += method_notes or (second_loss_notes(*second_loss) if second_loss else [])
+        for note in notes:
+            log.warning("WARNING: %s", note)
         return {
             "parameters": self._model.parameters,
             "training_parameters": sum(weights.numel() for weights in self._updater.trained.parameters()),
             "updates": self.updates,
             "averaged": chosen,
             "valid_loss": round(valid_loss, 4),
+            **({"second_loss": [round(loss, 4) for loss in second_loss]} if second_loss else {}),
             "notes": notes,
         }
+
+    def _second_loss_ends(self) -> tuple[float, float] | None:
+        """The method's own loss at the first validation and at the last, if both measured it."""
+        figure = (self._auxiliary and self._auxiliary.loss_figure) or "second_loss"
+        first, last = self.history[0].get(figure), self.history[-1].get(figure)
+        return None if first is None or last is None else (first, last)
 
     def _gradient_accumulation(self, batches: Sequence[Batch], normalization: int, *_statistics: Statistics) -> None:
         loss, tokens = self._updater.update(batches, normalization)
@@ -139,9 +154,22 @@ class Trainer(OpenNMTTrainer):
             record["valid_bleu"] = greedy_bleu(self._model, self._valid)
         if self._auxiliary:
             record |= self._auxiliary.measure(self.updates)
+            if not self._auxiliary.loss_figure and self._valid_has_trees:
+                record |= self._measure_second_loss(self._auxiliary)
         if self._observe:
             self._observe(self.updates)
         return record
+
+    def _measure_second_loss(self, auxiliary: Auxiliary) -> Record:
+        state, losses = deepcopy(auxiliary.state_dict()), []
+        with torch.enable_grad():  # as in training, since a loss may take gradients itself
+            for batch in self._valid_batches:
+                self.model(batch["src"], batch["tgt"], batch["srclen"])
+                # Always as at the last update, so that a schedule inside the loss does not look like progress.
+                if (loss := auxiliary(batch, self._settings.updates - 1)) is not None:
+                    losses.append(loss.item())
+        auxiliary.load_state_dict(state)  # what it counts is training alone
+        return {"second_loss": fmean(losses)} if losses else {}
 
     def _counters(self) -> list[torch.Tensor]:
         """The leader's hold the total at each validation; the others', only what they have counted since."""

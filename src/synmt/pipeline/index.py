@@ -62,6 +62,7 @@ def _run(plan: Plan, system: System, run: Run, place: _Places) -> dict[str, Any]
         "seed": run.seed,
         "lineage": {stage.name: stage.entry() for stage in system.lineage},
         "streams": system.root.method.streams(),
+        "trees": run.trees,
         "parses": trees(system.root, "source") if system.root.reads_parses else None,
         "spans": {side: trees(system, side) for side in SIDES} if system.method.aligns_spans else None,
         "files": {

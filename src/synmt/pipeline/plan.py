@@ -31,7 +31,7 @@ class Plan:
             for system in config.systems
             if seed in config.seeds(system)
         ]
-        self.describe = self.arrays.describe(scored)
+        self.describe = self.arrays.describe(scored, (run.trees for run in self.runs))
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
         report = ReportPlan(config, self.runs, scored, measured, self.arrays)
         self.analyses, self.report = report.analyses, report.report

@@ -1,6 +1,6 @@
 """The jobs that turn sets and trees into the arrays that models read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from synmt.config.schema import Params
@@ -27,8 +27,14 @@ class ArrayPlan:
             cache(self._span_pairs),
         )
 
-    def describe(self, names: Sequence[str]) -> Job:
+    def describe(self, names: Sequence[str], trees: Iterable[Mapping[str, Sequence[str]]]) -> Job:
+        """`trees` has each run's."""
         inputs = {"truecase": self.truecase}
+        for by_set in trees:
+            for name, read in by_set.items():
+                for label in read:
+                    source, side = label.rsplit("/", 1)
+                    inputs[f"trees.{name}.{label}"] = self._trees.trees(source, side, name)
         for name in ("train", *names):
             inputs |= {f"set.{name}": self.sets[name], f"subwords.{name}": self.subwords(name)}
         return Job("describe", "describe", {"lang": self._params.data.langs[1]}, inputs)

@@ -94,6 +94,7 @@ class ReportPlan:
             "streams": system.root.method.streams(),
             "reads_trees": system.reads_trees,
             "control_trees": control_trees(system, self._config),
+            "trees": next(run.trees for run in self._runs if run.system == system.name),
             "fine_tuned": system.parent is not None,
             "swept": system not in self._main,
             "curves": dict(system.method.curves),

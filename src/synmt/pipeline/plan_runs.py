@@ -23,6 +23,7 @@ class Run:
     translate: Job
     score: Job
     probe: Job | None
+    trees: dict[str, list[str]]  # those that it reads, such as `parsed/source`, by set
 
     @property
     def jobs(self) -> list[Job]:
@@ -66,7 +67,8 @@ class RunPlan:
             settings | {"lowercase": params.data.lowercase, "conventions": params.evaluation.conventions},
             {"translations": Output(translate), **{f"set.{name}": self._arrays.sets[name] for name in sets}},
         )
-        return Run(system.name, seed, train, translate, score, self._probe(system, seed, train, analysed))
+        probe = self._probe(system, seed, train, analysed)
+        return Run(system.name, seed, train, translate, score, probe, _trees_read(system, sets))
 
     def _inputs(self, system: System, sets: Sequence[str], spans: bool, pairs: bool = False) -> dict[str, Input]:
         arrays = self._arrays
@@ -107,6 +109,12 @@ class RunPlan:
             inputs |= self._inputs(system, [example], spans=True)
         settings = {"system": system.entry(), "network": system.root.entry(), "sets": sets, "example": example}
         return Job("probe", f"alignment/{_folder(system, seed)}", settings, inputs, _plugins(system), devices=1)
+
+
+def _trees_read(system: System, sets: Sequence[str]) -> dict[str, list[str]]:
+    parses = [f"{system.root.trees}/source"] if system.root.reads_parses else []
+    spans = [f"{stage.trees}/{side}" for stage in system.lineage if stage.method.uses_spans for side in SIDES]
+    return {"train": parses + spans} | dict.fromkeys(sets, parses)
 
 
 def _plugins(system: System) -> tuple[tuple[str, str], ...]:

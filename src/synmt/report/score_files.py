@@ -8,11 +8,13 @@ import pandas as pd
 
 from synmt.files import write_json
 from synmt.report.study import Study
+from synmt.report.tables import spreadsheet_text
 
 
 def write_scores(study: Study, folder: Path) -> None:
     table = pd.DataFrame(_rows(study))
-    table.to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
+    as_text = table.assign(**{column: table[column].map(spreadsheet_text) for column in ("system", "note")})
+    as_text.to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
     means: dict[str, dict[str, float]] = {}
     for (system, set_name), rows in table[table["input"] == "normal"].groupby(["system", "test_set"], sort=False):
         means.setdefault(str(system), {})[str(set_name)] = round(rows["bleu"].mean(), 2)
@@ -35,5 +37,5 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     "bleu": scores["bleu"],
                     "chrf": scores["chrf"],
                     "parameters": study.reports(name, "training")[number]["parameters"],
-                    "note": "; ".join([*study.system_notes(name), *set_notes[set_name]]),
+                    "note": "; ".join([*study.system_notes(name, [set_name]), *set_notes[set_name]]),
                 } | scores

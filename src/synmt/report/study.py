@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from synmt.evaluation.counts import Counts
+from synmt.evaluation.notes import flat_tree_notes
 from synmt.files import read_json, read_lines
 from synmt.layout import REPORT, output_name
 
@@ -21,6 +22,7 @@ class System:
     streams: Sequence[str]
     reads_trees: bool
     control_trees: str | None  # their name, if its trees hold no syntax
+    trees: Mapping[str, Sequence[str]]  # those that it reads, by set
     fine_tuned: bool
     swept: bool
     curves: Mapping[str, str]
@@ -81,11 +83,14 @@ class Study:
     def lines(self, set_name: str, file: str) -> list[str]:
         return list(read_lines(self.inputs[f"set.{set_name}"] / file))
 
-    def training_notes(self, system: str) -> list[str]:
-        return list(dict.fromkeys(note for report in self.reports(system, "training") for note in report["notes"]))
+    def faults(self, system: str, sets: Sequence[str]) -> list[str]:
+        """The notes that keep it from a verdict on these sets."""
+        notes = [note for report in self.reports(system, "training") for note in report["notes"]]
+        trees = {name: read for name, read in self.systems[system].trees.items() if name in ("train", *sets)}
+        return [*dict.fromkeys(notes), *flat_tree_notes(self._read(self.inputs["describe"]), trees)]
 
-    def system_notes(self, system: str) -> list[str]:
-        return ["no matching control"] * self.systems[system].lacks_control + self.training_notes(system)
+    def system_notes(self, system: str, sets: Sequence[str]) -> list[str]:
+        return ["no matching control"] * self.systems[system].lacks_control + self.faults(system, sets)
 
     def set_notes(self, set_name: str) -> list[str]:
         reports = [self._read(self.inputs["describe"])]
@@ -96,7 +101,7 @@ class Study:
 
     def label(self, system: str) -> str:
         """Its name, with what a reader of its numbers must know."""
-        notes, count = self.system_notes(system), self.seed_count(system)
+        notes, count = self.system_notes(system, self.sets), self.seed_count(system)
         if count < len(self.seeds):
             notes = ["one seed" if count == 1 else f"{count} seeds", *notes]
         return f"{system} ({'; '.join(notes)})" if notes else system

@@ -19,8 +19,15 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 def write_table(table: Table, folder: Path) -> None:
     write_lines(folder / f"{table.name}.md", markdown(table))
     write_lines(folder / f"{table.name}.tex", latex(table))
+    rows = [[*map(spreadsheet_text, row[: table.text_columns]), *row[table.text_columns :]] for row in table.rows]
     with create(folder / f"{table.name}.tsv") as file:
-        csv.writer(file, delimiter="\t", lineterminator="\n").writerows([table.columns, *table.rows])
+        csv.writer(file, delimiter="\t", lineterminator="\n").writerows([table.columns, *rows])
+
+
+def spreadsheet_text(cell: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    is_number = re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number else cell
 
 
 def markdown_text(text: str) -> str:

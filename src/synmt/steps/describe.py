@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
-from itertools import accumulate, compress
+from itertools import accumulate, compress, islice
 from pathlib import Path
 
 from synmt.corpus.casing import Casing
@@ -11,15 +11,18 @@ from synmt.corpus.sets import SIDES, read_set
 from synmt.corpus.split import identity
 from synmt.corpus.words import Tokenizer
 from synmt.evaluation.metrics import bleu_metric
-from synmt.files import read_lines, read_tokens
+from synmt.files import count_lines, read_lines, read_tokens
 from synmt.steps.task import Report, Task
 from synmt.subwords.bpe import join_pieces
 from synmt.subwords.kept import kept_marks
+from synmt.trees.brackets import parse_tree
 
 log = logging.getLogger(__name__)
 
 # Below this, restoring case and spacing is a large share of what the scores measure.
 _POOR_ROUND_TRIP = 90
+_TREES_SAMPLED = 10_000
+_SHORT = 4  # words: such a sentence may rightly be a single phrase
 
 
 def describe(task: Task) -> Report:
@@ -32,6 +35,8 @@ def describe(task: Task) -> Report:
     seen = wanted.intersection(map(identity, trained))
 
     report: Report = {name: {"lengths": _lengths(sets[name], subwords[name])} for name in sets}
+    for name in sets:
+        report[name]["flat_share"] = {trees: _flat_share(path) for trees, path in task.under(f"trees.{name}").items()}
     for name, keys in held_out.items():
         overlap, round_trip = sum(key in seen for key in keys), _round_trip(task, sets[name], subwords[name])
         notes = [f"{overlap:,} {name} sources are in the training data"] if overlap else []
@@ -41,6 +46,14 @@ def describe(task: Task) -> Report:
             log.warning("WARNING: %s", note)
         report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": notes}
     return report
+
+
+def _flat_share(path: Path) -> float:
+    """The share of trees with no phrase below the whole sentence, whether the parser failed or gave them so."""
+    every = count_lines(path) // _TREES_SAMPLED + 1
+    trees = [parse_tree(line) for line in islice(read_lines(path), 0, None, every) if line]
+    flat = sum(tree.is_flat or (len(tree.words) > _SHORT and len(tree.spans()) < 2) for tree in trees)
+    return round(flat / max(len(trees), 1), 4)
 
 
 def _lengths(folder: Path, subwords: Path) -> Report:

@@ -11,7 +11,7 @@ class Step(NamedTuple):
 
 # Each of these serves two rules: `snakemake --until RULE` fails when a rule's jobs depend on each other.
 _PROJECT = Step("synmt.steps.project:project", 2)
-_TRAIN = Step("synmt.steps.train:train", 3, ("OpenNMT-py",))
+_TRAIN = Step("synmt.steps.train:train", 4, ("OpenNMT-py",))
 
 STEPS = {
     "download": Step("synmt.steps.download:download", 1),
@@ -23,7 +23,7 @@ STEPS = {
     "merge": Step("synmt.steps.parse:merge", 1),
     "learn_bpe": Step("synmt.steps.subwords:learn_bpe", 1, ("subword-nmt",)),
     "apply_bpe": Step("synmt.steps.subwords:apply_bpe", 1, ("subword-nmt",)),
-    "describe": Step("synmt.steps.describe:describe", 1, ("sacremoses", "sacrebleu")),
+    "describe": Step("synmt.steps.describe:describe", 2, ("sacremoses", "sacrebleu")),
     "project": _PROJECT,
     "project_held_out": _PROJECT,
     "train": _TRAIN,

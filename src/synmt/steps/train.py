@@ -10,7 +10,7 @@ from synmt.config.systems import method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.device import choose_device
 from synmt.files import read_json, write_json
-from synmt.layout import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, VOCABULARY
+from synmt.layout import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY
 from synmt.opennmt.aligner import Aligner
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import validation_batches
@@ -57,7 +57,7 @@ def _train(task: Task, team: Team) -> Report:
     trainer.run()
     if not team.leads:
         return {}
-    report = trainer.finish()
+    report = trainer.finish(read_json(task.inputs["parent"] / REPORT)["notes"] if "parent" in task.inputs else [])
     model.save(task.output / MODEL)
     write_json(task.output / CURVE, trainer.history)
     if auxiliary:

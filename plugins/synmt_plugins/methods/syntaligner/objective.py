@@ -15,6 +15,7 @@ _PAPER_WEIGHTS = (1, 10, 100, 1000)
 
 
 class MutualInformation(Auxiliary):
+    loss_figure = "fixed_pairs_mim"
     sampled_pairs: Tensor
 
     def __init__(self, settings: SyntAlignerSettings, setup: Setup) -> None:

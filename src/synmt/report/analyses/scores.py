@@ -53,7 +53,11 @@ def _parameters(study: Study, system: str) -> str:
 
 
 def _marks(study: Study, names: list[str], set_name: str) -> dict[str, str]:
-    baselines = {name: baseline for name in names if (baseline := study.systems[name].baseline)}
+    baselines = {}
+    for name in names:
+        baseline = study.systems[name].baseline
+        if baseline and not study.faults(name, [set_name]) and not study.faults(baseline, [set_name]):
+            baselines[name] = baseline
     counts = [study.paired_counts(baseline, name, set_name) for name, baseline in baselines.items()]
     return dict(zip(baselines, map(_mark, compare_systems(counts)), strict=True))
 

@@ -30,9 +30,8 @@ def analyze(study: Study, folder: Path) -> Section:
     levels = {control: mean(study.scores(control, "valid")) for control in controls if control}
     if levels:
         columns.append("Δ")
-        caption += (
-            f" Δ is against each row's own control: {', '.join(f'{c} at {bleu:.2f}' for c, bleu in levels.items())}."
-        )
+        shown = ", ".join(f"{study.label(control)} at {bleu:.2f}" for control, bleu in levels.items())
+        caption += f" Δ is against each row's own control: {shown}."
         for row, own, control in zip(rows, scores, controls, strict=True):
             row.append(signed(mean(own) - levels[control]) if control else NONE)
     probes = [study.reports(member, "probe") for member in members]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from synmt.evaluation.notes import SECOND_LOSS_STUCK
 from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
 from synmt.report.cells import NONE, p_value, signed
@@ -31,12 +32,7 @@ def analyze(study: Study, folder: Path) -> Section:
     methods = [system for system in study.systems.values() if not system.is_plain and system.name not in twins]
     if not methods:
         return Section("Verdict", ["This run has only baselines and controls, so there is no method to judge."])
-    pairs = [
-        (system.name, other)
-        for system in methods
-        for other in (system.control, *system.twins)
-        if other and not study.training_notes(system.name) and not study.training_notes(other)
-    ]
+    pairs = [(system.name, other) for system in methods for other in (system.control, *system.twins) if other]
     found = {name: _compare(study, pairs, name) for name in study.sets}
     paragraphs = [_ONE_SEED if len(study.seeds) == 1 else _RULE]
     if any(result.seeds < len(study.seeds) for result in found[study.main_set].values()):
@@ -45,22 +41,26 @@ def analyze(study: Study, folder: Path) -> Section:
         paragraphs.append("Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning.")
     paragraphs += [f"Note: {note}." for note in study.set_notes(study.main_set)]
     verdicts = [_verdict(study, system, found[study.main_set]) for system in methods]
-    if not pairs:
-        return Section("Verdict", paragraphs, verdicts)
-    tables = [_table(study, name, own) for name, own in found.items()]
-    figures = [differences(study, found[study.main_set], folder)] if len(study.seeds) > 1 else []
+    tables = [_table(study, name, own) for name, own in found.items() if own]
+    figures = [differences(study, found[study.main_set], folder)] if found[study.main_set] and study.seeds[1:] else []
     return Section("Verdict", paragraphs, verdicts, tables, figures)
 
 
 def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found:
+    pairs = [pair for pair in pairs if not any(study.faults(name, [set_name]) for name in pair)]
     counts = [study.paired_counts(other, system, set_name) for system, other in pairs]
     return dict(zip(pairs, compare_systems(counts), strict=True))
 
 
 def _verdict(study: Study, system: System, found: Found) -> Verdict:
-    if notes := study.training_notes(system.name):
-        return Verdict(system.name, "no verdict", f"Its training was not the method's: {'; '.join(notes)}.")
-    if system.control and (notes := study.training_notes(system.control)):
+    if notes := study.faults(system.name, [study.main_set]):
+        text = f"The method was not really tried: {'; '.join(notes)}."
+        ends = [report["second_loss"] for report in study.reports(system.name, "training") if "second_loss" in report]
+        if SECOND_LOSS_STUCK in notes:
+            before, after = min(ends, key=lambda losses: abs(losses[0] - losses[1]))
+            text += f" On validation data that loss went from {before:.2f} to {after:.2f}."
+        return Verdict(system.name, "no verdict", text)
+    if system.control and (notes := study.faults(system.control, [study.main_set])):
         return Verdict(system.name, "no verdict", f"Its control, {system.control}, has a note: {'; '.join(notes)}.")
     if not (result := found.get((system.name, str(system.control)))):
         advice = "Add a system with the same settings and none of the method's, or name one as its `control`."

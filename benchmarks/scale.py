@@ -19,7 +19,8 @@ from threading import Semaphore
 from typing import Any
 
 from synmt.config.load import read_config
-from synmt.corpus.pairs import Reading, read_pairs
+from synmt.corpus.formats import Reading
+from synmt.corpus.pairs import read_pairs
 from synmt.files import write_lines
 from synmt.layout import REPORT
 from synmt.pipeline.job import Job, with_ancestors

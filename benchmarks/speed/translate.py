@@ -16,8 +16,8 @@ _SOURCE = ARTIFACTS / "subwords/valid/source.txt"
 def ours() -> Callable[[], int]:
     from synmt.config.schema import Decoding
     from synmt.inference.bundle import Bundle
-    from synmt.inference.engines import ctranslate2
     from synmt.inference.preparing import Prepared
+    from synmt.inference.translator import ctranslate2
 
     engine = ctranslate2(Bundle.open(EXPORTED), Decoding(**params()["decoding"]), "cpu")
     return lambda: len(engine([Prepared([tuple(pieces)], None) for pieces in read_tokens(_SOURCE)]))

@@ -15,9 +15,9 @@ from support import lines, run
 from synmt.corpus.toy import write_corpus
 from synmt.errors import SynmtError
 from synmt.files import write_lines
+from synmt.finetune.run import finetune
 from synmt.opennmt.stock_loading import load_stock
 from synmt.opennmt.update import Updater
-from synmt.standalone.finetune import finetune
 
 PAIRS = 200
 TREES = (Path("train.en.trees"), Path("train.de.trees"))

@@ -11,9 +11,10 @@ import pytest
 import zstandard
 
 from synmt.corpus import unpacking
+from synmt.corpus.archives import split_archive_path
+from synmt.corpus.formats import Reading
 from synmt.corpus.lines import text_lines
-from synmt.corpus.pairs import Reading, read_pairs
-from synmt.corpus.paths import split_archive_path
+from synmt.corpus.pairs import read_pairs
 from synmt.download.archives import unpack
 from synmt.errors import SynmtError
 

@@ -10,7 +10,7 @@ from sacrebleu.significance import PairedTest
 from scipy import stats
 
 from synmt.errors import SynmtError
-from synmt.evaluation.counts import bleu, sentence_counts
+from synmt.evaluation.metrics import bleu, sentence_counts
 from synmt.evaluation.significance import (
     SignTest,
     holm,

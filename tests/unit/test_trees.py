@@ -8,11 +8,10 @@ from synmt.errors import SynmtError
 from synmt.escaping import escape, unescape
 from synmt.files import write_lines
 from synmt.subwords.spans import project_spans
-from synmt.trees.binarize import binarize
 from synmt.trees.brackets import format_tree, parse_tree, read_trees
 from synmt.trees.evalb import labelled_f1
 from synmt.trees.linearize import lexicalized, linearize, unlexicalized
-from synmt.trees.tree import Span, Tree
+from synmt.trees.tree import Span, Tree, binarize
 
 TEACHER = "(ROOT (S (NP (NN history)) (VP (VBZ is) (NP (DT a) (JJ great) (NN teacher))) (. .)))"
 FRAGMENTS = ["(", ")", "-", "LRB", "RRB-", "\\", "@", "&", "#45;", "#", "<", "s>", "/", "unk>", "￨", "a", "é"]

@@ -211,7 +211,7 @@ def finetune(
 
     Example: synmt finetune --config tune.yaml --trees train.de.trees train.en.trees --set variant=tgt
     """
-    from synmt.cli.finetune import run_finetune
+    from synmt.cli.models import run_finetune
 
     run_finetune(config, trees, method, settings or [])
 

@@ -1,12 +1,16 @@
-"""`synmt parse`, `translate`, `align` and `export`."""
+"""The commands that run a model: `synmt parse`, `translate`, `align`, `export` and `finetune`."""
 
+import logging
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from synmt import api
 from synmt.cli.streams import input_chunks, input_lines, print_lines
-from synmt.console import quiet_dependencies
+from synmt.config.load import load_yaml
+from synmt.console import logging_to, quiet_dependencies
+from synmt.errors import SynmtError, prefixed
 from synmt.files import write_lines
 from synmt.inference.align import align
 from synmt.inference.export import export
@@ -48,3 +52,23 @@ def print_alignment(system: str, seed: int | None, source: str, target: str, svg
 def export_system(system: str, seed: int | None, folder: Path) -> None:
     export(Trained(Path(), system, seed), folder)
     print(f"Wrote {folder}. Its README.md is the model card.", file=sys.stderr)
+
+
+def run_finetune(config: Path, trees: tuple[Path, Path], method: str, settings: Sequence[str]) -> None:
+    values = dict(map(_setting, settings))
+    quiet_dependencies()
+    from synmt.finetune.run import finetune
+
+    try:
+        with logging_to(logging.StreamHandler()):
+            finetune(config, trees, method, values)
+    except OSError as error:
+        raise SynmtError(f"{error}. Once that is put right, the same command resumes the run.") from None
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise SynmtError(f"--set {text}: write KEY=VALUE, such as variant=tgt.")
+    with prefixed(f"--set {key}"):
+        return key.strip(), load_yaml(value)

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from synmt.corpus.pairs import Reading, read_pairs
+from synmt.corpus.formats import Reading
+from synmt.corpus.pairs import read_pairs
 
 
 def reading_of(langs: Sequence[str], encoding: str, columns: Sequence[str] | None, header: bool | None) -> Reading:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from synmt.corpus.paths import MARKUP_SUFFIXES, inner_name
+from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
 
 # The two-letter code, then the three-letter codes and the names.
 _LANGUAGES = """

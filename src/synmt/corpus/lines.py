@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from synmt.corpus.paths import read_blocks
+from synmt.corpus.archives import read_blocks
 from synmt.errors import SynmtError
 
 MAX_LINE_CHARACTERS = 1_000_000

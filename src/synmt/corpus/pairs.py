@@ -1,16 +1,111 @@
-"""Sentence pairs from a user's files, whatever their format."""
+"""Sentence pairs from a user's files: which files belong together, and which reader takes them."""
 
+import re
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+from synmt.corpus.archives import MARKUP_SUFFIXES, describe_members, inner_name, is_archive, member_names
+from synmt.corpus.formats import Reading
 from synmt.corpus.formats.sides import read_sides
 from synmt.corpus.formats.table import read_table
 from synmt.corpus.formats.tmx import read_tmx
-from synmt.corpus.parts import Format, Part, find_parts
-from synmt.corpus.reading import Reading
+from synmt.corpus.languages import language_named, language_of_file
+from synmt.corpus.lines import raw_lines, text_blocks
 from synmt.errors import SynmtError
 
-__all__ = ["Reading", "read_pairs"]
+
+class Format(Enum):
+    SIDES = auto()
+    TABLE = auto()
+    TMX = auto()
+
+
+class Part(NamedTuple):
+    format: Format
+    files: Sequence[Path]
+
+
+_WHOLE = {".tsv": Format.TABLE, ".tab": Format.TABLE, ".csv": Format.TABLE, ".tmx": Format.TMX}
+_NOT_DATA = re.compile(
+    r"(^|/)(__MACOSX/|\.[^./]|(_about|readme|licen[cs]e|copying|copyright|citation|notice)([-_.][^/]*)?$)|\.(md|pdf)$",
+    re.IGNORECASE,
+)
+
+
+def find_parts(files: Sequence[Path], reading: Reading) -> Iterator[Part]:
+    waiting: list[Path] = []
+    for path in files:
+        group = _corpus_in(path, reading) if is_archive(path) else [path]
+        kind = _format(group[0], reading) if len(group) == 1 else Format.SIDES
+        if kind is not Format.SIDES or len(group) == 2:
+            yield from (_lone(single, reading) for single in waiting)
+            yield Part(kind, group)
+            waiting = []
+        elif waiting and _are_sides(waiting[0], group[0], reading):
+            yield Part(kind, waiting + group)
+            waiting = []
+        else:
+            yield from (_lone(single, reading) for single in waiting)
+            waiting = group
+    yield from (_lone(single, reading) for single in waiting)
+
+
+def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
+    names = member_names(archive)
+    data = [name for name in names if not _NOT_DATA.search(name)]
+    paths = [archive / name for name in data]
+    if len(paths) == 1:
+        return paths
+    sources, targets = ([p for p in paths if language_of_file(p, reading.langs) == lang] for lang in reading.langs)
+    whole = any(inner_name(path).suffix in _WHOLE for path in paths)
+    if len(sources) == len(targets) == 1 and sources != targets and not whole:
+        return sources + targets
+    raise SynmtError(
+        f"{archive} does not hold just one corpus in {' and '.join(reading.langs)}. It holds "
+        f"{describe_members(data or names)}. Name each file that you mean by its path through the archive, such as "
+        f"{(sources or paths or [archive / 'MEMBER'])[0]}"
+    )
+
+
+def _format(path: Path, reading: Reading) -> Format:
+    suffix = inner_name(path).suffix
+    if suffix == ".xml" and re.search(r"<tmx[\s>]", next(text_blocks(path, reading.encoding))):
+        return Format.TMX
+    if suffix not in _WHOLE and reading.columns and _share_with_tabs(path, reading) > 0.5:
+        return Format.TABLE
+    return _WHOLE.get(suffix, Format.SIDES)
+
+
+def _are_sides(first: Path, second: Path, reading: Reading) -> bool:
+    tabbed = [_share_with_tabs(path, reading) > 0.5 for path in (first, second)]
+    if all(tabbed):
+        raise SynmtError(
+            f"{first} and {second} have tabs in most lines, so they may be two tables or two sides. For tables, set "
+            "`data.columns` or end their names in .tsv; for sides, end their names in the languages' codes."
+        )
+    return not any(tabbed)
+
+
+def _lone(path: Path, reading: Reading) -> Part:
+    next(text_blocks(path, reading.encoding))  # that a file is missing is the better message
+    if not _share_with_tabs(path, reading):
+        raise SynmtError(
+            f"{path} has no partner. Files with one language go two at a time, source first; a file with both is a "
+            ".tsv, .csv or .tmx."
+        )
+    return Part(Format.TABLE, [path])
+
+
+def _share_with_tabs(path: Path, reading: Reading) -> float:
+    """Of the first lines. It is nothing where the suffix says that the file is one language's side."""
+    suffix = inner_name(path).suffix
+    if suffix in MARKUP_SUFFIXES or language_named(suffix[1:], reading.langs):
+        return 0
+    lines = [line.strip() for line in islice(raw_lines(path, reading.encoding), 200) if line.strip()]
+    return sum("\t" in line for line in lines) / max(len(lines), 1)
 
 
 def read_pairs(files: Sequence[Path], reading: Reading) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import zstandard
 
-from synmt.corpus.unpacking import DAMAGE, Member, members, tar_members
+from synmt.corpus.archives import DAMAGE, Member, members, tar_members
 from synmt.errors import SynmtError
 from synmt.progress import Progress
 

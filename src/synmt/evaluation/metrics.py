@@ -1,9 +1,11 @@
-"""Detokenised BLEU and chrF with sacreBLEU's signatures, and BLEU as older papers computed it."""
+"""BLEU and chrF with sacreBLEU's signatures, their sentence statistics, and BLEU as older papers computed it."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sacrebleu import BLEU, CHRF
 
 from synmt.errors import SynmtError
@@ -46,3 +48,31 @@ def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Se
     lowercase = lowercase or convention == "tokenized-lowercased"
     metric = BLEU(tokenize="none", smooth_method="none", lowercase=lowercase, force=True)
     return metric.corpus_score(hypotheses, [references]).score
+
+
+# The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
+Counts = NDArray[np.int64]
+
+_SENTENCES_AT_ONCE = 1000
+
+
+def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
+    """(sentences, counts), under the metric's tokeniser and casing. BLEU has 10 counts."""
+    check_parallel(hypotheses, references)
+    rows = []
+    # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
+    for start in range(0, len(references), _SENTENCES_AT_ONCE):
+        part = slice(start, start + _SENTENCES_AT_ONCE)
+        rows += metric._extract_corpus_statistics(hypotheses[part], [references[part]])
+    return np.array(rows, dtype=np.int64)
+
+
+def bleu(counts: ArrayLike) -> NDArray[np.float64]:
+    """sacreBLEU's corpus score, with its default `exp` smoothing, of summed counts: (..., 10) to (...)."""
+    sums = np.asarray(counts, dtype=np.float64)
+    length, reference_length, matches, totals = sums[..., 0], sums[..., 1], sums[..., 2:6], sums[..., 6:]
+    # The k-th order with no match counts as 1 / 2^k of a match.
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=-1))
+    log_precision = np.log(smoothed / np.maximum(totals, 1)).mean(-1)
+    log_brevity = np.minimum(1 - reference_length / np.maximum(length, 1), 0)
+    return np.where(matches.any(-1) & totals.all(-1), 100 * np.exp(log_brevity + log_precision), 0.0)

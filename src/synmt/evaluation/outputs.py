@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from sacrebleu import CHRF
 
 from synmt.errors import SynmtError
-from synmt.evaluation.counts import bleu, sentence_counts
-from synmt.evaluation.metrics import bleu_metric, check_scorable
+from synmt.evaluation.metrics import bleu, bleu_metric, check_scorable, sentence_counts
 from synmt.evaluation.verdicts import Comparison, compare_systems
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from synmt.evaluation.counts import Counts, bleu
+from synmt.evaluation.metrics import Counts, bleu
 
 LEVEL = 0.05
 POWER = 0.8

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from synmt.evaluation.counts import Counts, bleu
+from synmt.evaluation.metrics import Counts, bleu
 from synmt.evaluation.significance import (
     LEVEL,
     RESAMPLES,

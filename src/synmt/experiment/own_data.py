@@ -13,7 +13,8 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from synmt.config.data import Data
 from synmt.config.parsers import ParserChoice, no_parser
-from synmt.corpus.pairs import Reading, read_pairs
+from synmt.corpus.formats import Reading
+from synmt.corpus.pairs import read_pairs
 from synmt.errors import SynmtError
 from synmt.progress import track
 from synmt.section import validate

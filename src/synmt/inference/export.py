@@ -1,15 +1,20 @@
-"""Writing a system's self-contained folder."""
+"""Writing a system's self-contained folder, with its model card."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from synmt.errors import SynmtError
-from synmt.files import replacing, write_lines
-from synmt.inference.bundle import CTRANSLATE2
-from synmt.inference.card import model_card
+from synmt.evaluation.notes import flat_tree_notes
+from synmt.files import read_json, replacing, write_lines
+from synmt.inference.bundle import CTRANSLATE2, FORMAT, Bundle
 from synmt.inference.trained import Trained
-from synmt.layout import MODEL
+from synmt.layout import MODEL, REPORT
+from synmt.pipeline.job import library_version
+from synmt.plugin.registry import find_parser
+from synmt.report.sections import Table
+from synmt.report.tables import markdown, markdown_text
 
 
 def export(trained: Trained, folder: Path) -> None:
@@ -34,3 +39,41 @@ def _convert_to_ctranslate2(model: Path, folder: Path) -> bool:
     if plain := options.encoder_type == options.decoder_type == "transformer":
         OpenNMTPyConverter(str(model)).convert(str(folder))
     return plain
+
+
+def model_card(trained: Trained, bundle: Bundle) -> list[str]:
+    run, (source, target) = trained.run, bundle.settings["langs"]
+    training, pairs = read_json(trained.file("training") / REPORT), read_json(trained.file("kept"))["kept"]
+    about = (
+        f"It translates {source} into {target}, has {training['parameters']:,} parameters, and was trained on "
+        f"{pairs:,} sentence pairs with seed {run['seed']}. synmt {library_version('synmt')} exported it, in format "
+        f"{FORMAT}."
+    )
+    lines = [f"# {markdown_text(run['system'])}", "", about, "", "    synmt translate FOLDER < input.txt > output.txt"]
+    if CTRANSLATE2 in bundle.files:
+        lines += ["", "With `--engine ctranslate2` the beam search differs, so the scores below are not its own."]
+    if (entry := bundle.settings["parser"]) and find_parser(entry["parser"]).holds_sentences:
+        lines += ["", "**`parser/` holds sentences of the corpus.** Mind their terms before you share this folder."]
+    sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]
+    tables = [
+        _scores(trained, training["notes"]),
+        _settings(trained),
+        Table("sources", "What went in", ["data or model", "terms"], sources, "Their terms apply to this model.", 2),
+    ]
+    return lines + [line for table in tables for line in ("", *markdown(table))]
+
+
+def _scores(trained: Trained, training_notes: list[str]) -> Table:
+    scores, *reports = (read_json(trained.file(name)) for name in ("score", "describe", "translate"))
+    rows = [[name, f"{own['bleu']:.2f}", f"{own['chrf']:.2f}"] for name, own in scores.items() if "." not in name]
+    flat = flat_tree_notes(reports[0], trained.run.get("trees", {}))
+    notes = [*training_notes, *flat, *(note for report in reports for row in rows for note in report[row[0]]["notes"])]
+    caption = " ".join([*(f"Note: {note}." for note in notes), f"One seed. BLEU: {scores['valid']['bleu_signature']}"])
+    return Table("scores", "Scores", ["set", "BLEU", "chrF"], rows, caption)
+
+
+def _settings(trained: Trained) -> Table:
+    entries = {key: trained.index[key] for key in ("data", "subwords", "decoding")}
+    entries |= {f"system {name}": entry for name, entry in trained.run["lineage"].items()}
+    rows = [[name, ", ".join(f"{k}: {json.dumps(value)}" for k, value in own.items())] for name, own in entries.items()]
+    return Table("settings", "Settings", ["", "values"], rows, text_columns=2)

@@ -11,8 +11,7 @@ from synmt.corpus.words import Tokenizer
 from synmt.plugin.parser import Parse, parse_all
 from synmt.subwords.bpe import Segmenter
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.binarize import binarize
-from synmt.trees.tree import Tree
+from synmt.trees.tree import Tree, binarize
 
 
 class Prepared(NamedTuple):

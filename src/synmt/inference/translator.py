@@ -1,23 +1,85 @@
-"""Raw lines in, raw lines out."""
+"""Raw lines in, raw lines out, through OpenNMT-py or CTranslate2. Each engine imports only its own library."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding, Hardware
+from synmt.config.systems import method_from_entry
 from synmt.corpus.casing import Casing
 from synmt.corpus.words import Tokenizer
 from synmt.errors import SynmtError, suggest
-from synmt.inference.bundle import Bundle
-from synmt.inference.engines import ENGINES
-from synmt.inference.preparing import Preparer
-from synmt.layout import CASING, CODES, VOCABULARY
+from synmt.inference.bundle import CTRANSLATE2, Bundle
+from synmt.inference.preparing import Prepared, Preparer
+from synmt.layout import CASING, CODES, MODEL, VOCABULARY
 from synmt.section import validate
+from synmt.subwords.arrays import Rows
 from synmt.subwords.bpe import join_pieces
+from synmt.subwords.spans import parse_tokens
 from synmt.subwords.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
+
+
+Engine = Callable[[Sequence[Prepared]], list[list[str]]]
+
+# On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
+_CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
+
+
+def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
+    from synmt.device import choose_device
+    from synmt.opennmt.batches import Examples
+    from synmt.opennmt.model import Model
+    from synmt.opennmt.search import search
+
+    method_from_entry(bundle.settings["network"]).register()
+    model = Model.load(bundle.files[MODEL])
+    model.network.to(choose_device(device))
+    streams = bundle.settings["streams"]
+    vocabularies = {stream: Vocabulary.load(bundle.files[f"{stream}.vocab"]) for stream in streams}
+
+    def tokens(line: Prepared, stream: str) -> list[str]:
+        return line.subwords if stream == "words" else parse_tokens(line.tree, line.pieces, stream)
+
+    def translate(lines: Sequence[Prepared]) -> list[list[str]]:
+        rows = [Rows.of([vocabularies[stream].encode(tokens(line, stream)) for line in lines]) for stream in streams]
+        return search(model, Examples(rows[0], rows, Rows.of([[]] * len(lines)), {}), decoding)
+
+    return translate
+
+
+def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
+    import ctranslate2
+
+    if CTRANSLATE2 not in bundle.files:
+        raise SynmtError("The engine ctranslate2 needs a folder that `synmt export` wrote for a plain Transformer.")
+    if device == "cuda" and not ctranslate2.get_cuda_device_count():
+        raise SynmtError("The device is `cuda`, but CTranslate2 finds no GPU.")
+    translator = ctranslate2.Translator(str(bundle.files[CTRANSLATE2]), device, compute_type="float32")
+
+    def translate(lines: Sequence[Prepared]) -> list[list[str]]:
+        results = iter(
+            translator.translate_batch(
+                [line.subwords for line in lines if line.pieces],
+                max_batch_size=_CTRANSLATE2_TOKENS[translator.device],
+                batch_type="tokens",
+                beam_size=decoding.beam,
+                length_penalty=decoding.length_penalty,
+                max_input_length=0,
+                max_decoding_length=decoding.max_length,
+                disable_unk=True,
+                suppress_sequences=[["<s>"], ["<blank>"]],
+            )
+        )
+        return [next(results).hypotheses[0] if line.pieces else [] for line in lines]
+
+    return translate
+
+
+ENGINES = {"opennmt": opennmt, "ctranslate2": ctranslate2}
+
 
 LINES_AT_ONCE = 4000
 # OpenNMT-py's table of positions ends at 5,000, and attention's memory grows with the square.

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from onmt import opts
 from onmt.utils.parse import ArgumentParser
 
-from synmt.config.yaml_text import load_yaml
+from synmt.config.load import load_yaml
 from synmt.errors import SynmtError
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from synmt.config.data import Download
-from synmt.corpus.paths import split_archive_path
+from synmt.corpus.archives import split_archive_path
 from synmt.download.catalog import CATALOG, PREFIX, look_up
-from synmt.download.declared import at_address, sacrebleu_set
+from synmt.download.resources import at_address, sacrebleu_set
 from synmt.errors import SynmtError, prefixed, suggest
 from synmt.files import checksum
 from synmt.pipeline.job import Input, Job, Output, UserFile

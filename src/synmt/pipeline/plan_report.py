@@ -6,8 +6,7 @@ from typing import Any
 
 from synmt.config.controls import control_trees, find_controls
 from synmt.config.load import Config
-from synmt.config.sweeps import show
-from synmt.config.systems import System
+from synmt.config.systems import System, show
 from synmt.layout import CURVE, REPORT
 from synmt.pipeline.job import Input, Job, Output, library_version, with_ancestors
 from synmt.pipeline.plan_arrays import ArrayPlan

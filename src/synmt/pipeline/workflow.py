@@ -12,8 +12,7 @@ from typing import Any
 from snakemake.exceptions import WorkflowError
 
 from synmt.config.load import PARAMS_FILE, load_config
-from synmt.download.fetch import allowed_sources
-from synmt.download.mirrors import mirror_folders
+from synmt.download.fetch import allowed_sources, mirror_folders
 from synmt.errors import SynmtError
 from synmt.pipeline.dependencies import check_dependencies
 from synmt.pipeline.gpus import local_gpus

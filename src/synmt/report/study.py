@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from synmt.evaluation.counts import Counts
+from synmt.evaluation.metrics import Counts
 from synmt.evaluation.notes import flat_tree_notes
 from synmt.files import read_json, read_lines
 from synmt.layout import REPORT, output_name

@@ -1,12 +1,34 @@
-"""A table as Markdown, TSV, LaTeX and terminal text. Its cells stay text in each."""
+"""Numbers as tables show them, and a table as Markdown, TSV, LaTeX and terminal text. Its cells stay text in each."""
 
 import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import mean, stdev
 
 from synmt.files import create, write_lines
 from synmt.report.sections import Table
+
+NONE = "–"
+
+
+def spread(values: Sequence[float | None], digits: int = 2) -> str:
+    """The mean, and with several values their standard deviation."""
+    numbers = [value for value in values if value is not None]
+    if not numbers:
+        return NONE
+    return f"{mean(numbers):,.{digits}f}" + (f" ± {stdev(numbers):,.{digits}f}" if len(numbers) > 1 else "")
+
+
+def signed(value: float) -> str:
+    return f"{round(value, 2) + 0.0:+.2f}"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return NONE
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",

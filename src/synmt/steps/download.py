@@ -1,8 +1,8 @@
 """A catalog resource or a declared download, from the user's cache into the experiment."""
 
 from synmt.download.catalog import CATALOG
-from synmt.download.declared import at_address
 from synmt.download.fetch import copy, fetch
+from synmt.download.resources import at_address
 from synmt.steps.task import Task
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from synmt.corpus.sets import SIDES
 from synmt.corpus.smultron import is_word
 from synmt.errors import SynmtError
-from synmt.evaluation.links import consistent_pairs, parse_links, symmetrize
+from synmt.evaluation.alignment import consistent_pairs, parse_links, symmetrize
 from synmt.files import count_lines, read_json, read_tokens, write_lines
 from synmt.layout import LINKS
 from synmt.progress import track

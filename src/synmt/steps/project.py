@@ -16,10 +16,9 @@ from synmt.subwords.bpe import group_pieces
 from synmt.subwords.kept import kept_marks
 from synmt.subwords.spans import parse_tokens, span_row
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
-from synmt.trees.binarize import binarize
 from synmt.trees.brackets import read_trees
 from synmt.trees.linearize import NULL_PARSE, unlexicalized
-from synmt.trees.tree import Tree
+from synmt.trees.tree import Tree, binarize
 
 
 def project(task: Task) -> None:

@@ -4,8 +4,7 @@ import logging
 
 import numpy as np
 
-from synmt.evaluation.counts import sentence_counts
-from synmt.evaluation.metrics import bleu_metric, conventional_bleu, corpus_scores
+from synmt.evaluation.metrics import bleu_metric, conventional_bleu, corpus_scores, sentence_counts
 from synmt.files import read_lines
 from synmt.layout import output_name
 from synmt.steps.task import Report, Task

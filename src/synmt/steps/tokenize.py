@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from synmt.config.data import check_size
 from synmt.config.parsers import ParserChoice
 from synmt.corpus.europarl import read_sample
+from synmt.corpus.formats import Reading
 from synmt.corpus.lines import normalize
-from synmt.corpus.pairs import Reading, read_pairs
+from synmt.corpus.pairs import read_pairs
 from synmt.corpus.sets import SIDES, Pair, write_set
 from synmt.corpus.smultron import read_smultron
 from synmt.corpus.words import Tokenizer

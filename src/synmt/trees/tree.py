@@ -1,7 +1,7 @@
 """A tree as spans over word indices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -52,3 +52,26 @@ class Tree:
         """The phrases, with each unary chain as one span labelled like `S+VP`."""
         chains = groupby(self.phrases, key=lambda phrase: (phrase.first, phrase.last))
         return [Span(joiner.join(phrase.label for phrase in chain), *words) for words, chain in chains]
+
+
+def binarize(tree: Tree) -> Tree:
+    """(X a b c) becomes (X a (@X b c)). A flat tree stays flat, since that marks a failed parse."""
+    if tree.is_flat or not tree.words:
+        return tree
+    nodes = [Span("ROOT", 0, len(tree.words) - 1), *tree.phrases]
+    starts: list[list[int]] = [[] for _ in nodes]  # the first word of each node's children, words among them
+    enclosing, following = [0], 1
+    for word in range(len(tree.words)):
+        while nodes[enclosing[-1]].last < word:
+            enclosing.pop()
+        while following < len(nodes) and nodes[following].first == word:
+            starts[enclosing[-1]].append(word)
+            enclosing.append(following)
+            following += 1
+        starts[enclosing[-1]].append(word)
+    added = [
+        Span(f"@{node.label}", start, node.last)
+        for node, children in zip(nodes, starts, strict=True)
+        for start in children[1:-1]
+    ]
+    return replace(tree, phrases=tuple(sorted([*tree.phrases, *added], key=lambda span: (span.first, -span.last))))

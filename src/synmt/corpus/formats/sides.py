@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
+from synmt.corpus.formats import Reading
 from synmt.corpus.languages import is_known, language_of_file
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
-from synmt.corpus.paths import MARKUP_SUFFIXES, inner_name
-from synmt.corpus.reading import Reading
 from synmt.errors import SynmtError
 
 # The text, after its document and id where the format has them.

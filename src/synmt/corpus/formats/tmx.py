@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NoReturn
 from xml.parsers import expat
 
+from synmt.corpus.formats import Reading
 from synmt.corpus.languages import language_named
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_blocks
-from synmt.corpus.reading import Reading
 from synmt.errors import SynmtError
 
 # A unit's text in each language tag.

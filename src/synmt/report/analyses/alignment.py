@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from synmt.report.cells import spread
 from synmt.report.figures import by_update, drawing, level, plot
 from synmt.report.sections import Figure, Section, Table
 from synmt.report.study import Study
+from synmt.report.tables import spread
 
 _REFERENCES = {
     "valid": (

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from synmt.layout import output_name
-from synmt.report.cells import spread
 from synmt.report.sections import Section, Table
 from synmt.report.study import Study
+from synmt.report.tables import spread
 
 _SHOWN = {"normal": "parse", "words": "words", "empty": "null parse"}
 

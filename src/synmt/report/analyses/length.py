@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from synmt.evaluation.counts import bleu
-from synmt.report.cells import spread
+from synmt.evaluation.metrics import bleu
 from synmt.report.figures import drawing, plot
 from synmt.report.sections import Figure, Section, Table
 from synmt.report.study import Study
+from synmt.report.tables import spread
 
 _BUCKETS = 5
 

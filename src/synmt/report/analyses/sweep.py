@@ -3,10 +3,10 @@
 from pathlib import Path
 from statistics import mean
 
-from synmt.report.cells import NONE, signed, spread
 from synmt.report.figures import drawing, level, plot
 from synmt.report.sections import Figure, Section, Table
 from synmt.report.study import Study
+from synmt.report.tables import NONE, signed, spread
 
 _LEAST_RANGE = 1.0  # of the plot, in BLEU. A closer view would show a hundredth of a point as a trend.
 _ALIGNMENT = {

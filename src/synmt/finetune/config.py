@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from synmt.errors import SynmtError
+from synmt.finetune.corpus import Corpus
 from synmt.opennmt.stock_options import changed
 from synmt.opennmt.stock_schedule import Schedule
 from synmt.plugin.method import Method
 from synmt.plugin.registry import find_method
 from synmt.plugin.settings import FineTuning
 from synmt.section import validate
-from synmt.standalone.corpus import Corpus
 
 log = logging.getLogger(__name__)
 

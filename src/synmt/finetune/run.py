@@ -2,7 +2,8 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ import torch
 from synmt.corpus.sets import SIDES
 from synmt.device import choose_device
 from synmt.errors import SynmtError, prefixed
-from synmt.files import checksum, read_json, write_json
+from synmt.files import checksum, locked, read_json, remove, write_json
+from synmt.finetune.config import check_options, choose_method, read_corpora, stock_settings
+from synmt.finetune.corpus import Corpus, SpanReader, write_arrays
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import Examples
 from synmt.opennmt.checkpoints import Checkpoints
@@ -27,12 +30,10 @@ from synmt.plugin.fingerprint import plugin_fingerprint
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS
 from synmt.plugin.settings import tree_settings
-from synmt.standalone.config import check_options, choose_method, read_corpora, stock_settings
-from synmt.standalone.corpus import Corpus, SpanReader, write_arrays
-from synmt.standalone.workspace import refuse_existing, workspace
 from synmt.subwords.arrays import Rows
 
 log = logging.getLogger(__name__)
+
 
 Corpora = Mapping[str, Sequence[Corpus]]
 
@@ -128,3 +129,33 @@ def _examples(folder: Path, parsed: Sequence[str]) -> Examples:
     source, target = (Rows.open(folder / side) for side in SIDES)
     spans = {f"{side}_spans": Rows.open(folder / f"{side}_spans") for side in parsed}
     return Examples(source, [source], target, spans)
+
+
+def refuse_existing(outputs: Sequence[Path]) -> None:
+    for path in outputs:
+        if path.exists() or path.is_symlink():
+            raise SynmtError(f"{path} exists already. Choose another `save_model`, or move that file.")
+
+
+@contextmanager
+def workspace(outputs: Sequence[Path], recipe: Mapping[str, Any]) -> Iterator[Path]:
+    """The block writes its outputs into the folder, under their own names. The folder outlives a failure."""
+    folder = outputs[0].with_suffix(".unfinished")
+    record = folder / "recipe.json"
+    with locked(folder / "lock"):
+        refuse_existing(outputs)
+        if Checkpoints(folder).exist():
+            before = read_json(record)
+            if changes := sorted(key for key in {*before, *recipe} if before.get(key) != recipe.get(key)):
+                raise SynmtError(
+                    f"{folder} holds an interrupted run, and since then these have changed: {', '.join(changes)}. "
+                    "Change them back to resume it, or delete that folder to start again."
+                )
+        else:
+            write_json(record, recipe)
+        yield folder
+        refuse_existing(outputs)
+        for path in outputs:
+            if (folder / path.name).exists():
+                (folder / path.name).rename(path)
+    remove(folder)

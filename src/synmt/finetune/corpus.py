@@ -14,12 +14,12 @@ from synmt.corpus.lines import raw_lines
 from synmt.corpus.sets import SIDES
 from synmt.corpus.treebank import read_treebank
 from synmt.errors import SynmtError
+from synmt.finetune.leaves import leaf_ranges
 from synmt.plugin.settings import WithTrees
 from synmt.progress import track
-from synmt.standalone.leaves import leaf_ranges
 from synmt.subwords.arrays import row_writer
 from synmt.subwords.vocabulary import SPECIALS, UNKNOWN, Vocabulary
-from synmt.trees.binarize import binarize
+from synmt.trees.tree import binarize
 
 log = logging.getLogger(__name__)
 

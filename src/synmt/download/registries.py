@@ -1,7 +1,9 @@
-"""Files from conda-forge packages, without conda."""
+"""Files from conda-forge packages and from PyPI's wheels. They are unpacked as data, never installed."""
 
 import asyncio
 import logging
+import subprocess
+import sys
 from pathlib import Path
 
 from synmt.download.archives import unpack
@@ -48,3 +50,13 @@ def _address(package: CondaPackage, cache: Path) -> str:
             if record.sha256 and record.sha256.hex() == package.sha256:
                 return record.url
     raise SynmtError(f"conda-forge lists no {wanted} with checksum {package.sha256}")
+
+
+def download_wheel(requirement: str, folder: Path) -> Path:
+    options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--dest", str(folder)]
+    command = [sys.executable, "-m", "pip", "download", *options, requirement]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        reason = result.stderr.strip().rpartition("\n")[2]
+        raise SynmtError(f"`pip download {requirement}` failed: {reason}")
+    return next(folder.glob("*.whl"))

@@ -80,7 +80,7 @@ run_smoke() {
 check_smoke() {
     local made completed listed scored
     made=$(printf '%s\n' work/*/*/manifest.json | cut -d/ -f2,3 | grep -v '^download/' | sort)
-    completed=$(squeue --noheader --states=COMPLETED --format=%k | sed -E 's|^rule_(.*)_wildcards_|\1/|' | sort)
+    completed=$(squeue --noheader --states=COMPLETED --format=%k | sed -E 's|^rule_(.*)_wildcards_.*([0-9a-f]{20}).*|\1/\2|' | sort)
     diff <(echo "$made") <(echo "$completed") || fail "the jobs in work/ (<) are not the ones that Slurm ran (>)."
 
     squeue --noheader --states=COMPLETED --Format=Comment:80,tres-per-job:40 >"$TEST_SLURM_FOLDER/gpus"

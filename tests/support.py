@@ -11,11 +11,10 @@ from ruamel.yaml import YAML
 
 from synmt.config.load import read_config
 from synmt.corpus.toy import write_corpus
-from synmt.pipeline.execute import execute
-from synmt.pipeline.order import Order
-from synmt.pipeline.plan import Plan
-from synmt.pipeline.results import finish
-from synmt.pipeline.store import Store
+from synmt.engine.run import JobSpec, execute
+from synmt.engine.store import Store
+from synmt.experiment.results import finish
+from synmt.plan import Plan
 
 DATA = Path(__file__).parent / "data"
 REPOSITORY = Path(__file__).parents[1]
@@ -118,7 +117,7 @@ class Experiment:
         """The folder of the job with this name in artifacts/."""
         job = self.jobs[name]
         if not self.store.is_finished(job.id):
-            for parent in job.parents():
+            for parent in job.parents:
                 self.make(parent.name)
-            execute(Order.of(job, self.config.params.hardware), self.store)
+            execute(JobSpec.of(job, self.config.params.hardware), self.store)
         return self.store.folder(job.id)

@@ -1,7 +1,11 @@
-from synmt.pipeline.workflow import SubmittedJob, Workflow
+# The rules, in the order in which data passes through them. `src/synmt/plan.py` says which jobs each rule gets.
+#
+# A job's files are in work/RULE/KEY/, and the last rule links them into artifacts/ under readable names. KEY is a hash
+# of all that decides the result. A rule's output is the mark that its job is finished, and its docstring names the files.
+from synmt.experiment.workflow import Experiment
 
-# A cluster's node starts Snakemake again for its one job, perhaps days after params.yaml was read.
-experiment = SubmittedJob() if workflow.remote_exec else Workflow(workflow)
+experiment = Experiment(workflow)
+made_by = experiment.made_by  # those inputs of a job that the named rules make
 
 
 wildcard_constraints:
@@ -12,39 +16,15 @@ onstart:
     experiment.start()
 
 
-def step_rule(step, docstring, *, priority, models=0, local=False):
-    """The rule for a step of synmt.steps.table. Each job's order has its threads and GPUs."""
-
-    rule:
-        name:
-            step
-        input:
-            ancient(experiment.inputs(step)),
-        output:
-            experiment.outputs(step),
-        log:
-            experiment.log(step),
-        params:
-            name=experiment.ordered(step, "name"),
-            gpus=experiment.ordered(step, "gpus"),
-        threads: experiment.ordered(step, "threads")
-        resources:
-            gpu=experiment.ordered(step, "gpus"),
-            models=models,
-        priority: experiment.priority(step, priority)
-        localrule: local
-        message:
-            "{params.name}"
-        shell:
-            experiment.command(step)
-
-    workflow.get_rule(step).docstring = docstring
-
-
 include: "rules/download.smk"
-include: "rules/tokenize.smk"
+include: "rules/text.smk"
 include: "rules/parse.smk"
 include: "rules/subwords.smk"
 include: "rules/train.smk"
 include: "rules/evaluate.smk"
-include: "rules/analyze.smk"
+include: "rules/alignment.smk"
+include: "rules/report.smk"
+include: "rules/targets.smk"
+
+
+experiment.mark_finished_jobs()

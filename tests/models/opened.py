@@ -4,9 +4,7 @@ import numpy as np
 import torch
 
 from synmt.opennmt.model import Model
-from synmt.pipeline.job import Output
-from synmt.steps.arrays import open_examples
-from synmt.steps.task import Task
+from synmt.stages.subwords import SetArrays
 
 CPU = torch.device("cpu")
 
@@ -15,12 +13,11 @@ def opened(experiment, name, set_name="valid"):
     system = next(system for system in experiment.config.systems if system.name == name)
     system.root.method.register()
     folder = experiment.make(f"models/{name}/seed1")
-    inputs = {
-        role: experiment.store.folder(source.job.id) / source.path
-        for role, source in experiment.jobs[f"models/{name}/seed1"].inputs.items()
-        if isinstance(source, Output)
-    }
-    examples = open_examples(Task({}, inputs, folder, folder, "cpu"), set_name, system.root.method.streams())
+    arrays = SetArrays(**getattr(experiment.jobs[f"models/{name}/seed1"].step, set_name).model_dump())
+    for _, source in arrays:
+        if source:
+            source.folder = experiment.store.folder(source.origin)
+    examples = arrays.open(system.root.method.streams())
     model = Model.load(folder / "model.pt")
     model.network.eval()
     return model, examples

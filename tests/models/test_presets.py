@@ -106,9 +106,10 @@ def shrunken(site, tmp_path, monkeypatch):
         # The parsers come from the mirror alone. Only then are the makers allowed, whose addresses are all ours.
         monkeypatch.setenv("SYNMT_SOURCES", "mirror")
         for name, job in made.jobs.items():
-            if "resource" in job.settings:
+            if job.step.rule == "download" and job.step.resource:
                 made.make(name)
-        assert all(job.hints["url"].startswith(server.url) for job in made.jobs.values() if "url" in job.hints)
+            elif job.step.rule == "download":
+                assert job.step.url.startswith(server.url)
         monkeypatch.setenv("SYNMT_SOURCES", "maker")
         return made
 

@@ -8,9 +8,9 @@ import pytest
 from smultron_sample import write_smultron
 from support import AWKWARD, DATA, Experiment, lines, tiny_params
 from synmt.corpus.sets import SIDES
+from synmt.engine.job import rule_names
 from synmt.errors import SynmtError
 from synmt.files import read_tokens, write_lines
-from synmt.steps.table import STEPS
 from synmt.subwords.arrays import Rows
 from synmt.subwords.bpe import group_pieces, join_pieces
 
@@ -88,7 +88,7 @@ def test_a_perfect_hypothesis_scores_100_in_cased_and_in_lowercased_corpora(para
         write_lines(path, [line.lower() for line in lines(path)])
     experiment = Experiment(params | {"evaluation": {"test": False}, "decoding": {"max_length": 12}})
     perfect = [line.split() for line in lines(experiment.make("subwords/valid") / "target.txt")]
-    monkeypatch.setattr("synmt.steps.translate.search", lambda *_: perfect)
+    monkeypatch.setattr("synmt.opennmt.search.search", lambda *_: perfect)
     assert read_json(experiment.make("scores/transformer/seed1") / "report.json")["valid"]["bleu"] == pytest.approx(100)
     notes = read_json(experiment.make("translations/transformer/seed1") / "report.json")["valid"]["notes"]
     assert notes == [f"{sum(len(line) > 12 for line in perfect)} valid references are over decoding.max_length"]
@@ -104,7 +104,7 @@ def test_the_number_of_shards_does_not_change_the_trees(params):
 
 
 # A step whose output changes must get a new version, or old results are reused as if they were new.
-# When this fails, raise the step's version in synmt/steps/table.py, and then record both here.
+# When this fails, raise the step's version in synmt/stages/, and then record both here.
 PINNED = {
     "download": (1, "0532a6304dda"),
     "tokenize": (1, "a682b15e6b3a"),
@@ -134,22 +134,22 @@ def test_each_steps_output_is_pinned_to_its_version(params):
     }
     experiment, found = Experiment(params), {}
     for name, job in experiment.jobs.items():
-        if "code" in job.settings:
+        if job.step.rule in ("analyze", "examples", "report"):
             continue
         folder = experiment.make(name)
-        if job.step in ("train", "finetune"):  # weights differ in their last bits between processors
+        if job.step.rule in ("train", "finetune"):  # weights differ in their last bits between processors
             output = read_json(folder / "report.json")["valid_loss"]
-        elif job.step == "build_parser":  # SQLite writes its version into its files
+        elif job.step.rule == "build_parser":  # SQLite writes its version into its files
             output = read_json(folder / "report.json")
-        elif job.step == "score":
+        elif job.step.rule == "score":
             output = read_json(folder / "report.json")["valid"]["chrf"]
-        elif job.step == "translate":
+        elif job.step.rule == "translate":
             output = lines(folder / "valid.out")[0]
         else:
             output = read_json(folder / "manifest.json")["content"][:12]
-        found.setdefault(job.step, (STEPS[job.step].version, output))
+        found.setdefault(job.step.rule, (job.step.version, output))
     # The others are random, are keyed by their code, or are pinned in the next test.
-    assert STEPS.keys() - found.keys() == {"align_words", "analyze", "examples", "report", *PINNED_ALIGNMENT}
+    assert rule_names() - found.keys() == {"align_words", "analyze", "examples", "report", *PINNED_ALIGNMENT}
     assert found == PINNED
 
 
@@ -161,16 +161,13 @@ PINNED_ALIGNMENT = {
 
 
 def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
-    def diagonal(task):
-        lengths = zip(
-            *(map(group_pieces, read_tokens(task.inputs["subwords"] / f"{s}.txt")) for s in SIDES), strict=True
-        )
-        write_lines(
-            task.output / "links.txt", (" ".join(f"{n}-{n}" for n in range(min(map(len, own)))) for own in lengths)
-        )
+    def diagonal(step, context):
+        sides = (map(group_pieces, read_tokens(step.subwords.path / f"{side}.txt")) for side in SIDES)
+        lengths = (min(map(len, pair)) for pair in zip(*sides, strict=True))
+        write_lines(context.output / "links.txt", (" ".join(f"{n}-{n}" for n in range(length)) for length in lengths))
 
-    monkeypatch.setattr("synmt.steps.links.align_words", diagonal)
-    monkeypatch.setattr("synmt.steps.download.download", lambda task: write_smultron(task.output / "smultron"))
+    monkeypatch.setattr("synmt.stages.alignment.AlignWords.run", diagonal)
+    monkeypatch.setattr("synmt.stages.download.Download.run", lambda _, to: write_smultron(to.output / "smultron"))
     params["parsing"]["parsers"] = {lang: {"parser": "balanced"} for lang in ("en", "de")}
     params["systems"]["aligner"] = {"method": "syntaligner", "from": "transformer", "variant": "base"}
     experiment = Experiment(params | {"analysis": {"smultron": True}})
@@ -182,4 +179,5 @@ def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
         "pair_spans": read_json(experiment.make("span-pairs/parsed/valid") / "manifest.json")["content"][:12],
         "probe": [figures[stage]["top1"] for stage in ("chance", "position", "after")],
     }
-    assert {step: (STEPS[step].version, output) for step, output in outputs.items()} == PINNED_ALIGNMENT
+    versions = {job.step.rule: job.step.version for job in experiment.jobs.values()}
+    assert {step: (versions[step], output) for step, output in outputs.items()} == PINNED_ALIGNMENT

@@ -5,16 +5,14 @@ import pytest
 import torch
 
 from models.opened import CPU, opened, same_weights, weights
-from synmt.config.schema import Hardware
 from synmt.device import choose_device
+from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.errors import SynmtError
 from synmt.files import remove
 from synmt.opennmt.batches import TrainingBatches
 from synmt.opennmt.loss import cross_entropy
 from synmt.opennmt.optimizer import Optimizer, rate_scale
 from synmt.opennmt.selection import chosen_updates, out_of_patience
-from synmt.pipeline.execute import execute
-from synmt.pipeline.order import Order
 from synmt.plugin.settings import FineTuning, Training
 
 pytestmark = pytest.mark.xdist_group("models")
@@ -174,7 +172,7 @@ def test_two_ranks_end_with_the_weights_of_one_that_accumulates(workshop, monkey
 
     keep()
     remove(experiment.make(job.name))
-    order = Order.of(job, Hardware(device="cpu", devices=2))
+    order = JobSpec.of(job, Hardware(device="cpu", devices=2))
     if schedule == "joint":  # and through an interruption
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Optimizer, "step", failing_at(8))

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+from importlib.metadata import version
 
 import pytest
 from ruamel.yaml import YAML
@@ -51,7 +52,9 @@ def bleu(folder):
 
 
 def tables(folder):
-    return {name: (folder / "results" / name).read_bytes() for name in files_in(folder / "results")}
+    """Every file of results/, but for the time that each job took."""
+    files = {name: (folder / "results" / name).read_bytes() for name in files_in(folder / "results")}
+    return files | {"run.json": json.loads(files["run.json"]) | {"seconds": None}}
 
 
 def copy_of(source, destination):
@@ -270,3 +273,28 @@ def test_status_notices_results_that_were_edited_or_are_another_runs(second, fol
     shutil.copyfile(second[0] / "results/bleu.tsv", folder / "results/bleu.tsv")
     (folder / "results/tables/chrf.tex").unlink()
     assert "differs from this run in bleu.tsv, tables/chrf.tex" in run(folder, "synmt", "status").stdout
+
+
+def test_a_readable_path_makes_that_job_and_no_more_and_is_never_stale(first, second, folder):
+    model = "artifacts/models/syntaligner-tgt/seed1/model.pt"
+
+    def make():
+        shutil.rmtree(folder / "logs", ignore_errors=True)
+        result = run(folder, *SNAKEMAKE, model)
+        return computed(folder), (folder / model).read_bytes(), "Nothing to be done" in result.stderr
+
+    set_rate(folder, 0.2)
+    assert make() == ({"models/syntaligner-tgt/seed1"}, (second[0] / model).read_bytes(), False)
+    assert make()[2]
+    assert tables(folder) == tables(first[0])
+    set_rate(folder, 0.001)
+    assert make() == (set(), (first[0] / model).read_bytes(), False)
+
+
+def test_run_json_has_the_version_the_libraries_and_each_jobs_time(first):
+    record = json.loads((first[0] / "results/run.json").read_text())
+    assert run(first[0], "synmt", "--version").stdout == f"synmt {record['version']}\n" == f"synmt {version('synmt')}\n"
+    assert record["libraries"]["sacrebleu"] == version("sacrebleu")
+    assert record["libraries"]["torch"].startswith(version("torch").partition("+")[0])
+    assert set(map(reporting_as_one, record["seconds"])) == first[1]
+    assert record["seconds"]["models/transformer/seed1"] > record["seconds"]["split"] >= 0

@@ -13,9 +13,9 @@ from functools import partial
 import pytest
 
 from support import Experiment, environment, run, tiny_params, write_params
+from synmt.engine.run import JobSpec
 from synmt.experiment.folder import create_experiment
 from synmt.files import locked
-from synmt.pipeline.order import Order
 
 pytestmark = pytest.mark.xdist_group("interruption")
 
@@ -89,13 +89,13 @@ def test_a_full_disk_is_named_and_changed_settings_resume_nothing(unbroken, tmp_
     experiment = Experiment(unbroken[1])
     job = experiment.jobs["models/transformer/seed1"]
     shutil.rmtree(experiment.store.folder(job.id))
-    Order.of(job, experiment.config.params.hardware).save(experiment.store)
+    JobSpec.of(job, experiment.config.params.hardware).save(experiment.store)
 
     # Room for the weights, and not for Adam's two moments beside them.
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
-    command = [sys.executable, "-m", "synmt.pipeline.execute", "work", job.id]
+    command = [sys.executable, "-m", "synmt.engine.run", "work", job.id]
     result = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert "the disk is full" in result.stderr
     assert "Traceback" not in result.stderr
@@ -118,7 +118,7 @@ def test_prune_lists_first_and_deletes_only_what_nothing_needs(unbroken, tmp_pat
     store = Experiment(params).store
     old, needed = (Experiment(tried(updates)).make("models/short/seed1") for updates in (2, 3))
     resumable, running, abandoned = (
-        store.own("scratch", job_id)
+        store.aside("scratch", job_id)
         for job_id in (Experiment(tried(3)).jobs["translations/short/seed1"].id, "train/0a", "train/0b")
     )
     for path in (resumable, running, abandoned):
@@ -126,7 +126,7 @@ def test_prune_lists_first_and_deletes_only_what_nothing_needs(unbroken, tmp_pat
     last_runs = store.folder(Experiment(params).jobs["models/aligner/seed1"].id)
     write_params(folder, tried(3) | {"systems": {"short": tried(3)["systems"]["short"]}})
 
-    with locked(store.own("locks", "train/0a")):
+    with locked(store.aside("locks", "train/0a")):
         listing = run(folder, "synmt", "prune").stdout
         assert str(old.relative_to(folder)) in listing
         assert old.exists()
@@ -135,5 +135,5 @@ def test_prune_lists_first_and_deletes_only_what_nothing_needs(unbroken, tmp_pat
         assert "Deleted 2 folder(s)" in run(folder, "synmt", "prune", "--yes").stdout
     paths = (old, abandoned, needed, resumable, running, last_runs)
     assert [path.exists() for path in paths] == [False, False, True, True, True, True]
-    with locked(store.own("locks", resumable.relative_to(store.own("scratch", "")).as_posix())):
+    with locked(store.aside("locks", resumable.relative_to(store.aside("scratch", "")).as_posix())):
         assert "running: translations/short/seed1" in run(folder, "synmt", "status").stdout

@@ -9,9 +9,9 @@ import pytest
 from ruamel.yaml import YAML
 
 from support import REPOSITORY, computed, run, tiny_params, write_params
+from synmt.engine.gpus import local_gpus
+from synmt.engine.job import rule_names
 from synmt.experiment.folder import create_experiment
-from synmt.pipeline.gpus import local_gpus
-from synmt.steps.table import STEPS
 
 SLURM = ("--profile", REPOSITORY / "profiles" / "slurm")
 
@@ -30,12 +30,12 @@ def experiment(folder, **hardware):
 
 
 def requests(folder, *options):
-    """What each job would ask for, by the job's name."""
+    """What each rule's jobs would ask for."""
     with (folder / "Snakefile").open("a") as snakefile:
         snakefile.write(
             "\nfor each in workflow.rules:\n"
-            "    if each.name.isidentifier() and each.name != 'results':\n"
-            "        each.message = 'ASKS {params.name} {threads} {resources.gpu}'\n"
+            "    if 'gpu' in each.resources:\n"
+            "        each.message = 'ASKS {rule} {threads} {resources.gpu}'\n"
         )
     result = run(folder, "snakemake", "--dry-run", *options)
     found = re.findall(r"ASKS (\S+) (\d+) (\d+)", result.stdout + result.stderr)
@@ -44,8 +44,8 @@ def requests(folder, *options):
 
 def test_every_step_has_a_rule_and_the_profile_names_no_other(tmp_path):
     listing = run(experiment(tmp_path), "snakemake", "--list-rules").stdout
-    assert set(re.findall(r"^(\w+) \(.+\)$", listing, re.MULTILINE)) == {*STEPS, "results"}
-    assert profile("slurm")["set-resources"].keys() <= STEPS.keys()
+    assert set(re.findall(r"^(\w+) \(", listing, re.MULTILINE)) == {*rule_names(), "artifact", "results"}
+    assert profile("slurm")["set-resources"].keys() <= rule_names()
 
 
 def test_the_default_profile_overrides_nothing_of_slurms():
@@ -56,9 +56,9 @@ def test_the_default_profile_overrides_nothing_of_slurms():
 def test_threads_and_gpus_follow_the_settings(tmp_path, monkeypatch, device, gpu):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     asked = requests(experiment(tmp_path, device=device, threads=3, devices=2), *SLURM, "--cores", "64")
-    assert asked["models/transformer/seed1"] == (6, 2 * gpu)
-    assert asked["translations/transformer/seed1"] == (3, gpu)
-    assert {request for name, request in asked.items() if not name.startswith(("models", "translations"))} == {(1, 0)}
+    assert asked["train"] == (6, 2 * gpu)
+    assert asked["translate"] == (3, gpu)
+    assert {request for name, request in asked.items() if name not in ("train", "translate")} == {(1, 0)}
 
 
 def test_editing_the_settings_during_a_run_reaches_neither_a_node_nor_the_last_rule(tmp_path):
@@ -71,7 +71,7 @@ def test_editing_the_settings_during_a_run_reaches_neither_a_node_nor_the_last_r
     (folder / "Snakefile").write_text(snakefile)
 
     order = min((folder / "work/.orders/tokenize").iterdir())
-    node = ["snakemake", "--mode", "remote", "--target-jobs", f"tokenize:key={order.name}"]
+    node = ["snakemake", "--mode", "remote", "--target-jobs", f"tokenize:set=any,key={order.name}"]
     node += ["--allowed-rules", "tokenize", "--cores", "all", "--force", "--no-hooks", "--nolock"]
     run(folder, *node)
     assert computed(folder) == {json.loads(order.read_text())["name"]}
@@ -88,7 +88,7 @@ def test_a_local_run_has_one_job_a_card(tmp_path, monkeypatch):
     with (folder / "Snakefile").open("a") as snakefile:
         snakefile.write("\nassert workflow.global_resources['gpu'].value == 2\n")
     commands = run(folder, "snakemake", "--dry-run", "--printshellcmds").stdout
-    assert re.search(r"synmt.pipeline.gpus work/.gpus 2 .* work train/", commands)
+    assert re.search(r"synmt.engine.gpus work/.gpus 2 .* work train/", commands)
 
 
 def test_local_jobs_take_free_cards_before_they_share_one(tmp_path, monkeypatch):
@@ -97,7 +97,7 @@ def test_local_jobs_take_free_cards_before_they_share_one(tmp_path, monkeypatch)
 
     def start(count):
         hold = ["sh", "-c", "echo $CUDA_VISIBLE_DEVICES; read _"]
-        command = [sys.executable, "-m", "synmt.pipeline.gpus", tmp_path, str(count), *hold]
+        command = [sys.executable, "-m", "synmt.engine.gpus", tmp_path, str(count), *hold]
         jobs.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         return jobs[-1].stdout.readline().strip()
 

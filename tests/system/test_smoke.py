@@ -9,11 +9,11 @@ import sacrebleu
 from support import bleu_rows, lines, read_table, run
 from synmt import api
 from synmt.config.load import load_config
+from synmt.engine.job import rule_names
 from synmt.files import files_in
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.plugin.registry import METHODS
-from synmt.steps.table import STEPS
 
 pytestmark = pytest.mark.xdist_group("smoke")
 
@@ -38,7 +38,7 @@ def test_every_system_reaches_60_bleu(smoke):
 
 def test_every_rule_ran_and_has_a_log(smoke):
     ran = {log.parent.name for log in smoke.glob("logs/*/*.log") if "done in" in log.read_text()}
-    assert ran == STEPS.keys() - {"smultron"}  # which has to be downloaded
+    assert ran == rule_names() - {"smultron"}  # which has to be downloaded
     assert "device: " in (smoke / "artifacts/models/transformer/seed1/log.txt").read_text()
 
 

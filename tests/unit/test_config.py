@@ -7,7 +7,7 @@ from synmt.config.controls import find_controls
 from synmt.config.load import load_config, read_config
 from synmt.errors import SynmtError
 from synmt.experiment.folder import presets
-from synmt.pipeline.plan import Plan
+from synmt.plan import Plan
 
 PARAMS = {
     "data": {"corpus": "toy", "langs": ["en", "de"]},
@@ -29,7 +29,7 @@ DEFAULT_SYSTEMS = (
 @pytest.mark.parametrize("path", [REPOSITORY / "params.yaml", *presets().values()], ids=lambda path: path.stem)
 def test_every_shipped_configuration_plans_its_systems_with_their_controls(path):
     config = load_config(path)
-    planned = [run.system for run in Plan(config).runs]
+    planned = [run.system.name for run in Plan(config).runs]
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
     assert {*DEFAULT_SYSTEMS[6:]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}

@@ -1,7 +1,8 @@
 import pytest
 
 from support import Experiment, tiny_params
-from synmt.pipeline.scheduling import imports_by_step, urgency
+from synmt.engine.rules import urgency
+from synmt.engine.run import Hardware, JobSpec
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def params(tmp_path, monkeypatch):
 
 
 def parse_jobs(params):
-    return {job.id for job in Experiment(params).jobs.values() if job.step in ("parse", "build_parser")}
+    return {job.id for job in Experiment(params).jobs.values() if job.step.rule in ("parse", "build_parser")}
 
 
 def test_another_system_seed_or_bpe_size_parses_nothing_again(params):
@@ -40,12 +41,15 @@ def test_the_longest_chain_of_training_goes_first(params):
     }
     experiment = Experiment(params)
     shares = urgency(experiment.plan.jobs)
-    order = sorted(params["systems"], key=lambda name: -shares[experiment.jobs[f"models/{name}/seed1"].id])
+    order = sorted(params["systems"], key=lambda name: -shares[experiment.jobs[f"models/{name}/seed1"].key])
     assert order == ["parent", "middle", "child", "short"]
     assert 0 <= min(shares.values()) < max(shares.values()) < 1
 
 
 def test_only_the_parsers_in_use_are_imported_ahead(params):
-    assert imports_by_step(Experiment(params).plan.jobs)["parse"] == ["synmt.steps.parse:parse"]
+    def imports():
+        return JobSpec.of(Experiment(params).jobs["trees/parsed/source/valid"], Hardware()).slow_imports
+
+    assert imports() == ["synmt.stages.parse"]
     params["parsing"]["parsers"]["en"] = {"parser": "spacy"}
-    assert imports_by_step(Experiment(params).plan.jobs)["parse"] == ["synmt.steps.parse:parse", "spacy"]
+    assert imports() == ["synmt.stages.parse", "spacy"]

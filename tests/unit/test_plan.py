@@ -1,6 +1,5 @@
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,14 +7,13 @@ import pytest
 import synmt
 import synmt_plugins
 from support import REPOSITORY, Experiment, run, tiny_params, write_params
+from synmt.engine import job
+from synmt.engine.artifacts import publish, restore
+from synmt.engine.store import Store
 from synmt.errors import SynmtError
+from synmt.experiment import workflow
 from synmt.files import remove
-from synmt.pipeline import dependencies, job
-from synmt.pipeline.artifacts import publish, restore
-from synmt.pipeline.execute import execute
-from synmt.pipeline.order import Order
-from synmt.pipeline.store import Store
-from synmt.plugin.fingerprint import fingerprint
+from synmt.plugin.fingerprint import fingerprint, plugin_fingerprint
 
 REPORTING = {"analyses", "examples", "report"}
 SYSTEMS = {
@@ -89,8 +87,9 @@ def test_a_librarys_version_and_a_plugins_code_are_in_the_key(params, monkeypatc
             "scores",
             "describe",
         }
-    real_code = job.plugin_fingerprint
-    monkeypatch.setattr(job, "plugin_fingerprint", lambda *ref: "edited" if "syntaligner" in ref else real_code(*ref))
+    monkeypatch.setattr(
+        "synmt.stages._planned_fingerprint", lambda *ref: "edited" if "syntaligner" in ref else plugin_fingerprint(*ref)
+    )
     assert new_models(before, params) == ["models/aligner/seed1"]
 
 
@@ -110,8 +109,8 @@ def test_a_change_to_the_transformer_reaches_the_methods_that_are_built_on_it(pa
     # A copy in the current folder is imported ahead of the installed plugins.
     plugins = shutil.copytree(Path(synmt_plugins.__file__).parent, tmp_path / "synmt_plugins")
     code = (
-        "import pathlib, synmt.pipeline.workflow as w;"
-        "[print(run.system, run.train.id) for run in w.Plan(w.load_config(pathlib.Path('params.yaml'))).runs]"
+        "import pathlib, synmt.experiment.workflow as w;"
+        "[print(run.system.name, run.train.id) for run in w.Plan(w.load_config(pathlib.Path('params.yaml'))).runs]"
     )
     before = run(tmp_path, sys.executable, "-c", code).stdout.splitlines()
     transformer = plugins / "methods/transformer.py"
@@ -122,7 +121,7 @@ def test_a_change_to_the_transformer_reaches_the_methods_that_are_built_on_it(pa
 
 def test_planning_imports_no_torch():
     code = (
-        "import sys, pathlib, synmt.cli, synmt.pipeline.workflow as w;"
+        "import sys, pathlib, synmt.cli, synmt.experiment.workflow as w;"
         "w.Plan(w.load_config(pathlib.Path('params.yaml')));"
         "print([name for name in ('torch', 'onmt', 'spacy', 'transformers') if name in sys.modules])"
     )
@@ -143,9 +142,10 @@ def test_an_analysis_is_not_stored_under_the_key_of_other_code(params, tmp_path,
     with (upgraded / "evaluation/verdicts.py").open("a") as file:
         file.write("LEVEL = 0.5\n")
     monkeypatch.setattr(synmt, "__file__", str(upgraded / "__init__.py"))
-    without_inputs = replace(Order.of(experiment.jobs["analyses/data"], experiment.config.params.hardware), outputs={})
+    for parent in experiment.jobs["analyses/data"].parents:
+        experiment.make(parent.name)
     with pytest.raises(SynmtError, match="synmt's report changed while"):
-        execute(without_inputs, experiment.store)
+        experiment.make("analyses/data")
 
 
 def test_a_damaged_folder_is_neither_read_nor_restored(params, tmp_path):
@@ -202,7 +202,7 @@ def test_a_first_test_set_of_ones_own_retrains_nothing_either(params):
     before = ids(params)
     params["data"]["test"] = {"mine": own}
     assert new_models(before, params) == []
-    assert Experiment(params).plan.runs[0].score.settings["sets"] == ["valid", "test", "mine"]
+    assert Experiment(params).plan.runs[0].score.step.sets == ["valid", "test", "mine"]
 
 
 def test_a_sweeps_new_value_trains_only_its_system_and_is_scored_on_valid(params):
@@ -212,8 +212,8 @@ def test_a_sweeps_new_value_trains_only_its_system_and_is_scored_on_valid(params
     params["sweeps"]["aligner"]["w_tgt"].append(100)
     assert new_models(before, params) == ["models/aligner@w_tgt=100/seed1"]
     jobs = Experiment(params).jobs
-    assert jobs["models/aligner@w_tgt=100/seed1"].inputs["parent"].job.id == before["models/base/seed1"]
-    assert jobs["translations/aligner@w_tgt=100/seed1"].settings["sets"] == ["valid"]
+    assert jobs["models/aligner@w_tgt=100/seed1"].step.parent.origin == before["models/base/seed1"]
+    assert jobs["translations/aligner@w_tgt=100/seed1"].step.sets == ["valid"]
 
 
 def test_another_address_with_the_same_checksum_reruns_nothing(params):
@@ -226,18 +226,10 @@ def test_another_address_with_the_same_checksum_reruns_nothing(params):
     assert found[0] == found[1] != found[2] != found[3]
 
 
-def test_a_result_whose_manifest_snakemake_deleted_is_not_made_again(params):
-    experiment = Experiment(params)
-    folder = experiment.make("split")
-    written = (folder / "log.txt").stat().st_mtime_ns
-    (folder / "manifest.json").unlink()
-    assert (experiment.make("split") / "log.txt").stat().st_mtime_ns == written
-
-
 def test_a_missing_or_mismatched_package_is_named(monkeypatch):
-    dependencies.check_dependencies()
-    monkeypatch.setattr(dependencies, "requires", lambda _: ["numpy<1", "no-such-package>=2", "dvc<1"])
+    workflow.check_dependencies()
+    monkeypatch.setattr(workflow, "requires", lambda _: ["numpy<1", "no-such-package>=2", "dvc<1"])
     with pytest.raises(
         SynmtError, match=r"numpy<1, and \S+ is installed\n  no-such-package>=2, which is not installed\nI"
     ):
-        dependencies.check_dependencies()
+        workflow.check_dependencies()

@@ -7,21 +7,22 @@ import pytest
 import sacrebleu
 
 from support import bleu_rows, read_table
+from synmt.engine.job import Context, Input
 from synmt.evaluation.metrics import corpus_scores, sentence_counts
 from synmt.files import write_json, write_lines
 from synmt.inference.tree_pair import PhrasePair, as_svg, as_text
 from synmt.report.analyses.length import length_buckets
-from synmt.report.sections import Section, Table
+from synmt.report.sections import ReportSection, Table
+from synmt.report.study import FinishedRun
 from synmt.report.tables import latex
-from synmt.steps.report import analyze, examples, report
-from synmt.steps.task import Task
+from synmt.stages.report import Analyze, Examples, Report
 from synmt.trees.brackets import parse_tree
 
 ODD = '_<script>$\\x$|"&'
 # The share of words that each system gets wrong, and what sets it apart from a method with the control `control`.
 SYSTEMS = {
     "control": (0.3, {"is_plain": True, "control": None, "baseline": None, "reads_trees": False}),
-    "good": (0.1, {"twins": ["good-shuffled"]}),
+    "good": (0.1, {"on_control_trees": ["good-shuffled"]}),
     "good-shuffled": (0.1, {"control_trees": "shuffled"}),
     "bad": (0.5, {}),
     ODD: (0.3, {}),
@@ -31,10 +32,13 @@ SYSTEMS = {
 REFERENCES = [" ".join([*(f"w{line}x{n}" for n in range(5 + line % 10)), "<b>"]) for line in range(200)]
 
 
+def given(path):
+    return Input(origin="", user_file=path)
+
+
 def run_analyses(root, seeds):
-    rng, outputs = np.random.default_rng(0), {}
-    inputs = {"describe": root / "describe.json", "set.valid": root / "valid"}
-    write_json(inputs["describe"], {"valid": {"notes": ["3 valid sources are in the training data"]}})
+    rng, outputs, runs = np.random.default_rng(0), {}, {name: [] for name in SYSTEMS}
+    write_json(root / "describe.json", {"valid": {"notes": ["3 valid sources are in the training data"]}})
     for name in ("source.words", "source.txt", "target.txt"):
         write_lines(root / "valid" / name, REFERENCES)
     systems = []
@@ -45,7 +49,7 @@ def run_analyses(root, seeds):
             "trees": {},
             "baseline": "control",
             "control": "control",
-            "twins": [],
+            "on_control_trees": [],
             "is_plain": False,
         }
         systems.append(
@@ -61,19 +65,21 @@ def run_analyses(root, seeds):
             write_lines(folders["translate"] / "valid.out", output)
             training = {"parameters": 1234, "training_parameters": 1234, "notes": ["no MIM updates"] * (name == "idle")}
             write_json(folders["training"] / "report.json", training)
-            inputs |= {folder.name: folder for folder in folders.values()}
+            score, translate, training = map(given, folders.values())
+            files = {"training_report": training / "report.json", "learning_curve": training, "probe": None}
+            runs[name].append(FinishedRun(score=score, translate=translate, **files))
 
-    def step(function, folder, settings, own_inputs):
+    def run(step, folder):
         folder.mkdir(exist_ok=True)
-        function(Task(settings, own_inputs, folder, folder, "cpu"))
-        return folder
+        step.run(Context(folder, folder, "cpu"))
+        return given(folder)
 
-    study = {"systems": systems, "seeds": seeds, "sets": ["valid"]}
-    kinds = ["verdicts", "scores", "length"]
-    analyses = {f"analysis.{kind}": step(analyze, root / kind, study | {"kind": kind}, inputs) for kind in kinds}
+    study = {"studied": systems, "runs": runs, "seeds": seeds, "sets": ["valid"]}
+    study |= {"texts": {"valid": given(root / "valid")}, "describe": given(root / "describe.json")}
+    analyses = [run(Analyze(**study, kind=kind), root / kind) for kind in ("verdicts", "scores", "length")]
     params = {"data": {"langs": ["en", "de"], "train": [ODD]}, "systems": {ODD: {"method": ODD}}}
-    step(report, root, {"order": kinds, "params": params, "versions": {}}, analyses)
-    step(examples, root, study, inputs)
+    run(Report(analyses=analyses, params=params, versions={}), root)
+    run(Examples(**study, analyses=[]), root)
     return root, outputs
 
 
@@ -83,7 +89,7 @@ def five_seeds(tmp_path_factory):
 
 
 def verdicts(root):
-    return {verdict.system: verdict for verdict in Section.load(root / "verdicts").verdicts}
+    return {verdict.system: verdict for verdict in ReportSection.load(root / "verdicts").verdicts}
 
 
 def test_verdicts_follow_from_the_numbers(five_seeds):

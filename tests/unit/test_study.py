@@ -7,7 +7,7 @@ import yaml
 from support import REPOSITORY, read_table
 from synmt.config.load import load_config
 from synmt.experiment.folder import presets
-from synmt.pipeline.plan import Plan
+from synmt.plan import Plan
 
 STUDY = REPOSITORY / "studies/multi30k"
 RESULTS = STUDY / "results"
@@ -19,7 +19,7 @@ def test_the_study_has_the_presets_settings():
 
 
 def test_the_results_have_every_run_of_the_settings():
-    planned = {(run.system, run.seed) for run in Plan(load_config(STUDY / "params.yaml")).runs}
+    planned = {(run.system.name, run.seed) for run in Plan(load_config(STUDY / "params.yaml")).runs}
     assert {(row["system"], int(row["seed"])) for row in read_table(RESULTS / "bleu.tsv")} == planned
 
 

@@ -1,2 +1,42 @@
-step_rule("translate", "Beam search over every scored set.", priority=20, models=1)
-step_rule("score", "BLEU and chrF.", priority=10)
+# Each job covers all scored sets of one model: `valid`, and outside a sweep the test sets.
+
+
+rule translate:
+    """Runs beam search, and undoes BPE, truecasing and tokenisation. Writes translations/SYSTEM/seedN/SET.out."""
+    input:
+        model=made_by("train", "finetune"),
+        subwords=made_by("apply_bpe"),
+        parses=made_by("project_held_out"),  # for a model that reads them; SyntAligner does not
+        casing=made_by("truecase"),
+    output:
+        translations=touch("work/.done/translate/{system}.seed{seed}.{key}"),
+    log:
+        "logs/translate/{system}.seed{seed}.{key}.log",
+    threads: experiment.threads
+    resources:
+        gpu=experiment.gpus,
+        models=1,
+    priority: experiment.priority(20)
+    message:
+        "translate with {wildcards.system}, seed {wildcards.seed}"
+    shell:
+        experiment.run_job
+
+
+rule score:
+    """Computes BLEU and chrF, and each sentence's counts for the significance tests. Writes scores/SYSTEM/seedN/."""
+    input:
+        translations=made_by("translate"),
+        references=made_by("split", "tokenize"),
+    output:
+        scores=touch("work/.done/score/{system}.seed{seed}.{key}"),
+    log:
+        "logs/score/{system}.seed{seed}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(10)
+    message:
+        "score {wildcards.system}, seed {wildcards.seed}"
+    shell:
+        experiment.run_job

@@ -1,3 +1,65 @@
-step_rule("build_parser", "A parser trained on a treebank, or an index of trees.", priority=70, models=1)
-step_rule("parse", "The trees of one shard.", priority=50, models=1)
-step_rule("merge", "The shards' trees in order, checked against their sentences.", priority=80)
+# From words to trees. Parsers read whole words in their original case, before any BPE. `trees` is `parsed` for a
+# language's own parser, or the name of control trees, such as `shuffled`.
+
+
+rule build_parser:
+    """Trains a parser on a treebank, or indexes trees that exist. A published parser needs no such job. Writes
+    parser/TREES/SIDE/model/.
+    """
+    input:
+        treebank=made_by("download"),  # and the pretrained encoder
+        real_trees=made_by("merge", "parse"),  # only for `shuffled`, which deals out the training set's trees
+    output:
+        parser=touch("work/.done/build_parser/{trees}.{side}.{key}"),
+    log:
+        "logs/build_parser/{trees}.{side}.{key}.log",
+    threads: experiment.threads
+    resources:
+        gpu=experiment.gpus,
+        models=1,
+    priority: experiment.priority(70)
+    message:
+        "build the parser for {wildcards.trees} {wildcards.side} trees"
+    shell:
+        experiment.run_job
+
+
+rule parse:
+    """Parses one shard of one side of a set. Only the training set has several shards, which run side by side. Writes
+    shards/TREES/SIDE/train/N/trees.txt, or for a lone shard trees/TREES/SIDE/SET/trees.txt.
+    """
+    input:
+        words=made_by("split", "tokenize", "smultron"),
+        parser=made_by("build_parser", "download"),
+    output:
+        trees=touch("work/.done/parse/{trees}.{side}.{set}.shard{shard}.{key}"),
+    log:
+        "logs/parse/{trees}.{side}.{set}.shard{shard}.{key}.log",
+    threads: experiment.threads
+    resources:
+        gpu=experiment.gpus,
+        models=1,
+    priority: experiment.priority(50)
+    message:
+        "parse {wildcards.set}, {wildcards.side} side, shard {wildcards.shard}: {wildcards.trees} trees"
+    shell:
+        experiment.run_job
+
+
+rule merge:
+    """Joins the shards, and checks each tree's leaves against its sentence. Writes trees/TREES/SIDE/train/trees.txt."""
+    input:
+        shards=made_by("parse"),
+        words=made_by("split"),
+    output:
+        trees=touch("work/.done/merge/{trees}.{side}.{set}.{key}"),
+    log:
+        "logs/merge/{trees}.{side}.{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "merge the shards of {wildcards.set}, {wildcards.side} side: {wildcards.trees} trees"
+    shell:
+        experiment.run_job

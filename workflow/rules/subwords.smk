@@ -1,4 +1,89 @@
-step_rule("learn_bpe", "Joint merges and the vocabulary.", priority=80)
-step_rule("apply_bpe", "One set as subwords. For the training set, also the length filter.", priority=80)
-step_rule("project", "One side's trees as spans over subwords, and as linearised parses.", priority=80)
-step_rule("project_held_out", "The same for a validation or test set, with the training set's labels.", priority=80)
+# BPE follows parsing: it splits the very words that were parsed, and `project` then moves each tree from its words onto
+# their subwords. Systems that read no trees do not wait for a parser, unless `subwords.max_parse_length` is set.
+
+
+rule learn_bpe:
+    """Learns joint merges and the vocabulary from truecased words. Writes bpe/codes.txt and words.vocab."""
+    input:
+        training_words=made_by("split"),
+        casing=made_by("truecase"),
+    output:
+        merges=touch("work/.done/learn_bpe/{key}"),
+    log:
+        "logs/learn_bpe/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "learn BPE"
+    shell:
+        experiment.run_job
+
+
+rule apply_bpe:
+    """Truecases one set and splits it into subwords. For the training set this is also the length filter, the same for
+    all systems. Writes subwords/SET/SIDE.txt and its ids.
+    """
+    input:
+        words=made_by("split", "tokenize", "smultron"),
+        casing=made_by("truecase"),
+        merges=made_by("learn_bpe"),
+        trees=made_by("merge", "parse"),  # only with `subwords.max_parse_length`, to filter by it
+    output:
+        subwords=touch("work/.done/apply_bpe/{set}.{key}"),
+    log:
+        "logs/apply_bpe/{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "apply BPE to {wildcards.set}"
+    shell:
+        experiment.run_job
+
+
+rule project:
+    """Turns one side's training trees into spans over subwords, and the source's into linearised parses too. Writes
+    syntax/TREES/SIDE/train/ with the vocabularies of labels and brackets.
+    """
+    input:
+        trees=made_by("merge", "parse"),
+        words=made_by("split"),
+        subwords=made_by("apply_bpe"),
+        vocabulary=made_by("learn_bpe"),
+    output:
+        syntax=touch("work/.done/project/{trees}.{side}.{set}.{key}"),
+    log:
+        "logs/project/{trees}.{side}.{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "project {wildcards.set}, {wildcards.side} side: {wildcards.trees} trees"
+    shell:
+        experiment.run_job
+
+
+rule project_held_out:
+    """The same for any other set, with the training set's vocabularies. Writes syntax/TREES/SIDE/SET/."""
+    input:
+        trees=made_by("parse"),
+        words=made_by("split", "tokenize", "smultron"),
+        subwords=made_by("apply_bpe"),
+        vocabulary=made_by("learn_bpe"),
+        labels=made_by("project"),
+    output:
+        syntax=touch("work/.done/project_held_out/{trees}.{side}.{set}.{key}"),
+    log:
+        "logs/project_held_out/{trees}.{side}.{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "project {wildcards.set}, {wildcards.side} side: {wildcards.trees} trees"
+    shell:
+        experiment.run_job

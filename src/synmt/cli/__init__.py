@@ -4,6 +4,7 @@ import logging
 import signal
 import sys
 from enum import StrEnum
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,6 @@ import typer
 from synmt.errors import SynmtError
 
 app = typer.Typer(
-    help="Does syntax help machine translation on your data?",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -33,9 +33,24 @@ Seed = Annotated[int | None, typer.Option(help="Default: the first of `seeds`.")
 
 
 class Form(StrEnum):
+    """How `synmt parse` prints a tree."""
+
     TREE = "tree"
     LEX = "lex"
     UNLEX = "unlex"
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"synmt {version('synmt')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Does syntax help machine translation on your data?"""
 
 
 @app.command()
@@ -227,6 +242,7 @@ def _one_file_an_option(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    """The entry point. A fault in the input ends it with a message, and no traceback."""
     logging.getLogger("synmt").addHandler(logging.StreamHandler())
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
-from synmt.errors import SynmtError
 from synmt.section import Section
 
 _NAME = re.compile(r"\w[\w-]*")
@@ -30,11 +29,6 @@ def check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not a usable name: use letters, digits, - and _.")
     return name
-
-
-def check_size(where: str, found: int, expected: int | None) -> None:
-    if expected not in (None, found):
-        raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {expected:,}.")
 
 
 def _flatten(files: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
 from synmt.config.data import Data, Download, Language, Name
+from synmt.engine.run import Hardware
 from synmt.section import Section
 
 Text = Annotated[str, Field(pattern=r"\S")]
@@ -60,17 +61,6 @@ class Analysis(Section):
     smultron: bool = False
     #: Unset: a validation pair.
     example: Example | None = None
-
-
-class Hardware(Section):
-    """Never part of a job's key."""
-
-    #: `auto` takes a GPU if torch finds one. `cuda` fails without one. Each job's log names its device.
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    #: Devices for one training.
-    devices: PositiveInt = 1
-    #: Cores for each process that runs a model.
-    threads: PositiveInt = 1
 
 
 class Params(Section):

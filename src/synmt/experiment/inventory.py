@@ -5,35 +5,37 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from synmt.engine.artifacts import published
+from synmt.engine.job import Job, rule_names
+from synmt.engine.store import Store
 from synmt.files import is_locked, read_lines
 from synmt.layout import LOG
-from synmt.pipeline.artifacts import published
-from synmt.pipeline.job import Job
-from synmt.pipeline.plan import Plan
-from synmt.pipeline.store import Store
-from synmt.steps.table import STEPS
+from synmt.plan import Plan
 
 State = Literal["done", "running", "interrupted", "to do"]
 
 
 def state(job: Job, store: Store) -> State:
+    """From the job's folder, lock and scratch folder."""
     if store.is_finished(job.id):
         return "done"
-    if is_locked(store.own("locks", job.id)):
+    if is_locked(store.aside("locks", job.id)):
         return "running"
-    return "interrupted" if store.own("scratch", job.id).exists() else "to do"
+    return "interrupted" if store.aside("scratch", job.id).exists() else "to do"
 
 
 def last_words(job: Job, store: Store) -> str:
     """The last line of an unfinished job's log."""
     try:
-        return [*read_lines(store.own("scratch", job.id) / LOG)][-1]
+        return [*read_lines(store.aside("scratch", job.id) / LOG)][-1]
     except (FileNotFoundError, IndexError):
         return ""
 
 
 @dataclass(frozen=True)
 class Leftover:
+    """A folder that `synmt prune` offers to delete."""
+
     path: Path
     job_id: str
     what: str
@@ -47,12 +49,12 @@ def leftovers(plan: Plan, store: Store, artifacts: Path) -> Iterator[Leftover]:
     shown = {job_id for _, job_id in published(artifacts)}
     places = {
         "finished": (store.root, planned | shown),
-        "unfinished": (store.own("scratch", ""), planned),
-        "set aside": (store.own("stale", ""), set()),
+        "unfinished": (store.aside("scratch", ""), planned),
+        "set aside": (store.aside("stale", ""), set()),
     }
     for what, (root, needed) in places.items():
-        for path in sorted(path for step in STEPS for path in root.glob(f"{step}/[0-9a-f]*") if path.is_dir()):
+        for path in sorted(path for step in rule_names() for path in root.glob(f"{step}/[0-9a-f]*") if path.is_dir()):
             job_id = path.relative_to(root).as_posix()
-            if job_id not in needed and not is_locked(store.own("locks", job_id)):
+            if job_id not in needed and not is_locked(store.aside("locks", job_id)):
                 files = [file.lstat() for file in path.rglob("*") if file.is_file()]
                 yield Leftover(path, job_id, what, sum(file.st_size for file in files if file.st_nlink == 1))

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from synmt.engine.job import library_version
 from synmt.errors import SynmtError
 from synmt.evaluation.notes import flat_tree_notes
 from synmt.files import read_json, replacing, write_lines
 from synmt.inference.bundle import CTRANSLATE2, FORMAT, Bundle
 from synmt.inference.trained import Trained
 from synmt.layout import MODEL, REPORT
-from synmt.pipeline.job import library_version
 from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table
 from synmt.report.tables import markdown, markdown_text

@@ -7,20 +7,17 @@ from pathlib import Path
 from synmt.config.data import check_language
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
-from synmt.config.schema import Hardware
 from synmt.corpus.lines import normalize
 from synmt.corpus.words import Tokenizer
 from synmt.download.fetch import cache_folder
+from synmt.engine.artifacts import restore
+from synmt.engine.job import Input, with_ancestors
+from synmt.engine.run import Hardware, JobSpec, execute
+from synmt.engine.store import ARTIFACTS, STORE, Store
 from synmt.errors import SynmtError
-from synmt.pipeline.artifacts import restore
-from synmt.pipeline.execute import execute
-from synmt.pipeline.job import Input, Output, with_ancestors
-from synmt.pipeline.order import Order
-from synmt.pipeline.plan_files import Files
-from synmt.pipeline.plan_parsers import parser_files
-from synmt.pipeline.store import ARTIFACTS, STORE, Store
 from synmt.plugin.registry import find_parser
-from synmt.steps.parse import parse_stream
+from synmt.stages.download import FileFinder
+from synmt.stages.parse import parse_stream, plan_parser
 from synmt.trees.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -44,17 +41,14 @@ def parse_lines(lines: Iterable[str], lang: str, name: str, model: str | None, u
     else:
         choice = ParserChoice.read({"parser": name} | ({"model": model} if model else {}), lang, name)
         store, hardware, moses = Store(cache_folder() / "work"), Hardware(), Tokenizer(lang)
-    files = _made(parser_files(choice, lang, Files(config.params.downloads if config else {})), store, hardware)
+    finder = FileFinder(config.params.downloads if config else {})
+    files = _made(plan_parser(choice, finder, name, lang), store, hardware)
     tokenize = choice.tokenizer(files, moses.tokenize)
     return parse_stream(choice.parser.load(files, hardware.device), (tokenize(normalize(line)) for line in lines))
 
 
 def _made(files: Mapping[str, Input], store: Store, hardware: Hardware) -> dict[str, Path]:
     """Runs the jobs that fetch or train the parser, unless they are finished."""
-    needed = [file.job for file in files.values() if isinstance(file, Output) and not store.is_finished(file.job.id)]
-    for job in with_ancestors(needed):
-        execute(Order.of(job, hardware), store)
-    return {
-        role: store.verified(file.job.id, file.path) if isinstance(file, Output) else file.path / file.member
-        for role, file in files.items()
-    }
+    for job in with_ancestors(file.job for file in files.values() if file.job and not store.is_finished(file.origin)):
+        execute(JobSpec.of(job, hardware), store)
+    return {role: store.verified(file.origin, file.member) if file.job else file.path for role, file in files.items()}

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from synmt.corpus.casing import casing_files
+from synmt.engine.store import ARTIFACTS, damage, read_manifest
 from synmt.errors import SynmtError, check_format, suggest
+from synmt.experiment.index import FORMAT, INDEX
 from synmt.files import checksum, read_json
 from synmt.inference.bundle import Bundle
 from synmt.layout import CODES, MODEL, VOCABULARY
-from synmt.pipeline.index import FORMAT, INDEX
-from synmt.pipeline.store import ARTIFACTS, damage, read_manifest
 from synmt.plugin.registry import PLUGINS, add_plugins
 
 
 class Trained:
-    """`index` and `run` are as `synmt.pipeline.index` writes them."""
+    """`index` and `run` are as `synmt.experiment.index` writes them."""
 
     def __init__(self, experiment: Path, name: str, seed: int | None) -> None:
         self._experiment, path = experiment.resolve(), experiment.resolve() / ARTIFACTS / INDEX

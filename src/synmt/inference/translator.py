@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from synmt.config.parsers import ParserChoice
-from synmt.config.schema import Decoding, Hardware
+from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
 from synmt.corpus.casing import Casing
 from synmt.corpus.words import Tokenizer
+from synmt.engine.run import Hardware
 from synmt.errors import SynmtError, suggest
 from synmt.inference.bundle import CTRANSLATE2, Bundle
 from synmt.inference.preparing import Prepared, Preparer

@@ -38,6 +38,7 @@ Series = Mapping[float, Sequence[float]]
 
 @contextmanager
 def drawing(folder: Path, name: str, x_label: str, y_label: str, height: float = _PLOT_HEIGHT) -> Iterator[Axes]:
+    """Axes to draw on. Afterwards the figure gets its legend, and is saved under `figures/`."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="Glyph .* missing")  # the SVG leaves such text to the viewer's fonts
         figure = Figure(figsize=(_WIDTH, height), layout="constrained")
@@ -70,6 +71,7 @@ def plot(axes: Axes, study: Study, series: Mapping[str, Series], joined: bool = 
 
 
 def level(axes: Axes, name: str, value: float, style: str = "--") -> None:
+    """A horizontal line with a name in the legend."""
     axes.axhline(value, color="#666666", linestyle=style, linewidth=1, label=name, gid=f"line{len(axes.lines)}")
 
 

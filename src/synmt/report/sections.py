@@ -1,9 +1,7 @@
 """What an analysis gives the report. Every string in it is plain text, never markup."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from synmt.files import read_json, write_json
 from synmt.layout import SECTION
@@ -11,6 +9,8 @@ from synmt.layout import SECTION
 
 @dataclass(frozen=True)
 class Table:
+    """Cells as they are shown. Each is also written as Markdown, TSV and LaTeX."""
+
     name: str  # of its files
     title: str
     columns: list[str]
@@ -21,6 +21,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
+    """A figure that the analysis has drawn into `figures/`."""
+
     name: str  # of its files
     title: str
     caption: str = ""
@@ -28,13 +30,17 @@ class Figure:
 
 @dataclass(frozen=True)
 class Verdict:
+    """One method's answer in a word, and the sentences that support it."""
+
     system: str
     word: str
     text: str
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
+    """All that one analysis shows."""
+
     title: str
     paragraphs: list[str] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
@@ -42,10 +48,13 @@ class Section:
     figures: list[Figure] = field(default_factory=list)
 
     def save(self, folder: Path) -> None:
+        """Into the folder of the analysis's job."""
         write_json(folder / SECTION, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Section":
+    def load(cls, folder: Path) -> "ReportSection":
+        """What `save` wrote."""
         saved = read_json(folder / SECTION)
-        parts: Mapping[str, Any] = {"verdicts": Verdict, "tables": Table, "figures": Figure}
-        return cls(**saved | {key: [kind(**part) for part in saved[key]] for key, kind in parts.items()})
+        for key, kind in {"verdicts": Verdict, "tables": Table, "figures": Figure}.items():
+            saved[key] = [kind(**fields) for fields in saved[key]]
+        return cls(**saved)

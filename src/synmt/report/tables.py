@@ -10,6 +10,12 @@ from synmt.files import create, write_lines
 from synmt.report.sections import Table
 
 NONE = "–"
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
+    "±": r"$\pm$", "Δ": r"$\Delta$", "–": "--",
+    "↑": r"$\uparrow$", "⇑": r"$\Uparrow$", "↓": r"$\downarrow$", "⇓": r"$\Downarrow$",
+}  # fmt: skip
 
 
 def spread(values: Sequence[float | None], digits: int = 2) -> str:
@@ -21,24 +27,19 @@ def spread(values: Sequence[float | None], digits: int = 2) -> str:
 
 
 def signed(value: float) -> str:
+    """With a sign, and never as minus zero."""
     return f"{round(value, 2) + 0.0:+.2f}"
 
 
 def p_value(p: float | None) -> str:
+    """To three places, or as a bound below those."""
     if p is None:
         return NONE
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
-    "±": r"$\pm$", "Δ": r"$\Delta$", "–": "--",
-    "↑": r"$\uparrow$", "⇑": r"$\Uparrow$", "↓": r"$\downarrow$", "⇓": r"$\Downarrow$",
-}  # fmt: skip
-
-
 def write_table(table: Table, folder: Path) -> None:
+    """As `NAME.md`, `NAME.tex` and `NAME.tsv`."""
     write_lines(folder / f"{table.name}.md", markdown(table))
     write_lines(folder / f"{table.name}.tex", latex(table))
     rows = [[*map(spreadsheet_text, row[: table.text_columns]), *row[table.text_columns :]] for row in table.rows]
@@ -53,10 +54,13 @@ def spreadsheet_text(cell: str) -> str:
 
 
 def markdown_text(text: str) -> str:
+    """With every character escaped that Markdown would read as markup."""
     return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", text)
 
 
 def markdown(table: Table) -> list[str]:
+    """The lines of its heading, rows and caption."""
+
     def row(cells: Sequence[str]) -> str:
         return "| " + " | ".join(map(markdown_text, cells)) + " |"
 
@@ -66,6 +70,8 @@ def markdown(table: Table) -> list[str]:
 
 
 def latex(table: Table) -> list[str]:
+    """The lines of a `table` environment."""
+
     def text(cell: str) -> str:
         return "".join(_LATEX.get(char, char) for char in re.sub(r"-(?=-)", "-\0", cell)).replace("\0", "{}")
 
@@ -91,8 +97,13 @@ def latex(table: Table) -> list[str]:
 
 
 def aligned(table: Table) -> list[str]:
+    """Its title and rows, padded for a terminal."""
     rows = [table.columns, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    justify = [str.ljust if number < table.text_columns else str.rjust for number in range(len(widths))]
-    lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(justify, row, widths, strict=True)) for row in rows)
-    return [table.title, *map(str.rstrip, lines)]
+    lines = [table.title]
+    for row in rows:
+        cells = []
+        for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            cells.append(cell.ljust(width) if number < table.text_columns else cell.rjust(width))
+        lines.append("  ".join(cells).rstrip())
+    return lines

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from synmt.report.figures import by_update, drawing, level, plot
-from synmt.report.sections import Figure, Section, Table
+from synmt.report.sections import Figure, ReportSection, Table
 from synmt.report.study import Study
 from synmt.report.tables import spread
 
@@ -27,40 +27,40 @@ _TEXT = (
 )
 
 
-def analyze(study: Study, folder: Path) -> Section:
-    probes = {name: study.reports(name, "probe") for name in study.systems}
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """A table for each reference, and a figure of the validation set's."""
     tables = []
     for set_name, (title, caption) in _REFERENCES.items():
-        rows = [
-            _row(study.label(name), [probe[set_name] for probe in own])
-            for name, own in probes.items()
-            if set_name in own[0]
-        ]
+        rows = []
+        for name, runs in study.runs.items():
+            if set_name in runs[0].alignment:
+                rows.append(_row(study.label(name), [run.alignment[set_name] for run in runs]))
         columns = ["system", "spans", *_STAGES, "inner: position", "inner: after", "pairs", "precision"]
         if rows:
             tables.append(Table(f"alignment-{set_name}", title, columns, rows, f"{study.caveats([])} {caption}"))
 
     # Other trees have other spans, and so other baselines.
-    first = probes[min(probes, key=lambda name: bool(study.systems[name].control_trees))][0]["valid"]
-    alike = {name: own for name, own in probes.items() if own[0]["valid"]["position"] == first["position"]}
+    on_valid = {name: [run.alignment["valid"] for run in runs] for name, runs in study.runs.items()}
+    first = on_valid[min(on_valid, key=lambda name: bool(study.systems[name].control_trees))][0]
+    alike = {name: seeds for name, seeds in on_valid.items() if seeds[0]["position"] == first["position"]}
     figures = []
     if first["position"]["top1"] is not None:
-        others = ", ".join(name for name in probes if name not in alike)
+        others = ", ".join(name for name in on_valid if name not in alike)
         caption = f"Left out, since they have other trees: {others}." if others else ""
         figures.append(Figure("alignment", "Top-1 agreement on valid during fine-tuning", caption))
         with drawing(folder, "alignment", "updates", "top-1 agreement") as axes:
-            histories = {name: [probe["valid"]["during"] for probe in own] for name, own in alike.items()}
-            plot(axes, study, {name: by_update(own, "top1") for name, own in histories.items()})
+            series = {name: by_update([seed["during"] for seed in seeds], "top1") for name, seeds in alike.items()}
+            plot(axes, study, series)
             level(axes, "position", first["position"]["top1"])
             level(axes, "chance", first["chance"]["top1"], ":")
             axes.set_ylim(0, 1.02)
-    return Section("Does it align?", [_TEXT], tables=tables, figures=figures)
+    return ReportSection("Does it align?", [_TEXT], tables=tables, figures=figures)
 
 
 def _row(label: str, seeds: list[Any]) -> list[str]:
     def cell(stage: str, figure: str, digits: int = 2) -> str:
-        own = seeds[:1] if stage in ("chance", "position") else seeds
-        return spread([probe[stage][figure] for probe in own], digits)
+        measured = seeds[:1] if stage in ("chance", "position") else seeds
+        return spread([probe[stage][figure] for probe in measured], digits)
 
     inner = [cell("position", "inner_top1"), cell("after", "inner_top1")]
     gate = [cell("after", "confident_pairs", 0), cell("after", "precision")]

@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from synmt.report.figures import by_update, drawing, plot
-from synmt.report.sections import Figure, Section
+from synmt.report.sections import Figure, ReportSection
 from synmt.report.study import Study
 
 _LOSS = "validation cross-entropy"
 
 
-def analyze(study: Study, folder: Path) -> Section:
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """A figure that would have no line is left out."""
     figures = []
 
     def draw(name: str, title: str, systems: list[str], key: str, label: str, caption: str = "") -> None:
         series = {}
         for system in systems:
-            points = by_update(study.reports(system, "curve"), key)
+            points = by_update([run.curve for run in study.runs[system]], key)
             # A random model's loss would flatten the rest of the curve.
             if points := {x: values for x, values in points.items() if x or study.systems[system].fine_tuned}:
                 series[system] = points
@@ -31,8 +32,11 @@ def analyze(study: Study, folder: Path) -> Section:
     draw("finetuning-loss", "Fine-tuning", tuned, "valid_loss", _LOSS)
     caption = "Greedy search, scored on tokens: not the tables' BLEU."
     draw("finetuning-bleu", "Fine-tuning", tuned, "valid_bleu", "validation BLEU", caption)
-    for key, label in {key: label for system in study.systems.values() for key, label in system.curves.items()}.items():
+    objectives: dict[str, str] = {}
+    for system in study.studied:
+        objectives |= system.curves
+    for key, label in objectives.items():
         caption = "Each system measures this under its own settings: compare trends, not heights."
         draw(f"objective-{key.replace('_', '-')}", "The method's objective", list(study.systems), key, label, caption)
     seeds = ["Means and standard deviations, until the first seed stopped."] if len(study.seeds) > 1 else []
-    return Section("Learning curves", seeds, figures=figures)
+    return ReportSection("Learning curves", seeds, figures=figures)

@@ -1,48 +1,45 @@
 """The data report: pairs kept and dropped by reason, lengths, and flat trees."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from synmt.files import read_json
-from synmt.report.sections import Section, Table
-from synmt.report.study import Study
-
-Reports = Mapping[str, Any]  # by job
+from synmt.report.sections import ReportSection, Table
+from synmt.report.study import DataReports, Study
 
 
-def analyze(study: Study, folder: Path) -> Section:
-    reports = {name: read_json(path) for name, path in study.inputs.items()}
-    tables = [_pairs(reports), _held_out(reports, study.sets), _lengths(reports["describe"]), _trees(reports)]
-    bpe = reports["bpe"]
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """Needs no trained system."""
+    reports = study.data
+    assert reports
+    bpe = read_json(reports.bpe.path)
     paragraphs = [f"BPE has {bpe['merges']:,} merges, and the vocabulary {bpe['vocabulary']:,} entries."]
-    paragraphs += [
-        f"The {name.rpartition('/')[2]} parser was trained here. Its labelled F1 on held-out trees of its own "
-        f"treebank is {report['labelled_f1']:.1f}."
-        for name, report in reports.items()
-        if "labelled_f1" in report
-    ]
-    return Section("Data", paragraphs, tables=[table for table in tables if table.rows])
+    for by_side in reports.parsers.values():
+        for side, report in by_side.items():
+            if (f1 := read_json(report.path).get("labelled_f1")) is not None:
+                paragraphs.append(
+                    f"The {side} parser was trained here. Its labelled F1 on held-out trees of its own treebank is "
+                    f"{f1:.1f}."
+                )
+    tables = [_pairs(reports), _held_out(reports, study), _lengths(study.described), _trees(reports)]
+    return ReportSection("Data", paragraphs, tables=[table for table in tables if table.rows])
 
 
-def _pairs(reports: Reports) -> Table:
-    split, subwords = reports["split"], reports["subwords/train"]
-    counts = {
-        "read": reports["tokenize/train"]["pairs"],
-        **{f"held out for {name}": count for name, count in split["held_out"].items()},
-        **{f"dropped: {reason}": count for reason, count in (split["dropped"] | subwords["dropped"]).items()},
-        "kept": subwords["kept"],
-    }
+def _pairs(reports: DataReports) -> Table:
+    split, subwords = read_json(reports.split.path), read_json(reports.subwords["train"].path)
+    counts = {"read": read_json(reports.tokenize.path)["pairs"]}
+    counts |= {f"held out for {name}": count for name, count in split["held_out"].items()}
+    counts |= {f"dropped: {reason}": count for reason, count in (split["dropped"] | subwords["dropped"]).items()}
+    counts["kept"] = subwords["kept"]
     rows = [[name, f"{count:,}", f"{count / counts['read']:.1%}"] for name, count in counts.items()]
     return Table("data-pairs", "Training pairs", ["", "pairs", "share"], rows, "All systems train on the kept pairs.")
 
 
-def _held_out(reports: Reports, sets: list[str]) -> Table:
+def _held_out(reports: DataReports, study: Study) -> Table:
     rows = []
-    for name in sets:
-        own = reports["describe"][name]
-        pairs = reports[f"subwords/{name}"]["kept"]
-        rows.append([name, f"{pairs:,}", f"{own['in_training']:,}", f"{own['round_trip_bleu']:.1f}"])
+    for name in study.sets:
+        figures, pairs = study.described[name], read_json(reports.subwords[name].path)["kept"]
+        rows.append([name, f"{pairs:,}", f"{figures['in_training']:,}", f"{figures['round_trip_bleu']:.1f}"])
     caption = (
         "The last column is the BLEU of the references themselves after tokenising, casing, BPE and the way back: "
         "what a perfect model would score."
@@ -50,7 +47,7 @@ def _held_out(reports: Reports, sets: list[str]) -> Table:
     return Table("data-sets", "Scored sets", ["set", "pairs", "sources in training", "round-trip BLEU"], rows, caption)
 
 
-def _lengths(described: Reports) -> Table:
+def _lengths(described: dict[str, Any]) -> Table:
     rows = []
     for name, report in described.items():
         for side, units in report["lengths"].items():
@@ -61,11 +58,12 @@ def _lengths(described: Reports) -> Table:
     return Table("data-lengths", "Lengths", columns, rows, text_columns=2)
 
 
-def _trees(reports: Reports) -> Table:
-    rows = [
-        [*name.split("/")[1:], f"{report['sentences']:,}", f"{report['flat_trees']:,}"]
-        for name, report in sorted(reports.items())
-        if name.startswith("trees/")
-    ]
+def _trees(reports: DataReports) -> Table:
+    rows = []
+    for source, by_side in reports.trees.items():
+        for side, by_set in by_side.items():
+            for name, report in by_set.items():
+                figures = read_json(report.path)
+                rows.append([source, side, name, f"{figures['sentences']:,}", f"{figures['flat_trees']:,}"])
     caption = "A sentence that the parser fails on, or that is too long for it, gets a flat tree."
-    return Table("data-trees", "Trees", ["trees", "side", "set", "sentences", "flat trees"], rows, caption, 3)
+    return Table("data-trees", "Trees", ["trees", "side", "set", "sentences", "flat trees"], sorted(rows), caption, 3)

@@ -9,7 +9,7 @@ import pandas as pd
 from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
 from synmt.files import write_json
-from synmt.report.sections import Section, Table
+from synmt.report.sections import ReportSection, Table
 from synmt.report.study import Study
 from synmt.report.tables import spread, spreadsheet_text
 
@@ -20,10 +20,11 @@ _MARKS = (
 )
 
 
-def analyze(study: Study, folder: Path) -> Section:
-    write_scores(study, folder)
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """One table for each metric, without the systems of sweeps."""
+    _write_for_programs(study, folder)
     names = [name for name, system in study.systems.items() if not system.swept]
-    figures = study.reports(names[0], "score")[0]["valid"]
+    figures = study.runs[names[0]][0].scores["valid"]
     marks = {set_name: _marks(study, names, set_name) for set_name in study.sets}
 
     def table(metric: str, title: str, caption: str) -> Table:
@@ -47,11 +48,11 @@ def analyze(study: Study, folder: Path) -> Section:
             if "case:lc" in figures["bleu_signature"] and "lowercased" not in title:
                 title += ", lowercased"
             tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
-    return Section("Scores", tables=tables)
+    return ReportSection("Scores", tables=tables)
 
 
 def _parameters(study: Study, system: str) -> str:
-    report = study.reports(system, "training")[0]
+    report = study.runs[system][0].training
     extra = report["training_parameters"] - report["parameters"]
     return f"{report['parameters']:,}" + (f" (+{extra:,})" if extra else "")
 
@@ -71,10 +72,11 @@ def _mark(result: Comparison) -> str:
     first = result.sign_tests[0]
     if result.sign_p_holm >= LEVEL or (first.rises - first.falls) * result.difference <= 0:
         return ""
-    return " " + ("↑⇑" if result.difference > 0 else "↓⇓")[result.sign_p_holm < 0.01]
+    weak, strong = "↑⇑" if result.difference > 0 else "↓⇓"
+    return f" {strong if result.sign_p_holm < 0.01 else weak}"
 
 
-def write_scores(study: Study, folder: Path) -> None:
+def _write_for_programs(study: Study, folder: Path) -> None:
     table = pd.DataFrame(_rows(study))
     as_text = table.assign(**{column: table[column].map(spreadsheet_text) for column in ("system", "note")})
     as_text.to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
@@ -87,8 +89,9 @@ def write_scores(study: Study, folder: Path) -> None:
 def _rows(study: Study) -> Iterator[dict[str, Any]]:
     set_notes = {name: study.set_notes(name) for name in study.sets}
     for number, seed in enumerate(study.seeds):
-        for name in (name for name in study.systems if number < study.seed_count(name)):
-            for stem, scores in study.reports(name, "score")[number].items():
+        runs = {name: runs[number] for name, runs in study.runs.items() if number < len(runs)}
+        for name, run in runs.items():
+            for stem, scores in run.scores.items():
                 if study.systems[name].swept and stem != "valid":
                     continue
                 set_name, _, given = stem.partition(".")
@@ -99,6 +102,6 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     "input": given or "normal",
                     "bleu": scores["bleu"],
                     "chrf": scores["chrf"],
-                    "parameters": study.reports(name, "training")[number]["parameters"],
+                    "parameters": run.training["parameters"],
                     "note": "; ".join([*study.system_notes(name, [set_name]), *set_notes[set_name]]),
                 } | scores

@@ -7,18 +7,17 @@ from typing import Any
 from synmt.files import read_json
 from synmt.layout import EXAMPLE
 from synmt.report.figures import COLOURS, MARKERS, drawing
-from synmt.report.sections import Figure, Section
+from synmt.report.sections import Figure, ReportSection
 from synmt.report.study import Study
 
 _LABEL_CHARACTERS = 30
 
 
-def analyze(study: Study, folder: Path) -> Section:
-    wanted = (study.settings["example"] or {}).get("span")
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """One figure for each system's first seed."""
     paragraphs, figures = [], []
-    for number, name in enumerate(study.systems, 1):
-        path = study.paths(name, "probe")[0] / EXAMPLE
-        if not path.exists():
+    for number, (name, runs) in enumerate(study.runs.items(), 1):
+        if not runs[0].probe or not (path := runs[0].probe.path / EXAMPLE).exists():
             continue
         if not (example := read_json(path)):
             paragraphs.append("The example has no tree on one side, so it has no spans to show.")
@@ -26,18 +25,18 @@ def analyze(study: Study, folder: Path) -> Section:
         source, target = example["source"], example["target"]
         paragraphs.append(f"Source: {' '.join(source['words'])}")
         paragraphs.append(f"Target: {' '.join(target['words'])}")
-        row = _chosen(source, wanted)
+        row = _chosen(source, study.example_span)
         if row is None:
             phrases = "; ".join(_words(source, span) for span in source["spans"])
             paragraphs.append(f"analysis.example.span is not a phrase of the source's tree. These are: {phrases}")
             continue
         span = source["spans"][row]
-        caption = f"The model of seed {study.seeds[0]}{', scored with each weight' * bool(example['variants'])}."
+        caption = f"The model of seed {study.seeds[0]}{', scored with each weight' if example['variants'] else ''}."
         figures.append(
             Figure(f"span-scores-{number}", f"{study.label(name)}: {span[0]} “{_words(source, span)}”", caption)
         )
         _draw(folder, figures[-1].name, example, row)
-    return Section("One span's scores", list(dict.fromkeys(paragraphs)), figures=figures)
+    return ReportSection("One span's scores", list(dict.fromkeys(paragraphs)), figures=figures)
 
 
 def _words(side: Any, span: Any) -> str:
@@ -45,6 +44,7 @@ def _words(side: Any, span: Any) -> str:
 
 
 def _chosen(source: Any, wanted: str | None) -> int | None:
+    """The number of the span with the wanted words, or else of the one nearest to half of the sentence."""
     spans = source["spans"]
     if wanted:
         texts = [_words(source, span).replace(" ", "").casefold() for span in spans]

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 from synmt.report.figures import drawing, level, plot
-from synmt.report.sections import Figure, Section, Table
+from synmt.report.sections import Figure, ReportSection, Table
 from synmt.report.study import Study
 from synmt.report.tables import NONE, signed, spread
 
@@ -16,44 +17,51 @@ _ALIGNMENT = {
 }
 
 
-def analyze(study: Study, folder: Path) -> Section:
-    settings = study.settings
-    name, key, values, members = (settings[k] for k in ("name", "key", "values", "members"))
-    title = f"{settings['system']}: {key}"
-    scores = [study.scores(member, "valid") for member in members]
-    columns, caption = [key, "BLEU"], f"On valid. {study.caveats(['valid'])}"
-    rows = [
-        [value + study.label(member).removeprefix(member), spread(own)]
-        for value, member, own in zip(values, members, scores, strict=True)
-    ]
-    controls = [study.systems[member].control for member in members]
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """One row and one point for each value."""
+    sweep = study.sweep
+    assert sweep
+    scores = [study.scores(member, "valid") for member in sweep.members]
+    labels = [study.label(member).removeprefix(member) for member in sweep.members]
+    columns = {"BLEU": list(map(spread, scores))}
+    caption = f"On valid. {study.caveats(['valid'])}"
+
+    controls = [study.systems[member].control for member in sweep.members]
     levels = {control: mean(study.scores(control, "valid")) for control in controls if control}
     if levels:
-        columns.append("Δ")
+        columns["Δ"] = []
+        for seeds, control in zip(scores, controls, strict=True):
+            columns["Δ"].append(signed(mean(seeds) - levels[control]) if control else NONE)
         shown = ", ".join(f"{study.label(control)} at {bleu:.2f}" for control, bleu in levels.items())
         caption += f" Δ is against each row's own control: {shown}."
-        for row, own, control in zip(rows, scores, controls, strict=True):
-            row.append(signed(mean(own) - levels[control]) if control else NONE)
-    probes = [study.reports(member, "probe") for member in members]
+
     by_position = []
     for column, (set_name, figure) in _ALIGNMENT.items():
-        if measured := [probe[set_name] for own in probes for probe in own if set_name in probe]:
-            columns.append(column)
-            for row, seeds in zip(rows, probes, strict=True):
-                row.append(spread([probe[set_name]["after"][figure] for probe in seeds if set_name in probe]))
-            if len({probe["position"][figure] for probe in measured}) == 1:
-                by_position.append(f"{column} {spread([measured[0]['position'][figure]])}")
+        by_member = [_alignment(study, member, set_name) for member in sweep.members]
+        if any(by_member):
+            columns[column] = [spread([seed["after"][figure] for seed in seeds]) for seeds in by_member]
+        baselines = {seed["position"][figure] for seeds in by_member for seed in seeds}
+        if len(baselines) == 1:
+            by_position.append(f"{column} {spread(list(baselines))}")
     if by_position:
         caption += f" The position baseline has {', '.join(by_position)}."
 
-    with drawing(folder, name, key, "validation BLEU") as axes:
-        plot(axes, study, {settings["system"]: dict(enumerate(scores))}, joined=settings["numeric"])
-        axes.set_xticks(range(len(values)), values)
+    with drawing(folder, sweep.name, sweep.key, "validation BLEU") as axes:
+        plot(axes, study, {sweep.system: dict(enumerate(scores))}, joined=sweep.numeric)
+        axes.set_xticks(range(len(sweep.values)), sweep.values)
         if levels and len(set(controls)) == 1:
             level(axes, *next(iter(levels.items())))
         low, high = axes.get_ylim()
         margin = max(_LEAST_RANGE - (high - low), 0) / 2
         axes.set_ylim(low - margin, high + margin)
-    return Section(
-        f"Sweep of {title}", tables=[Table(name, title, columns, rows, caption)], figures=[Figure(name, title)]
-    )
+
+    title = f"{sweep.system}: {sweep.key}"
+    rows = [
+        [value + label, *cells] for value, label, *cells in zip(sweep.values, labels, *columns.values(), strict=True)
+    ]
+    table = Table(sweep.name, title, [sweep.key, *columns], rows, caption)
+    return ReportSection(f"Sweep of {title}", tables=[table], figures=[Figure(sweep.name, title)])
+
+
+def _alignment(study: Study, system: str, set_name: str) -> list[dict[str, Any]]:
+    return [run.alignment[set_name] for run in study.runs[system] if set_name in run.alignment]

@@ -1,6 +1,5 @@
 """Each method against its control and against control trees, in words, as a table and as a figure."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from textwrap import fill
 
@@ -8,8 +7,8 @@ from synmt.evaluation.notes import SECOND_LOSS_STUCK
 from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
 from synmt.report.figures import COLOURS, drawing
-from synmt.report.sections import Figure, Section, Table, Verdict
-from synmt.report.study import Study, System
+from synmt.report.sections import Figure, ReportSection, Table, Verdict
+from synmt.report.study import StudiedSystem, Study
 from synmt.report.tables import NONE, p_value, signed
 
 Found = dict[tuple[str, str], Comparison]  # by system, and what it is compared with
@@ -27,14 +26,23 @@ _RULE = (
     "A method is better or worse when both the t test across seeds and the paired bootstrap say so at 0.05, after "
     "Holm's correction over the table's comparisons."
 )
+_AGAINST_CONTROL_TREES = {
+    "better": "Real trees did better than",
+    "worse": "Real trees did worse than",
+    "not distinguishable": "Real trees were not distinguishable from",
+}
+_LINE = 0.17  # inches
 
 
-def analyze(study: Study, folder: Path) -> Section:
-    twins = {twin for system in study.systems.values() for twin in system.twins}
-    methods = [system for system in study.systems.values() if not system.is_plain and system.name not in twins]
+def analyze(study: Study, folder: Path) -> ReportSection:
+    """The verdicts are on the main set. Every set gets its table."""
+    on_control_trees = {name for system in study.studied for name in system.on_control_trees}
+    methods = [system for system in study.studied if not system.is_plain and system.name not in on_control_trees]
     if not methods:
-        return Section("Verdict", ["This run has only baselines and controls, so there is no method to judge."])
-    pairs = [(system.name, other) for system in methods for other in (system.control, *system.twins) if other]
+        return ReportSection("Verdict", ["This run has only baselines and controls, so there is no method to judge."])
+    pairs = []
+    for system in methods:
+        pairs += [(system.name, other) for other in (system.control, *system.on_control_trees) if other]
     found = {name: _compare(study, pairs, name) for name in study.sets}
     paragraphs = [_ONE_SEED if len(study.seeds) == 1 else _RULE]
     if any(result.seeds < len(study.seeds) for result in found[study.main_set].values()):
@@ -43,9 +51,9 @@ def analyze(study: Study, folder: Path) -> Section:
         paragraphs.append("Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning.")
     paragraphs += [f"Note: {note}." for note in study.set_notes(study.main_set)]
     verdicts = [_verdict(study, system, found[study.main_set]) for system in methods]
-    tables = [_table(study, name, own) for name, own in found.items() if own]
-    figures = [differences(study, found[study.main_set], folder)] if found[study.main_set] and study.seeds[1:] else []
-    return Section("Verdict", paragraphs, verdicts, tables, figures)
+    tables = [_table(study, name, results) for name, results in found.items() if results]
+    figures = [_figure(study, found[study.main_set], folder)] if found[study.main_set] and study.seeds[1:] else []
+    return ReportSection("Verdict", paragraphs, verdicts, tables, figures)
 
 
 def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found:
@@ -54,11 +62,11 @@ def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found
     return dict(zip(pairs, compare_systems(counts), strict=True))
 
 
-def _verdict(study: Study, system: System, found: Found) -> Verdict:
+def _verdict(study: Study, system: StudiedSystem, found: Found) -> Verdict:
     if notes := study.faults(system.name, [study.main_set]):
         text = f"The method was not really tried: {'; '.join(notes)}."
-        ends = [report["second_loss"] for report in study.reports(system.name, "training") if "second_loss" in report]
         if SECOND_LOSS_STUCK in notes:
+            ends = [run.training["second_loss"] for run in study.runs[system.name] if "second_loss" in run.training]
             before, after = min(ends, key=lambda losses: abs(losses[0] - losses[1]))
             text += f" On validation data that loss went from {before:.2f} to {after:.2f}."
         return Verdict(system.name, "no verdict", text)
@@ -68,20 +76,16 @@ def _verdict(study: Study, system: System, found: Found) -> Verdict:
         advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
         return Verdict(system.name, "no verdict", f"This run has no control for it. {advice}")
     sentences = [f"{signed(result.difference)} BLEU on {study.main_set} against {system.control}.", _certainty(result)]
-    for twin in system.twins:
-        if (other := found.get((system.name, twin))) and other.seeds == 1:
-            trees = study.systems[twin].control_trees
+    compared = [name for name in system.on_control_trees if (system.name, name) in found]
+    for name in compared:
+        other, trees = found[system.name, name], study.systems[name].control_trees
+        if other.seeds == 1:
             sentences.append(f"Against {trees} trees it is {signed(other.difference)}. {_certainty(other)}")
-        elif other:
-            outcome = {
-                "better": "Real trees did better than",
-                "worse": "Real trees did worse than",
-                "not distinguishable": "Real trees were not distinguishable from",
-            }[other.verdict]
-            sentences.append(f"{outcome} {study.systems[twin].control_trees} trees ({signed(other.difference)}).")
+        else:
+            sentences.append(f"{_AGAINST_CONTROL_TREES[other.verdict]} {trees} trees ({signed(other.difference)}).")
     if system.control_trees:
         sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
-    elif system.reads_trees and not any((system.name, twin) in found for twin in system.twins):
+    elif system.reads_trees and not compared:
         sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
     return Verdict(system.name, result.verdict, " ".join(sentences))
 
@@ -134,10 +138,8 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
     )
 
 
-_LINE = 0.17  # inches
-
-
-def differences(study: Study, found: Mapping[tuple[str, str], Comparison], folder: Path) -> Figure:
+def _figure(study: Study, found: Found, folder: Path) -> Figure:
+    """Each comparison's differences by seed, their mean and its interval."""
     set_name = study.main_set
     labels = [f"{fill(study.label(system), 34)}\n{fill(f'− {other}', 34)}" for system, other in found]
     height = 0.8 + _LINE * len(labels) * max(1 + label.count("\n") for label in labels)

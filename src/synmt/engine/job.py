@@ -1,0 +1,202 @@
+"""Steps, jobs, and the key that holds everything that a job's result depends on."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, ClassVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import to_jsonable_python
+
+from synmt.errors import SynmtError
+
+# Counts and figures for `results/run.json`, which goes into git: never a sentence or a path.
+Report = dict[str, Any]
+
+
+class Input(BaseModel):
+    """A file or folder that a job reads: part of another job's folder, or of a file of the user's."""
+
+    origin: str  # the job's id, or the SHA-256 of the user's file, whose name and age do not count
+    member: str = ""  # the path inside that folder or archive
+    user_file: Path | None = None
+    job: Any = Field(default=None, exclude=True, repr=False)  # the `Job` that makes it, known while planning
+    folder: Path | None = None  # that job's, known while running
+
+    def __truediv__(self, name: str) -> "Input":
+        return self.model_copy(update={"member": f"{self.member}/{name}".strip("/")})
+
+    @property
+    def path(self) -> Path:
+        """Where a running job finds it."""
+        root = self.user_file or self.folder
+        assert root, "a job's output has no path until the job that reads it runs"
+        return root / self.member
+
+    @property
+    def identity(self) -> str:
+        """What stands for it in a key."""
+        return self.origin if self.user_file and not self.member else f"{self.origin}/{self.member}"
+
+
+@dataclass(frozen=True)
+class KeyName:
+    """Marks a field that has another name in keys, so that renaming a field reruns nothing."""
+
+    name: str  # empty for a mapping of inputs whose own keys are their names
+
+
+class Record(BaseModel):
+    """Typed fields that travel from the plan to a job's process."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def key_name(cls, name: str) -> str:
+        """What a field is called in keys."""
+        marks = [mark.name for mark in cls.model_fields[name].metadata if isinstance(mark, KeyName)]
+        return marks[0] if marks else name
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where and on what a job runs."""
+
+    output: Path
+    scratch: Path  # kept when the job fails or is killed
+    device: str
+    processes: int = 1  # each on a device of its own
+
+
+class Step(Record):
+    """A kind of job. Its fields that hold an `Input` are what it reads, and the others are its settings."""
+
+    rule: ClassVar[str]  # the Snakemake rule that runs it, and its folder in the store
+    # Raise it with any change to the step's output: old results are reused otherwise.
+    version: ClassVar[int]
+    libraries: ClassVar[tuple[str, ...]] = ()  # distributions whose version decides the result
+    # Slow modules that `run` imports. Planning must not, and the fork server imports them once for all jobs.
+    slow_imports: ClassVar[tuple[str, ...]] = ()
+
+    def run(self, context: Context) -> Report | None:
+        """Writes its files into `context.output`. What it returns becomes `report.json` there."""
+        raise NotImplementedError
+
+    def inputs(self) -> dict[str, Input]:
+        """Every input, under the name that it has in the key."""
+        return dict(_named_inputs("", self))
+
+    def keyed_settings(self) -> dict[str, Any]:
+        """The settings that were given. One that is left at its default is not in the key."""
+        settings = {}
+        for name, info in type(self).model_fields.items():
+            if name in self.model_fields_set and not _holds_inputs(info.annotation):
+                settings[self.key_name(name)] = to_jsonable_python(getattr(self, name))
+        return settings
+
+    def load_code(self) -> None:
+        """Makes the code that is named in `Job.code` available in a new process."""
+
+    def fingerprint(self, name: str) -> str:
+        """The hash that an entry of `Job.code` has now."""
+        raise NotImplementedError
+
+
+def rule_names(step: type[Step] = Step) -> set[str]:
+    """The rules of all steps that have been imported."""
+    return {*filter(None, [vars(step).get("rule")])}.union(*map(rule_names, step.__subclasses__()))
+
+
+def _holds_inputs(annotation: Any) -> bool:
+    if isinstance(annotation, type) and issubclass(annotation, Record):
+        return any(_holds_inputs(info.annotation) for info in annotation.model_fields.values())
+    return annotation is Input or any(map(_holds_inputs, get_args(annotation)))
+
+
+def _named_inputs(name: str, value: object) -> Iterator[tuple[str, Input]]:
+    """An input's name is the path to it through records, mappings and lists, such as `train.subwords`."""
+    parts: Iterable[tuple[object, object]] = []
+    if isinstance(value, Input):
+        yield name, value
+    elif isinstance(value, Record):
+        parts = [(value.key_name(key), part) for key, part in value]
+    elif isinstance(value, dict | list):
+        parts = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, part in parts:
+        yield from _named_inputs(".".join(filter(None, [name, str(key)])), part)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One step with its inputs and settings. Only `step`, `code` and `libraries` are in its key."""
+
+    step: Step
+    name: str  # its place in artifacts/
+    labels: Mapping[str, object] = field(default_factory=dict)  # the wildcards of its rule, but for the key
+    code: Mapping[str, str] = field(default_factory=dict)  # the hash of each part of its code that has no version
+    libraries: tuple[str, ...] = ()  # beyond the step's
+    slow_imports: tuple[str, ...] = ()  # beyond the step's
+    devices: int = 0  # how many it can keep busy with a model
+    cost: int = 0  # in any unit, if it is long: costly chains of jobs start first
+
+    @cached_property
+    def recipe(self) -> dict[str, Any]:
+        """All that decides its result."""
+        return {
+            "step": self.step.rule,
+            "version": self.step.version,
+            "settings": self.step.keyed_settings(),
+            "inputs": {name: source.identity for name, source in self.step.inputs().items()},
+            "code": self.code,
+            "libraries": {name: library_version(name) for name in (*self.step.libraries, *self.libraries)},
+        }
+
+    @cached_property
+    def key(self) -> str:
+        """The hash of its recipe."""
+        return hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()[:20]
+
+    @property
+    def id(self) -> str:
+        """Its folder in the store."""
+        return f"{self.step.rule}/{self.key}"
+
+    @property
+    def output(self) -> Input:
+        """Its whole folder, as another job's input. `job / NAME` is one path in it."""
+        return Input(origin=self.id, job=self)
+
+    def __truediv__(self, name: str) -> Input:
+        return self.output / name
+
+    @cached_property
+    def parents(self) -> list["Job"]:
+        """The jobs whose output it reads, one for each name."""
+        return list({source.job.name: source.job for source in self.step.inputs().values() if source.job}.values())
+
+
+def library_version(name: str) -> str:
+    """The installed version of a distribution that the run needs."""
+    try:
+        return version(name)
+    except PackageNotFoundError:
+        raise SynmtError(f"The package {name} is not installed, and this run needs it.") from None
+
+
+def with_ancestors(jobs: Iterable[Job]) -> list[Job]:
+    """The jobs and all that they need, each after what it needs. Equal jobs under two names both stay."""
+    ordered: dict[str, Job] = {}
+
+    def visit(job: Job) -> None:
+        if job.name not in ordered:
+            for parent in job.parents:
+                visit(parent)
+            ordered[job.name] = job
+
+    for job in jobs:
+        visit(job)
+    return list(ordered.values())

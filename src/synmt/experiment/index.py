@@ -1,0 +1,85 @@
+"""`artifacts/index.json`: where each trained system's parts are. With it a finished run can translate, align and
+export with no plan, so also without its corpus, and after an upgrade has changed the keys."""
+
+from typing import Any
+
+from synmt.config.systems import System
+from synmt.corpus.sets import SIDES
+from synmt.download.catalog import terms
+from synmt.engine.job import Input, Job, with_ancestors
+from synmt.layout import CODES, MODEL, REPORT, VOCABULARY
+from synmt.plan import Plan
+from synmt.stages.download import Download
+from synmt.stages.report import Run
+
+INDEX = "index.json"
+FORMAT = 1
+
+_DATA_KEYS = {"langs", "corpus", "max_words", "max_ratio", "lowercase", "plain_apostrophes"}
+
+
+def index_of(plan: Plan) -> dict[str, Any]:
+    """The index of a finished plan."""
+    params, arrays = plan.config.params, plan.arrays
+    return {
+        "format": FORMAT,
+        "data": params.data.model_dump(include=_DATA_KEYS),
+        "subwords": params.subwords.model_dump(),
+        "decoding": params.decoding.model_dump(),
+        "trained_on_leaves": plan.parsers.tokenizes("source"),
+        "files": {
+            "casing": _place(arrays.casing),
+            "kept": _place(arrays.subwords("train") / REPORT),
+            "describe": _place(plan.describe / REPORT),
+            CODES: _place(arrays.bpe / CODES),
+            VOCABULARY: _place(arrays.bpe / VOCABULARY),
+        },
+        "runs": [_run(plan, run) for run in plan.runs],
+    }
+
+
+def _place(source: Input) -> dict[str, str]:
+    if source.user_file:
+        return {"file": str(source.user_file), "path": source.member, "sha256": source.origin}
+    return {"folder": source.job.name, "path": source.member, "id": source.origin}
+
+
+def _run(plan: Plan, run: Run) -> dict[str, Any]:
+    def trees(reader: System, side: str) -> dict[str, Any]:
+        choice, files = plan.trees.parser(reader.trees, side, "train")
+        return {
+            "parser": choice.entry(),
+            "files": {role: _place(file) for role, file in files.items()},
+            "binarize": reader.tree_settings.binarize,
+            "tables": _place(plan.arrays.syntax(reader.tree_settings, side, "train")),
+        }
+
+    system = run.system
+    return {
+        "system": system.name,
+        "seed": run.seed,
+        "lineage": {stage.name: stage.entry() for stage in system.lineage},
+        "streams": system.root.method.streams(),
+        "trees": {set_name: list(read) for set_name, read in run.trees.items()},
+        "parses": trees(system.root, "source") if system.root.reads_parses else None,
+        "spans": {side: trees(system, side) for side in SIDES} if system.method.aligns_spans else None,
+        "files": {
+            MODEL: _place(run.train / MODEL),
+            "training": _place(run.train.output),
+            "translate": _place(run.translate / REPORT),
+            "score": _place(run.score / REPORT),
+        },
+        "sources": _sources(run.train),
+    }
+
+
+def _sources(train: Job) -> dict[str, str | None]:
+    """The data and models that went into it, with their terms where we know them."""
+    found: dict[str, str | None] = {}
+    for job in with_ancestors([train]):
+        if isinstance(job.step, Download):
+            found[job.step.resource or job.step.file] = terms(job.step.resource) if job.step.resource else None
+        for source in job.step.inputs().values():
+            if source.user_file:
+                found[source.user_file.name] = None
+    return found

@@ -1,0 +1,114 @@
+"""The start and the end of a run: what is there already, and `artifacts/` and `results/`."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from synmt.config.load import PARAMS_FILE, load_config
+from synmt.engine.artifacts import publish, refuse_mixed_lineage, restore
+from synmt.engine.job import Job, library_version, with_ancestors
+from synmt.engine.store import ARTIFACTS, STORE
+from synmt.experiment.index import INDEX, index_of
+from synmt.files import checksum, files_in, read_json, replacing, write_json
+from synmt.layout import REPORT, RESULT_FILES, SUMMARY
+from synmt.plan import Plan
+from synmt.report.sections import ReportSection
+from synmt.report.tables import aligned
+from synmt.stages.evaluate import Score
+from synmt.stages.report import Analyze
+from synmt.stages.text import Tokenize
+
+FORMAT = 1
+
+RESULTS = Path("results")
+_RUN = RESULTS / "run.json"
+
+
+def plan_here() -> Plan:
+    """The plan of the current folder. What `dvc pull` or `dvc checkout` has brought counts as finished."""
+    plan = Plan(load_config(Path(PARAMS_FILE)))
+    restore(STORE, ARTIFACTS)
+    _check_sizes(plan)
+    return plan
+
+
+def _check_sizes(plan: Plan) -> None:
+    """`data.sizes` is in no key, so a job may have finished before it was set."""
+    for job in plan.jobs:
+        if isinstance(job.step, Tokenize) and STORE.is_finished(job.id):
+            job.step.check_size(job.name, read_json(STORE.verified(job.id, REPORT))["pairs"])
+
+
+def finish(plan: Plan) -> str:
+    """Links the finished plan into `artifacts/`, writes `results/`, and returns a summary for the terminal."""
+    _check_sizes(plan)
+    publish(plan.jobs, STORE, ARTIFACTS)
+    write_json(ARTIFACTS / INDEX, index_of(plan))
+    report = ARTIFACTS / plan.report.name
+    names = files_in(report / RESULT_FILES)
+    # Only what an earlier run wrote is removed: the folder may hold files of the user's too.
+    for name in set(_last_run().get("files", [])).intersection(files_in(RESULTS)).difference(names):
+        (RESULTS / name).unlink()
+    for name in names:
+        with replacing(RESULTS / name) as temporary:
+            shutil.copyfile(report / RESULT_FILES / name, temporary)
+    write_json(_RUN, _record(plan))
+    summary = (report / SUMMARY).read_text(encoding="utf-8")
+    if others := sorted(set(files_in(RESULTS, ["tables/*", "figures/*"])).difference(names)):
+        summary += f"These files in {RESULTS}/ are not this run's: {', '.join(others)}\n"
+    return f"{summary}\nThe tables are in {RESULTS}/, and {RESULTS / 'report.html'} shows them with the figures.\n"
+
+
+def _record(plan: Plan) -> dict[str, Any]:
+    """What `run.json` holds. It comes from the stored jobs, so a clone that pulls them writes the same."""
+    figures, seconds = {}, {}
+    libraries: dict[str, str] = {}
+    for job in plan.jobs:
+        report = STORE.folder(job.id) / REPORT
+        if report.exists() and not isinstance(job.step, Score):
+            figures[job.name] = read_json(report)
+        seconds[job.name] = STORE.manifest(job.id).get("seconds")  # the first release kept none
+        libraries |= job.recipe["libraries"]
+    libraries["torch"] = ", ".join(sorted({figures[run.train.name]["torch"] for run in plan.runs}))
+    return {
+        "format": FORMAT,
+        "version": library_version("synmt"),
+        "libraries": dict(sorted(libraries.items())),
+        "report": plan.report.id,
+        "files": files_in(STORE.folder(plan.report.id) / RESULT_FILES),
+        "jobs": figures,
+        "seconds": seconds,
+    }
+
+
+def _last_run() -> dict[str, Any]:
+    try:
+        return read_json(_RUN)
+    except (FileNotFoundError, ValueError):  # such as the marks of a merge conflict
+        return {}
+
+
+def state_of_results(plan: Plan) -> str:
+    """Whether `results/` holds what the present settings made, file by file."""
+    if _last_run().get("report") != plan.report.id:
+        return "results/ is not yet that of the present settings. `snakemake --cores all` makes it."
+    if not all(STORE.is_finished(job.id) for job in plan.jobs):
+        return "results/ cannot be checked, since not all of the jobs that made it are here. `dvc pull` may have them."
+    made = STORE.verified(plan.report.id, RESULT_FILES)
+    changed = [] if _last_run() == _record(plan) else [_RUN.name]
+    for name in files_in(made):
+        if not (RESULTS / name).is_file() or checksum(RESULTS / name) != checksum(made / name):
+            changed.append(name)
+    if changed:
+        return f"results/ differs from this run in {', '.join(changed)}. `snakemake --cores all` writes it again."
+    return "results/ is that of the present settings."
+
+
+def show(analysis: Job) -> str:
+    """One analysis for the terminal. It leaves `results/` alone, which always holds one whole run."""
+    refuse_mixed_lineage(with_ancestors([analysis]), STORE, ARTIFACTS)
+    folder, lines = STORE.verified(analysis.id), []
+    if isinstance(analysis.step, Analyze):
+        for table in ReportSection.load(folder).tables:
+            lines += ["", *aligned(table)]
+    return "\n".join([*lines, "", f"Its files are in {folder}."])

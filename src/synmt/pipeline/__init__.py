@@ -1,1 +1,0 @@
-"""From settings to keyed jobs, and from jobs to finished folders."""

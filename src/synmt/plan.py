@@ -1,0 +1,87 @@
+"""Every job of an experiment, from top to bottom. Planning reads no result and imports no torch.
+
+The names in brackets are the rules of `workflow/rules/` that a line plans. Trees and arrays are planned on demand,
+so a run holds only those that its systems read.
+"""
+
+from dataclasses import replace
+
+from synmt.config.load import Config
+from synmt.config.systems import System
+from synmt.engine.job import Job, with_ancestors
+from synmt.evaluation.metrics import check_scorable
+from synmt.stages import alignment, download, evaluate, forget_plugin_code, parse, report, subwords, text, train
+from synmt.stages.report import Run
+
+
+class Plan:
+    """`jobs` has every job, each after those that it reads."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, params = config, config.params
+        check_scorable(params.data.langs[1])
+        forget_plugin_code()
+
+        # Files come from the user or are fetched [download]. A parser may need training first [build_parser].
+        files = download.FileFinder(params.downloads)
+        self.parsers = parse.Parsers(config, files)
+
+        # Files become words [tokenize], and the training set is cleaned and kept apart from the others [split].
+        sets = text.plan_sets(params.data, files, self.parsers)
+        scored = [name for name in sets if name == "valid" or (params.evaluation.test and name != "train")]
+        sets |= alignment.plan_probe_sets(params, files, self.parsers)  # [smultron]
+
+        # Words are parsed as they are written, the training set in shards [parse, merge].
+        self.trees = parse.Trees(self.parsers, sets, params.parsing.shards)
+
+        # The same words are truecased [truecase] and split into subwords [learn_bpe, apply_bpe].
+        # The trees are then moved from the words onto those subwords [project, project_held_out].
+        casing = text.plan_truecase(sets["train"], params.data)
+        bpe = subwords.plan_bpe(sets["train"], casing, params.subwords)
+        self.arrays = subwords.Arrays(params.subwords, sets, self.trees, casing, bpe)
+
+        # Each system is trained, translates and is scored once for each of its seeds: see `_run`.
+        self.runs: list[Run] = []
+        for seed in params.seeds:
+            for system in config.systems:
+                if seed in config.seeds(system):
+                    self.runs.append(self._run(system, seed, scored))
+
+        # The data is measured [describe]. Each analysis reads the runs [analyze, examples], and [report] joins them.
+        self.describe = report.plan_describe(self.arrays, scored, self.runs, params.data)
+        measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
+        analyses = report.Analyses(config, self.runs, {name: sets[name] for name in scored}, self.describe, measured)
+        self.analyses, self.report = analyses.jobs, analyses.report
+        self.jobs = with_ancestors([*measured, *self.analyses.values(), self.report])
+
+    def _run(self, system: System, seed: int, scored: list[str]) -> Run:
+        """One system with one seed."""
+        params, arrays, is_swept = self.config.params, self.arrays, self.config.is_swept(system)
+        model = self._train(system, seed)
+        if is_swept:
+            for run in self.runs:  # the value that a system has anyway costs nothing
+                if run.train.id == model.id and not self.config.is_swept(run.system):
+                    return replace(run, system=system)
+            scored = ["valid"]  # a sweep is for choosing, so it sees no test set
+
+        # The model translates each scored set [translate], which is scored against its references [score].
+        translations = evaluate.plan_translation(params, system, model, arrays, scored, is_swept)
+        scores = evaluate.plan_scoring(params, translations, arrays)
+
+        # A model that aligns spans is measured against reference pairs, beside its parent [probe].
+        probe = None
+        if params.analysis.alignment and system.method.aligns_spans and system.parent:
+            parent = self._train(system.parent, seed)
+            with_example = not is_swept and seed == params.seeds[0]
+            probe = alignment.plan_probe(params.analysis, system, model, parent, arrays, with_example)
+        return Run(system, seed, model, translations, scores, probe, self.trees.read_by(system, scored))
+
+    def _train(self, system: System, seed: int) -> Job:
+        """From random weights [train], or from the parent's model of the same seed [finetune]."""
+        data = {}
+        for name in ("train", "valid"):
+            # A guided system also reads pairs of spans from a word alignment [align_words, pair_spans].
+            pairs = alignment.plan_span_pairs(self.arrays, system, name) if system.method.uses_span_pairs() else None
+            data[name] = self.arrays.for_model(system, name, system.method.uses_spans, pairs)
+        parent = self._train(system.parent, seed) if system.parent else None
+        return train.plan_training(system, seed, data["train"], data["valid"], self.arrays.bpe, parent)

@@ -1,0 +1,99 @@
+"""From a file's name in the settings to the user's file, or to the job that fetches it."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from synmt.config import data
+from synmt.corpus.archives import split_archive_path
+from synmt.download.catalog import CATALOG, PREFIX, look_up
+from synmt.download.fetch import copy, fetch
+from synmt.download.resources import at_address, sacrebleu_set
+from synmt.engine.job import Context, Input, Job, Step
+from synmt.errors import SynmtError, prefixed, suggest
+from synmt.files import checksum
+
+
+class Download(Step):
+    """Copies a resource of the catalog, or the file at an address, from the user's cache into the experiment."""
+
+    rule = "download"
+    version = 1
+
+    resource: str = ""  # its name in the catalog
+    url: str = ""
+    file: str = ""  # the name at the end of the address
+    sha256: str | None
+    md5: str | None = None
+
+    def keyed_settings(self) -> dict[str, Any]:
+        settings = super().keyed_settings()
+        if self.sha256 or self.md5:  # another address is then the same file, and reruns nothing
+            settings.pop("url", None)
+        return settings
+
+    def run(self, context: Context) -> None:
+        resource = CATALOG[self.resource] if self.resource else at_address(self.url, self.sha256, self.md5)
+        copy(resource, fetch(resource), context.output / resource.basename)
+
+
+class FileFinder:
+    """Says what the names of files stand for. A name may run on through an archive, to one of its members."""
+
+    def __init__(self, downloads: Mapping[str, data.Download]) -> None:
+        self._downloads = downloads
+        self._checksum = cache(checksum)
+
+    def corpus(self, references: Sequence[str], langs: Sequence[str], where: str) -> list[Input]:
+        """The files of one set. `sacrebleu:NAME` stands for two."""
+        inputs = []
+        for reference in references:
+            if reference.startswith("sacrebleu:"):
+                with prefixed(where):
+                    inputs += self._test_set(reference.removeprefix("sacrebleu:"), langs)
+            else:
+                inputs.append(self.one(reference, where))
+        return inputs
+
+    def one(self, reference: str, where: str) -> Input:
+        """A path, `catalog:NAME` or `download:NAME`. `where` is the setting that gave it."""
+        with prefixed(where):
+            if reference.startswith(PREFIX):
+                resource, member = look_up(reference)
+                step = Download(resource=resource.name, sha256=resource.sha256)
+                return Job(step, f"download/{resource.name}", {"name": resource.name}) / resource.basename / member
+            if reference.startswith("download:"):
+                name, _, member = reference.removeprefix("download:").partition("/")
+                if name not in self._downloads:
+                    raise SynmtError(f"`downloads` has no `{name}`. {suggest(name, self._downloads)}")
+                if ".." in Path(member).parts:
+                    raise SynmtError(f"{reference!r} leads out of its archive.")
+                return _download(name, self._downloads[name].url, self._downloads[name].sha256) / member
+            return self._user_file(reference)
+
+    def _test_set(self, name: str, langs: Sequence[str]) -> list[Input]:
+        url, md5, members = sacrebleu_set(name, langs)
+        name, sha256 = name.replace("/", "-"), None
+        if name in self._downloads:
+            url, sha256 = self._downloads[name].url, self._downloads[name].sha256
+        archive = _download(name, url, sha256, None if sha256 else md5)
+        return [archive / member for member in members]
+
+    def _user_file(self, reference: str) -> Input:
+        path, member = split_archive_path(Path(reference).expanduser())
+        if reference and path.exists():
+            return Input(origin=self._checksum(path), member=member, user_file=path)
+        if "://" in reference:
+            hint = "An address goes under `downloads`, and is then named `download:NAME`."
+        elif near := get_close_matches(reference, CATALOG, n=1, cutoff=0.8):
+            hint = f"Did you mean `{PREFIX}{near[0]}`?"
+        else:
+            hint = "Paths start from the experiment folder."
+        raise SynmtError(f"{reference!r} does not exist. {hint}")
+
+
+def _download(name: str, url: str, sha256: str | None, md5: str | None = None) -> Input:
+    file = at_address(url).basename
+    return Job(Download(url=url, file=file, sha256=sha256, md5=md5), f"download/{name}", {"name": name}) / file

@@ -1,0 +1,206 @@
+"""From words to trees, through a parser plugin."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Annotated, Any
+
+from synmt.config.load import Config
+from synmt.config.parsers import ParserChoice, no_parser
+from synmt.config.systems import System
+from synmt.corpus.sets import SIDES
+from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
+from synmt.errors import SynmtError, prefixed
+from synmt.files import count_lines, read_lines, read_tokens, write_lines
+from synmt.layout import TREES
+from synmt.plugin import parser as interface
+from synmt.plugin.registry import PARSERS
+from synmt.plugin.settings import PARSED
+from synmt.progress import track
+from synmt.stages import PluginStep, TextSet, plugin_code
+from synmt.stages.download import FileFinder
+from synmt.trees.brackets import format_tree, read_trees
+from synmt.trees.tree import Tree
+
+log = logging.getLogger(__name__)
+
+# Enough for a parser to fill its batches with sentences of one length.
+_SENTENCES_AT_ONCE = 2000
+
+# A parser, and the files that it loads, by role.
+ParserWithFiles = tuple[ParserChoice, dict[str, Input]]
+
+
+class _ParserStep(PluginStep):
+    parser: dict[str, Any]  # its entry in the settings
+    lang: str
+
+    @property
+    def choice(self) -> ParserChoice:
+        return ParserChoice.read(self.parser, self.lang, "parser")
+
+    def keyed_settings(self) -> dict[str, Any]:
+        return super().keyed_settings() | {"parser": self.choice.keyed_entry()}
+
+    def job(self, name: str, labels: Mapping[str, object]) -> Job:
+        parser, code = self.choice.parser, plugin_code(PARSERS, self.choice.name)
+        return Job(self, name, labels, code, parser.libraries, parser.preloads, devices=int(parser.uses_gpu))
+
+
+class BuildParser(_ParserStep):
+    """Trains a parser on a treebank, or indexes given trees."""
+
+    rule = "build_parser"
+    version = 1
+
+    files: Annotated[dict[str, Input], KeyName("")]
+
+    def run(self, context: Context) -> Report:
+        (context.output / "model").mkdir()
+        return self.choice.parser.build(paths_of(self.files), context.output / "model", context.device)
+
+
+class Parse(_ParserStep):
+    """Writes the trees of one shard of a set's side."""
+
+    rule = "parse"
+    version = 1
+
+    words: Input
+    files: Annotated[dict[str, Input], KeyName("parser")]
+    shard: int
+    shards: int
+
+    def run(self, context: Context) -> Report | None:
+        total = count_lines(self.words.path)
+        start, stop = total * self.shard // self.shards, total * (self.shard + 1) // self.shards
+        parse = self.choice.parser.load(paths_of(self.files), context.device)
+        trees = parse_stream(parse, islice(read_tokens(self.words.path), start, stop))
+        write_lines(context.output / TREES, map(format_tree, track(trees, stop - start, "sentences")))
+        return _check_trees(context.output / TREES, self.words.path) if self.shards == 1 else None
+
+
+class Merge(Step):
+    """Joins the shards' trees in order, and checks them against their sentences."""
+
+    rule = "merge"
+    version = 1
+
+    words: Input
+    shards: Annotated[list[Input], KeyName("shard")]
+
+    def run(self, context: Context) -> Report:
+        write_lines(context.output / TREES, chain.from_iterable(read_lines(shard.path) for shard in self.shards))
+        return _check_trees(context.output / TREES, self.words.path)
+
+
+def paths_of(files: Mapping[str, Input]) -> dict[str, Path]:
+    """A parser's files, as its plugin takes them."""
+    return {role: file.path for role, file in files.items()}
+
+
+def parse_stream(parse: interface.Parse, sentences: Iterable[interface.Words]) -> Iterator[Tree]:
+    """One tree for each sentence, however many there are."""
+    remaining = iter(sentences)
+    while chunk := list(islice(remaining, _SENTENCES_AT_ONCE)):
+        yield from interface.parse_all(parse, chunk)
+
+
+def _check_trees(trees: Path, words: Path) -> Report:
+    total = flat = 0
+    for tree in read_trees(trees, read_tokens(words)):
+        total += 1
+        flat += tree.is_flat
+    if flat:
+        log.warning("%s of %s sentences could not be parsed and have a flat tree", f"{flat:,}", f"{total:,}")
+    return {"sentences": total, "flat_trees": flat}
+
+
+def plan_parser(
+    choice: ParserChoice, files: FileFinder, source: str, side: str, borrowed: Input | None = None
+) -> dict[str, Input]:
+    """What the parser loads: its files, or the model that a job builds from them and from any `borrowed` trees."""
+    with prefixed(choice.where):
+        references = choice.parser.files()
+    inputs = {role: files.one(reference, choice.where) for role, reference in references.items()}
+    if borrowed:
+        inputs["trees"] = borrowed
+    if not choice.parser.needs_build():
+        return inputs
+    step = BuildParser(parser=choice.entry(), lang=choice.parser.lang, files=inputs)
+    return {"model": step.job(f"parser/{source}/{side}", {"trees": source, "side": side}) / "model"}
+
+
+class Parsers:
+    """Plans each side's parser. A `source` of trees is `parsed`, for the language's parser, or a control's name."""
+
+    def __init__(self, config: Config, files: FileFinder) -> None:
+        self._langs = dict(zip(SIDES, config.params.data.langs, strict=True))
+        self.choices, self._files = config.parsers, files
+
+    def tokenizes(self, side: str) -> bool:
+        """Whether the side's words come from its parser instead of Moses."""
+        choice = self.choices.get(self._langs[side])
+        return bool(choice and choice.parser.tokenizes())
+
+    def choice(self, side: str, source: str = PARSED) -> ParserChoice:
+        """The parser with its settings, or a message on how to name one."""
+        lang = self._langs[side]
+        if source != PARSED:
+            return ParserChoice.read({"parser": source}, lang, f"trees: {source}")
+        if lang not in self.choices:
+            raise SynmtError(no_parser(lang))
+        return self.choices[lang]
+
+    def of(self, side: str, set_name: str, source: str = PARSED, borrowed: Input | None = None) -> ParserWithFiles:
+        """The parser of one set, which may have files of its own."""
+        general = self.choice(side, source)
+        choice = general.for_set(set_name)
+        label = side if choice is general else f"{side}-{set_name}"
+        return choice, plan_parser(choice, self._files, source, label, borrowed)
+
+
+class Trees:
+    """Plans the trees of any source, side and set when they are first asked for."""
+
+    def __init__(self, parsers: Parsers, sets: Mapping[str, TextSet], shards: int) -> None:
+        self._parsers, self._sets, self._shards = parsers, sets, shards
+        self._job = cache(self._plan)
+
+    def file(self, source: str, side: str, set_name: str) -> Input:
+        """The file with one tree a line."""
+        return self._job(source, side, set_name) / TREES
+
+    def parser(self, source: str, side: str, set_name: str) -> ParserWithFiles:
+        """The parser that makes that file. Shuffled trees borrow the training set's real ones."""
+        borrows = self._parsers.choice(side, source).parser.borrows_trees
+        borrowed = self.file(PARSED, side, "train") if borrows else None
+        return self._parsers.of(side, self._sets[set_name].origin, source, borrowed)
+
+    def read_by(self, system: System, scored: Sequence[str]) -> dict[str, dict[str, Input]]:
+        """The trees that a system or its ancestors read, by set and then by a name such as `parsed/source`."""
+        to_translate = [(system.root.trees, "source")] if system.root.reads_parses else []
+        to_train = list(to_translate)
+        for stage in system.lineage:
+            if stage.method.uses_spans:
+                to_train += [(stage.trees, side) for side in SIDES]
+        found = {}
+        for name, read in ({"train": to_train} | dict.fromkeys(scored, to_translate)).items():
+            found[name] = {f"{source}/{side}": self.file(source, side, name) for source, side in read}
+        return found
+
+    def _plan(self, source: str, side: str, set_name: str) -> Job:
+        choice, files = self.parser(source, side, set_name)
+        name, labels = f"{source}/{side}/{set_name}", {"trees": source, "side": side, "set": set_name}
+        words, count = self._sets[set_name].folder / f"{side}.words", self._shards if set_name == "train" else 1
+        shards = []
+        for shard in range(count):
+            step = Parse(
+                parser=choice.entry(), lang=choice.parser.lang, words=words, files=files, shard=shard, shards=count
+            )
+            if count == 1:
+                return step.job(f"trees/{name}", labels | {"shard": shard})
+            shards.append(step.job(f"shards/{name}/{shard}", labels | {"shard": shard}) / TREES)
+        return Job(Merge(words=words, shards=shards), f"trees/{name}", labels)

@@ -1,0 +1,302 @@
+"""From words and trees to the arrays that models read: subwords, spans over them, and linearised parses."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cache
+from itertools import compress, repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from synmt.config.schema import Subwords
+from synmt.config.systems import System
+from synmt.corpus.sets import SIDES, read_set
+from synmt.engine.job import Context, Input, Job, KeyName, Record, Report, Step
+from synmt.errors import SynmtError
+from synmt.escaping import escape
+from synmt.files import count_lines, create, read_lines, read_tokens
+from synmt.layout import CODES, KEPT, VOCABULARY
+from synmt.plugin.method import Stream
+from synmt.plugin.settings import PARSED, WithTrees
+from synmt.progress import track
+from synmt.stages import TextSet
+from synmt.stages.parse import Trees
+from synmt.subwords.arrays import Rows, row_writer
+from synmt.subwords.bpe import Segmenter, count_pieces, group_pieces, learn_merges
+from synmt.subwords.spans import parse_tokens, span_row
+from synmt.subwords.vocabulary import SPECIALS, Vocabulary
+from synmt.trees.brackets import read_trees
+from synmt.trees.linearize import NULL_PARSE, unlexicalized
+from synmt.trees.tree import Tree, binarize
+
+if TYPE_CHECKING:
+    from synmt.opennmt.batches import Examples
+
+log = logging.getLogger(__name__)
+
+
+class LearnBpe(Step):
+    """Learns joint merges and the vocabulary from the truecased training words."""
+
+    rule = "learn_bpe"
+    version = 1
+    libraries = ("subword-nmt",)
+    slow_imports = ("synmt.corpus.casing",)
+
+    train: Input
+    truecase: Input
+    merges: int
+
+    def run(self, context: Context) -> Report:
+        from synmt.corpus.casing import Casing
+
+        counts: Counter[str] = Counter()
+        for side in SIDES:
+            recase, path = Casing(self.truecase.path).of(side), self.train.path / f"{side}.words"
+            for words in track(read_tokens(path), count_lines(path), f"{side} sentences"):
+                counts.update(recase(words))
+        log.info("learning %s merges from %s words", f"{self.merges:,}", f"{len(counts):,}")
+        merges = learn_merges(counts, self.merges, context.output / CODES)
+        vocabulary = Vocabulary.from_counts(count_pieces(counts, Segmenter(context.output / CODES)))
+        vocabulary.save(context.output / VOCABULARY)
+        return {"merges": merges, "vocabulary": len(vocabulary)}
+
+
+class Limits(Record):
+    """The one length filter: all systems train on the pairs that it keeps."""
+
+    max_length: int
+    max_parse_length: int | None
+
+    def fault(self, sides: Sequence[Sequence[str]], tree: Tree | None) -> str | None:
+        """Why a pair with these subwords and this source tree is dropped, if it is."""
+        if max(map(len, sides)) > self.max_length:
+            return "over subwords.max_length"
+        if tree and self.max_parse_length and len(sides[0]) + len(unlexicalized(tree)) > self.max_parse_length:
+            return "over subwords.max_parse_length"
+        return None
+
+
+class ApplyBpe(Step):
+    """Writes one set as truecased subwords and their ids."""
+
+    rule = "apply_bpe"
+    version = 1
+    libraries = ("subword-nmt",)
+    slow_imports = ("synmt.corpus.casing",)
+
+    text: Annotated[Input, KeyName("set")]
+    truecase: Input
+    bpe: Input
+    trees: Input | None  # the source's, for `limits.max_parse_length`
+    limits: Limits | None  # only for the training set
+
+    def run(self, context: Context) -> Report:
+        from synmt.corpus.casing import Casing
+
+        vocabulary = Vocabulary.load(self.bpe.path / VOCABULARY)
+        segmenter = Segmenter(self.bpe.path / CODES, set(vocabulary.tokens))
+        casers = [Casing(self.truecase.path).of(side) for side in SIDES]
+        source_words = self.text.path / "source.words"
+        trees: Iterable[Tree | None] = (
+            read_trees(self.trees.path, read_tokens(source_words)) if self.trees else repeat(None)
+        )
+
+        kept = 0
+        dropped: Counter[str] = Counter()
+        with ExitStack() as stack:
+            marks = stack.enter_context(create(context.output / KEPT))
+            texts = [stack.enter_context(create(context.output / f"{side}.txt")) for side in SIDES]
+            writers = [stack.enter_context(row_writer(context.output / side)) for side in SIDES]
+            pairs = track(read_set(self.text.path), count_lines(source_words), "pairs")
+            for pair, tree in zip(pairs, trees, strict=False):
+                sides = []
+                for recase, words in zip(casers, (pair.source, pair.target), strict=True):
+                    sides.append([piece for word in recase(words) for piece in segmenter.segment(word)])
+                fault = self.limits.fault(sides, tree) if self.limits else None
+                marks.write("0\n" if fault else "1\n")
+                if fault:
+                    dropped[fault] += 1
+                    continue
+                kept += 1
+                for pieces, text, write_row in zip(sides, texts, writers, strict=True):
+                    text.write(" ".join(pieces) + "\n")
+                    write_row(vocabulary.encode(pieces))
+        if not kept:
+            summary = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+            raise SynmtError(f"No training pair is left. Dropped: {summary}.")
+        return {"kept": kept, "dropped": dict(dropped)}
+
+
+def kept_marks(subwords: Path) -> Iterator[bool]:
+    """For each pair of a set, whether `ApplyBpe` kept it."""
+    return (mark == "1" for mark in read_lines(subwords / KEPT))
+
+
+class Project(Step):
+    """Moves one side's training trees onto its subwords: as spans, and for the source as both linearisations."""
+
+    rule = "project"
+    version = 2
+
+    words: Input
+    trees: Input
+    subwords: Input
+    bpe: Input
+    side: str
+    binarize: bool
+    unparsed: float  # the share of sentences that get no tree
+
+    @property
+    def forms(self) -> list[str]:
+        """The linearisations that it writes."""
+        return ["lex", "unlex"] if self.side == "source" else []
+
+    def run(self, context: Context) -> None:
+        vocabularies = self._vocabularies()
+        for name, vocabulary in vocabularies.items():
+            vocabulary.save(context.output / f"{name}.vocab")
+        with ExitStack() as stack:
+            write_row = {
+                name: stack.enter_context(row_writer(context.output / name)) for name in ("spans", *self.forms)
+            }
+            texts = {form: stack.enter_context(create(context.output / f"{form}.txt")) for form in self.forms}
+            lines = read_tokens(self.subwords.path / f"{self.side}.txt")
+            for tree, pieces in zip(self._kept_trees(), map(group_pieces, lines), strict=True):
+                write_row["spans"](span_row(tree, pieces, vocabularies["labels"]))
+                for form, text in texts.items():
+                    tokens = parse_tokens(tree, pieces, form)
+                    text.write(" ".join(tokens) + "\n")
+                    write_row[form](vocabularies[form].encode(tokens))
+
+    def _kept_trees(self) -> Iterator[Tree | None]:
+        """Each kept sentence's tree, or None if it is among those left unparsed."""
+        trees = compress(read_trees(self.trees.path, read_tokens(self.words.path)), kept_marks(self.subwords.path))
+        draws = random.Random(0)  # the same sentences on both sides, and those of a smaller share among a larger one's
+        for tree in track(trees, count_lines(self.subwords.path / f"{self.side}.txt"), "sentences"):
+            if draws.random() < self.unparsed:
+                yield None
+            else:
+                yield binarize(tree) if self.binarize else tree
+
+    def _vocabularies(self) -> dict[str, Vocabulary]:
+        """Of the spans' labels, and of each linearisation."""
+        labels: Counter[str] = Counter()
+        brackets = Counter(dict.fromkeys(NULL_PARSE, 0))
+        for tree in filter(None, self._kept_trees()):
+            labels.update(span.label for span in tree.spans())
+            if self.side == "source":
+                brackets.update(unlexicalized(tree))
+        vocabularies = {"labels": Vocabulary.from_counts({escape(label): count for label, count in labels.items()})}
+        if self.side == "source":
+            words, unlex = Vocabulary.load(self.bpe.path / VOCABULARY), Vocabulary.from_counts(brackets)
+            vocabularies |= {"lex": Vocabulary([*words.tokens, *unlex.tokens[len(SPECIALS) :]]), "unlex": unlex}
+        return vocabularies
+
+
+class ProjectHeldOut(Project):
+    """The same for a validation or test set, with the training set's vocabularies.
+    It has a rule of its own, since `snakemake --until RULE` fails when a rule's jobs depend on each other."""
+
+    rule = "project_held_out"
+
+    train: Annotated[Input, KeyName("tables")]
+
+    def _vocabularies(self) -> dict[str, Vocabulary]:
+        return {name: Vocabulary.load(self.train.path / f"{name}.vocab") for name in ("labels", *self.forms)}
+
+
+class SetArrays(Record):
+    """What a model's job reads of one set."""
+
+    subwords: Input
+    parse: Input | None  # the source's linearised parses
+    source_spans: Input | None
+    target_spans: Input | None
+    span_pairs: Input | None
+
+    def span_folder(self, side: str) -> Path:
+        """The folder with a side's spans and their labels."""
+        spans = self.source_spans if side == "source" else self.target_spans
+        assert spans, "this job was planned without spans"
+        return spans.path
+
+    def vocabulary(self, stream: Stream) -> Vocabulary:
+        """Of the `lex` or `unlex` parse."""
+        assert self.parse, "this job was planned without parses"
+        return Vocabulary.load(self.parse.path / f"{stream}.vocab")
+
+    def open(self, streams: Sequence[Stream], given: str = "normal") -> "Examples":
+        """`given` is what an encoder of parses gets: `normal`, the plain `words`, or the `empty` parse."""
+        from synmt.opennmt.batches import Examples
+
+        words, target = Rows.open(self.subwords.path / "source"), Rows.open(self.subwords.path / "target")
+        spans = {}
+        if self.source_spans:
+            spans = {f"{side}_spans": Rows.open(self.span_folder(side) / "spans") for side in SIDES}
+        if self.span_pairs:
+            spans["span_pairs"] = Rows.open(self.span_pairs.path / "pairs")
+        sources = [words if stream == "words" else self._parses(stream, given) for stream in streams]
+        return Examples(words, sources, target, spans)
+
+    def _parses(self, stream: Stream, given: str) -> Rows:
+        if self.parse and given == "normal":
+            return Rows.open(self.parse.path / stream)
+        vocabulary, lines = self.vocabulary(stream), read_tokens(self.subwords.path / "source.txt")
+        return Rows.of([vocabulary.encode(NULL_PARSE if line and given == "empty" else line) for line in lines])
+
+
+def plan_bpe(train: TextSet, casing: Input, settings: Subwords) -> Input:
+    """The folder with the merges and the vocabulary."""
+    return Job(LearnBpe(train=train.folder, truecase=casing, merges=settings.merges), "bpe").output
+
+
+class Arrays:
+    """Plans any set's subwords and syntax when they are first asked for."""
+
+    def __init__(
+        self, settings: Subwords, sets: Mapping[str, TextSet], trees: Trees, casing: Input, bpe: Input
+    ) -> None:
+        self._limits = Limits(max_length=settings.max_length, max_parse_length=settings.max_parse_length)
+        self._trees, self.sets, self.casing, self.bpe = trees, sets, casing, bpe
+        self.subwords, self.syntax = cache(self._subwords), cache(self._syntax)
+
+    def for_model(self, system: System, name: str, spans: bool = False, span_pairs: Input | None = None) -> SetArrays:
+        """What a system's encoders read of a set, and with `spans` also the spans of both sides."""
+        root = system.root
+        return SetArrays(
+            subwords=self.subwords(name),
+            parse=self.syntax(root.tree_settings, "source", name) if root.reads_parses else None,
+            source_spans=self.syntax(system.tree_settings, "source", name) if spans else None,
+            target_spans=self.syntax(system.tree_settings, "target", name) if spans else None,
+            span_pairs=span_pairs,
+        )
+
+    def _subwords(self, name: str) -> Input:
+        limits = self._limits if name == "train" else None
+        trees = self._trees.file(PARSED, "source", name) if limits and limits.max_parse_length else None
+        step = ApplyBpe(text=self.sets[name].folder, truecase=self.casing, bpe=self.bpe, trees=trees, limits=limits)
+        return Job(step, f"subwords/{name}", {"set": name}).output
+
+    def _syntax(self, settings: WithTrees, side: str, name: str) -> Input:
+        step = Project(
+            words=self.sets[name].folder / f"{side}.words",
+            trees=self._trees.file(settings.trees, side, name),
+            subwords=self.subwords(name),
+            bpe=self.bpe,
+            side=side,
+            binarize=settings.binarize,
+            unparsed=settings.unparsed if name == "train" else 0.0,
+        )
+        if name != "train":
+            step = ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train"))
+        trees = trees_label(settings)
+        return Job(step, f"syntax/{trees}/{side}/{name}", {"trees": trees, "side": side, "set": name}).output
+
+
+def trees_label(settings: WithTrees) -> str:
+    """Such as `parsed`, or `shuffled+binary+unparsed=0.5`."""
+    label = f"{settings.trees}+binary" if settings.binarize else settings.trees
+    return f"{label}+unparsed={settings.unparsed}" if settings.unparsed else label

@@ -1,0 +1,130 @@
+"""Training a system, from random weights or from its parent's."""
+
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from synmt.config.systems import System, method_from_entry
+from synmt.corpus.sets import SIDES
+from synmt.engine.job import Context, Input, Job, Report
+from synmt.files import read_json, write_json
+from synmt.layout import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY
+from synmt.plugin.registry import add_plugins, plugin_folders
+from synmt.stages import PluginStep, method_code, run_folder
+from synmt.stages.subwords import SetArrays
+from synmt.subwords.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from synmt.opennmt.model import Model
+    from synmt.opennmt.team import Team
+
+
+class Train(PluginStep):
+    """Trains a model from random weights, and writes it with its learning curve."""
+
+    rule = "train"
+    version = 4
+    libraries = ("OpenNMT-py",)
+    slow_imports = ("synmt.opennmt.trainer",)
+
+    train: SetArrays
+    valid: SetArrays
+    bpe: Input
+    system: dict[str, Any]  # its method and settings
+    network: dict[str, Any]  # the same of the ancestor that defines the network
+    seed: int
+
+    def run(self, context: Context) -> Report:
+        import torch
+
+        from synmt.device import choose_device
+        from synmt.opennmt.team import lead
+
+        device = choose_device(context.device)
+        with lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team:
+            return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}
+
+    def _follow(self, context: Context, plugins: list[Path], team: "Team") -> None:
+        """What the other processes of a training on several devices do."""
+        for folder in plugins:
+            add_plugins(folder)
+        self._train(context, team)
+
+    def _train(self, context: Context, team: "Team") -> Report:
+        import torch
+
+        from synmt.opennmt.aligner import Aligner
+        from synmt.opennmt.auxiliary import Setup
+        from synmt.opennmt.batches import validation_batches
+        from synmt.opennmt.model import save_auxiliary
+        from synmt.opennmt.trainer import Trainer
+
+        method, network, scratch = method_from_entry(self.system), method_from_entry(self.network), context.scratch
+        torch.manual_seed(self.seed)
+        network.register()
+        model = self._first_model()
+        model.network.to(team.device)
+        train, valid = self.train.open(network.streams()), self.valid.open(network.streams())
+        labels = {}
+        if method.uses_spans:
+            labels = {side: Vocabulary.load(self.train.span_folder(side) / LABELS).tokens for side in SIDES}
+        validation = validation_batches(valid, method.settings.batch_tokens, team.device)
+        auxiliary = method.auxiliary(Setup(model.network, labels, validation, team.device))
+        initial = deepcopy(auxiliary.to(team.device).state_dict()) if auxiliary else {}
+
+        def keep_choices(update: int) -> None:
+            if auxiliary and method.aligns_spans:
+                write_json(scratch / f"choices-{update}.json", Aligner(model, auxiliary).choices(valid, update), None)
+
+        trainer = Trainer(model, method.settings, auxiliary, train, valid, self.seed, scratch, team, keep_choices)
+        trainer.run()
+        if not team.leads:
+            return {}
+        report = trainer.finish(self._parent_notes())
+        model.save(context.output / MODEL)
+        write_json(context.output / CURVE, trainer.history)
+        if auxiliary:
+            save_auxiliary(context.output / AUXILIARY, auxiliary, initial, labels)
+        if method.aligns_spans:
+            updates = [record["update"] for record in trainer.history]
+            choices = {update: read_json(scratch / f"choices-{update}.json") for update in updates}
+            write_json(context.output / CHOICES, choices, None)
+        return report
+
+    def _first_model(self) -> "Model":
+        from synmt.opennmt.model import Model
+
+        network, words = method_from_entry(self.network), Vocabulary.load(self.bpe.path / VOCABULARY)
+        sources = [words if stream == "words" else self.train.vocabulary(stream) for stream in network.streams()]
+        return Model.create(network.network([source.tokens for source in sources]), sources[0], words)
+
+    def _parent_notes(self) -> list[str]:
+        return []
+
+
+class FineTune(Train):
+    """The same from another model's weights."""
+
+    rule = "finetune"
+
+    parent: Input
+
+    def _first_model(self) -> "Model":
+        from synmt.opennmt.model import Model
+
+        return Model.load(self.parent.path / MODEL)
+
+    def _parent_notes(self) -> list[str]:
+        return read_json(self.parent.path / REPORT)["notes"]
+
+
+def plan_training(system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input, parent: Job | None) -> Job:
+    """A system's model of one seed. `parent` is the model that it starts from, if it is fine-tuned."""
+    step = Train(train=train, valid=valid, bpe=bpe, system=system.entry(), network=system.root.entry(), seed=seed)
+    if parent:
+        step = FineTune(**dict(step), parent=parent.output)
+    settings = system.method.settings
+    tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if system.root.reads_parses else 1)
+    name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}
+    return Job(step, name, labels, method_code(system), devices=settings.accumulate, cost=tokens)

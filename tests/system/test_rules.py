@@ -1,0 +1,64 @@
+"""The rules say what the plan does, and Snakemake names jobs as a user would."""
+
+import re
+
+from ruamel.yaml import YAML
+
+from support import REPOSITORY, Experiment, run, write_params
+from synmt.experiment.folder import create_experiment, presets
+
+# A plugin can make these jobs read each other, and no shipped method does.
+ONLY_FOR_PLUGINS = {("pair_spans", "train")}
+
+
+def written_edges():
+    edges = set()
+    for path in (REPOSITORY / "workflow/rules").glob("*.smk"):
+        for rule, body in re.findall(r"^rule (\w+):\n((?:    .*\n)+)", path.read_text(), re.MULTILINE):
+            for names in re.findall(r"made_by\((.*?)\)", body):
+                edges |= {(name, rule) for name in re.findall(r"\w+", names)}
+    return edges
+
+
+def planned_edges(params):
+    return {(parent.step.rule, job.step.rule) for job in Experiment(params).plan.jobs for parent in job.parents}
+
+
+def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
+    params = YAML(typ="safe").load(presets()["smoke"])
+    params["analysis"] = {"smultron": True}
+    params["subwords"]["max_parse_length"] = 99
+    params["parsing"]["parsers"] = {
+        "en": {"parser": "benepar"},
+        "de": params["parsing"]["parsers"]["de"] | {"tokens": "leaves"},
+    }
+    params["systems"]["twice"] = {"method": "continued", "from": "transformer-continued"}
+    one_shard = params | {"parsing": params["parsing"] | {"shards": 1}}
+    assert planned_edges(params) | planned_edges(one_shard) == written_edges() - ONLY_FOR_PLUGINS
+
+
+def test_the_dag_and_a_dry_run_name_jobs_by_system_seed_and_set(tmp_path):
+    create_experiment(tmp_path, "smoke")
+    params = YAML(typ="safe").load(tmp_path / "params.yaml")
+    write_params(
+        tmp_path, params | {"seeds": [4, 7], "systems": params["systems"] | {"a b/%,;": {"method": "seq2seq"}}}
+    )
+    labels = set(re.findall(r'label = "(.*?)"', run(tmp_path, "snakemake", "--dag").stdout))
+    for rule in ("finetune", "translate", "score"):
+        assert rf"{rule}\nseed: 7\nsystem: syntaligner-tgt" in labels
+    assert {r"apply_bpe\nset: valid", r"train\nseed: 4\nsystem: a_b____"} < labels
+
+    listing = run(tmp_path, "snakemake", "--dry-run", "artifacts/models/transformer/seed7/model.pt").stdout
+    assert sorted(re.findall(r"^Job \d+: (.*)", listing, re.MULTILINE)) == [
+        "apply BPE to train",
+        "apply BPE to valid",
+        "download toy",
+        "learn BPE",
+        "link artifacts/models/transformer/seed7/model.pt",
+        "split the training data",
+        "tokenize test",
+        "tokenize train",
+        "tokenize valid",
+        "train transformer, seed 7",
+        "truecase",
+    ]

@@ -1,0 +1,90 @@
+# From finished runs to the report. The Snakefile's last rule, `results`, copies it to results/.
+
+
+rule describe:
+    """Measures lengths, flat trees, overlap with the training set, and round-trip BLEU. Writes describe/report.json."""
+    input:
+        words=made_by("split", "tokenize"),
+        subwords=made_by("apply_bpe"),
+        trees=made_by("merge", "parse"),
+        casing=made_by("truecase"),
+    output:
+        data_figures=touch("work/.done/describe/{key}"),
+    log:
+        "logs/describe/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "describe the data"
+    shell:
+        experiment.run_job
+
+
+rule analyze:
+    """Makes one section of the report, such as `verdicts`, `scores` or a sweep. Writes analyses/NAME/results/."""
+    input:
+        scores=made_by("score"),
+        translations=made_by("translate"),
+        learning_curves=made_by("train", "finetune"),
+        agreement=made_by("probe"),
+        sentences=made_by("split", "tokenize"),
+        data_figures=made_by("describe"),
+        data_counts=made_by("learn_bpe", "apply_bpe", "build_parser", "parse", "merge"),  # only for the analysis `data`
+    output:
+        section=touch("work/.done/analyze/{analysis}.{key}"),
+    log:
+        "logs/analyze/{analysis}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(5)
+    message:
+        "analyze {wildcards.analysis}"
+    shell:
+        experiment.run_job
+
+
+rule examples:
+    """Shows the sentences on which systems differ most. It quotes the corpus, and so is no part of results/. Writes
+    examples/examples.html.
+    """
+    input:
+        scores=made_by("score"),
+        translations=made_by("translate"),
+        learning_curves=made_by("train", "finetune"),
+        agreement=made_by("probe"),
+        sentences=made_by("split", "tokenize"),
+        data_figures=made_by("describe"),
+        span_scores=made_by("analyze"),  # only without `analysis.example`, when that figure quotes the corpus too
+    output:
+        page=touch("work/.done/examples/{key}"),
+    log:
+        "logs/examples/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(5)
+    message:
+        "choose the examples"
+    shell:
+        experiment.run_job
+
+
+rule report:
+    """Joins the sections into report.html and tables.md. Writes report/results/."""
+    input:
+        sections=made_by("analyze"),
+    output:
+        pages=touch("work/.done/report/{key}"),
+    log:
+        "logs/report/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(5)
+    message:
+        "write the report"
+    shell:
+        experiment.run_job

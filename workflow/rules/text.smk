@@ -1,0 +1,58 @@
+# From files to words. A set is `train`, `valid` or a test set, and has a source and a target side.
+
+
+rule tokenize:
+    """Reads one set's files as normalised text and Moses tokens. Writes tokenize/SET/SIDE.txt and SIDE.words."""
+    input:
+        corpus=made_by("download"),  # unless the files are your own
+        given_trees=made_by("build_parser"),  # only with `tokens: leaves`, where the words come from the trees
+    output:
+        words=touch("work/.done/tokenize/{set}.{key}"),
+    log:
+        "logs/tokenize/{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "tokenize {wildcards.set}"
+    shell:
+        experiment.run_job
+
+
+rule split:
+    """Cleans the training set, removes the sources of held-out sets from it, and samples any held-out set that you did
+    not give. Writes split/SET/. Later rules read these sets from here, and the others from `tokenize`.
+    """
+    input:
+        words=made_by("tokenize"),
+    output:
+        words=touch("work/.done/split/{key}"),
+    log:
+        "logs/split/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "split the training data"
+    shell:
+        experiment.run_job
+
+
+rule truecase:
+    """Learns how each word is usually written. Parsers never see truecased text. Writes truecase/SIDE.casing."""
+    input:
+        training_words=made_by("split"),
+    output:
+        casing=touch("work/.done/truecase/{key}"),
+    log:
+        "logs/truecase/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "truecase"
+    shell:
+        experiment.run_job

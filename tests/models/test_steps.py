@@ -117,7 +117,7 @@ PINNED = {
     "build_parser": (1, {"trees": 451}),
     "project": (2, "208467cf0369"),
     "project_held_out": (2, "f9443b6cbbd6"),
-    "describe": (1, "0cfb620b3783"),
+    "describe": (2, "24139c0ecacc"),
     "train": (4, pytest.approx(3.8897, abs=0.002)),
     "translate": (2, "Der Könid."),
     "score": (2, pytest.approx(6.2, abs=0.2)),

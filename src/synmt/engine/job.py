@@ -123,7 +123,7 @@ def _named_inputs(name: str, value: object) -> Iterator[tuple[str, Input]]:
     if isinstance(value, Input):
         yield name, value
     elif isinstance(value, Record):
-        parts = [(value.key_name(key), part) for key, part in value]
+        parts = [(value.key_name(key), getattr(value, key)) for key in type(value).model_fields]
     elif isinstance(value, dict | list):
         parts = value.items() if isinstance(value, dict) else enumerate(value)
     for key, part in parts:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.dag import DAG
-from snakemake.io import ancient
+from snakemake.io import ancient, apply_wildcards
 
 from synmt.engine.artifacts import is_published, publish_one
 from synmt.engine.fork_server import start_server
@@ -92,7 +92,7 @@ class Rules:
     def _mark(self, key: str) -> str:
         job = self._by_key[key]
         labels = {name: re.sub(r"[^\w@=+.-]", "_", str(label))[:_LONGEST_LABEL] for name, label in job.labels.items()}
-        return str(self._snakemake.get_rule(job.step.rule).output[0]).format(**labels, key=key)
+        return apply_wildcards(str(self._snakemake.get_rule(job.step.rule).output[0]), labels | {"key": key})
 
     def mark_finished_jobs(self) -> None:
         """Makes the marks agree with the store, which DVC or the user may have changed."""

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 import zstandard
 
-from synmt.corpus import unpacking
+from synmt.corpus import archives
 from synmt.corpus.archives import split_archive_path
 from synmt.corpus.formats import Reading
 from synmt.corpus.lines import text_lines
@@ -137,7 +137,7 @@ def test_the_ratio_holds_for_streams_and_through_layers(tmp_path, repetitive):
 
 
 def test_the_size_limit_holds_whatever_the_ratio(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 10)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 10)
     with pytest.raises(SynmtError, match="GB, which is the limit"):
         read(pack(tmp_path / "a.zip", {"a.tsv": TABLE}))
 

@@ -33,6 +33,62 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     ".xz": (rb"\xfd7zXZ", lzma.open),
 }
 COMPRESSED_SUFFIXES = tuple(_COMPRESSIONS)
+MARKUP_SUFFIXES = (".sgm", ".sgml", ".xml")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz")
+_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
+_MEMBERS_SHOWN = 30
+
+
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """The unpacked bytes of a file, or of the member that a path such as `corpus.zip/train.de` names."""
+    archive, wanted = split_archive_path(path)
+    with _opened(archive) as file:
+        if not wanted:
+            yield from _blocks(file, path, file)
+            return
+        names = []
+        for name, content in members(file):
+            names.append(_plain(name))
+            if names[-1] == wanted:
+                if names.count(wanted) > 1:
+                    raise SynmtError(f"{archive} holds {wanted} twice. Unpack it, and name the file that you mean.")
+                yield from _blocks(cast(BufferedReader, content), path, file)
+        if wanted not in names:
+            raise SynmtError(f"{archive} has no member {wanted}. It holds {describe_members(names)}.")
+
+
+def split_archive_path(path: Path) -> tuple[Path, str]:
+    """The file on disk and the name of the member inside it, which is empty for an ordinary or a missing path."""
+    archive = next((parent for parent in path.parents if parent.is_file()), None)
+    return (archive, path.relative_to(archive).as_posix()) if archive else (path, "")
+
+
+def inner_name(path: Path) -> PurePosixPath:
+    """The file's name in lower case, less a compression's suffix."""
+    name = PurePosixPath(path.name.lower())
+    return PurePosixPath(name.stem) if name.suffix in COMPRESSED_SUFFIXES else name
+
+
+def has_archive_name(path: Path) -> bool:
+    """Whether the name ends like a zip or tar archive's, compressed or not."""
+    return inner_name(path).suffix in _ARCHIVE_SUFFIXES
+
+
+def is_archive(path: Path) -> bool:
+    """Whether the path is an archive on disk, rather than a member of one."""
+    return has_archive_name(path) and path.is_file()
+
+
+def member_names(archive: Path) -> list[str]:
+    """The archive's plain files, spelled as they would follow its name in a path."""
+    with _opened(archive) as file:
+        return [_plain(name) for name, _ in members(file)]
+
+
+def describe_members(names: Sequence[str]) -> str:
+    """The first names and a count of the rest, for an error message."""
+    more = f" and {len(names) - _MEMBERS_SHOWN:,} more" if len(names) > _MEMBERS_SHOWN else ""
+    return (", ".join(names[:_MEMBERS_SHOWN]) or "no file") + more
 
 
 def decompressed(stream: BufferedReader, name: str, file: IO[bytes]) -> BufferedReader:
@@ -60,7 +116,9 @@ def members(file: BufferedReader) -> Iterator[Member]:
 
 
 def tar_members(stream: IO[bytes], file: IO[bytes]) -> Iterator[Member]:
-    limited, declared, packed = _Limited(stream, file), 0, os.fstat(file.fileno()).st_size
+    """The plain files of an uncompressed tar stream. `file` is its source on disk, for the limits on size."""
+    limited = _Limited(stream, file)
+    declared, packed = 0, os.fstat(file.fileno()).st_size
     with tarfile.open(fileobj=limited, mode="r|", bufsize=BLOCK) as tar:
         for entry in tar:
             declared += entry.size
@@ -70,87 +128,6 @@ def tar_members(stream: IO[bytes], file: IO[bytes]) -> Iterator[Member]:
     # A compressed stream's checksum comes after the archive's last member.
     while limited.read(BLOCK):
         pass
-
-
-class _Limited(RawIOBase):
-    """Compares what has come out with what has been read from disk, so that a refusal comes early."""
-
-    def __init__(self, stream: IO[bytes], file: IO[bytes]) -> None:
-        self._stream, self._file, self._count = stream, file, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        self._count += len(data)
-        _check_size(self._file, self._count, self._file.tell())
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _check_size(file: IO[bytes], unpacked: int, packed: int) -> None:
-    if unpacked > MAX_UNPACKED_BYTES:
-        excess = f"{MAX_UNPACKED_BYTES // 10**9} GB"
-    elif unpacked > max(RATIO_APPLIES_FROM, MAX_RATIO * packed):
-        excess = f"{MAX_RATIO} times its size"
-    else:
-        return
-    raise SynmtError(f"{file.name} unpacks to over {excess}, which is the limit. If you trust it, unpack it yourself.")
-
-
-MARKUP_SUFFIXES = (".sgm", ".sgml", ".xml")
-
-_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz")
-_WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
-_MEMBERS_SHOWN = 30
-
-
-def split_archive_path(path: Path) -> tuple[Path, str]:
-    """The file on disk and the name of the member inside it, which is empty for an ordinary or a missing path."""
-    archive = next((parent for parent in path.parents if parent.is_file()), None)
-    return (archive, path.relative_to(archive).as_posix()) if archive else (path, "")
-
-
-def inner_name(path: Path) -> PurePosixPath:
-    """The file's name in lower case, less a compression's suffix."""
-    name = PurePosixPath(path.name.lower())
-    return PurePosixPath(name.stem) if name.suffix in COMPRESSED_SUFFIXES else name
-
-
-def has_archive_name(path: Path) -> bool:
-    return inner_name(path).suffix in _ARCHIVE_SUFFIXES
-
-
-def is_archive(path: Path) -> bool:
-    return has_archive_name(path) and path.is_file()
-
-
-def member_names(archive: Path) -> list[str]:
-    with _opened(archive) as file:
-        return [_plain(name) for name, _ in members(file)]
-
-
-def describe_members(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MEMBERS_SHOWN:,} more" if len(names) > _MEMBERS_SHOWN else ""
-    return (", ".join(names[:_MEMBERS_SHOWN]) or "no file") + more
-
-
-def read_blocks(path: Path) -> Iterator[bytes]:
-    archive, wanted = split_archive_path(path)
-    with _opened(archive) as file:
-        if not wanted:
-            yield from _blocks(file, path, file)
-            return
-        names = []
-        for name, content in members(file):
-            names.append(_plain(name))
-            if names[-1] == wanted:
-                if names.count(wanted) > 1:
-                    raise SynmtError(f"{archive} holds {wanted} twice. Unpack it, and name the file that you mean.")
-                yield from _blocks(cast(BufferedReader, content), path, file)
-        if wanted not in names:
-            raise SynmtError(f"{archive} has no member {wanted}. It holds {describe_members(names)}.")
 
 
 def _plain(member: str) -> str:
@@ -183,3 +160,30 @@ def _blocks(packed: BufferedReader, path: Path, file: BufferedReader) -> Iterato
     while block:
         yield block
         block = stream.read(BLOCK)
+
+
+class _Limited(RawIOBase):
+    """Compares what has come out with what has been read from disk, so that a refusal comes early."""
+
+    def __init__(self, stream: IO[bytes], file: IO[bytes]) -> None:
+        self._stream, self._file, self._count = stream, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        self._count += len(data)
+        _check_size(self._file, self._count, self._file.tell())
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def _check_size(file: IO[bytes], unpacked: int, packed: int) -> None:
+    if unpacked > MAX_UNPACKED_BYTES:
+        excess = f"{MAX_UNPACKED_BYTES // 10**9} GB"
+    elif unpacked > max(RATIO_APPLIES_FROM, MAX_RATIO * packed):
+        excess = f"{MAX_RATIO} times its size"
+    else:
+        return
+    raise SynmtError(f"{file.name} unpacks to over {excess}, which is the limit. If you trust it, unpack it yourself.")

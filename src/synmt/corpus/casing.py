@@ -30,6 +30,8 @@ def learn_truecaser(sentences: Iterable[Sequence[str]], path: Path) -> None:
 
 
 class Truecaser:
+    """Moses' truecaser, on the file that `learn_truecaser` wrote."""
+
     def __init__(self, path: Path) -> None:
         # sacremoses' own loader stops at two million words, fewer than WMT's German has.
         entries = list(read_tokens(path))
@@ -41,22 +43,25 @@ class Truecaser:
         }
 
     def truecase(self, words: Sequence[str]) -> list[str]:
+        """The words with the capital of a sentence's start undone, where the word usually has none."""
         cased = self._truecaser.truecase(" ".join(_shown(words)), use_known=True)
         return [word if form == _STAND_IN else form for word, form in zip(words, cased, strict=True)]
 
 
 def learn_casing(sentences: Callable[[str], Iterable[Sequence[str]]], lowercase: bool, folder: Path) -> None:
-    """`sentences` gives the training sentences of a side."""
-    for side in () if lowercase else SIDES:
-        learn_truecaser(sentences(side), folder / f"{side}.casing")
-    # Translations start with a capital if most training sentences do. Those of a lowercased corpus must not.
-    starts = () if lowercase else (words[0][0] for words in sentences("target") if words)
-    capitalize = sum(start.isupper() - start.islower() for start in starts) > 0
+    """Writes the files that `Casing` reads. `sentences` gives the training sentences of a side."""
+    capitalize = False
+    if not lowercase:
+        for side in SIDES:
+            learn_truecaser(sentences(side), folder / f"{side}.casing")
+        # Translations start with a capital if most training sentences do.
+        starts = (words[0][0] for words in sentences("target") if words)
+        capitalize = sum(start.isupper() - start.islower() for start in starts) > 0
     write_json(folder / CASING, {"lowercase": lowercase, "capitalize": capitalize})
 
 
 def casing_files(folder: Path, side: str) -> list[str]:
-    """Those that `Casing` reads for one side."""
+    """The names of the files that `Casing` reads for one side."""
     return [name for name in (CASING, f"{side}.casing") if (folder / name).exists()]
 
 
@@ -69,9 +74,11 @@ class Casing:
         self.lowercase: bool = settings["lowercase"]
 
     def of(self, side: str) -> Callable[[Sequence[str]], list[str]]:
+        """The function that puts one side's words into the model's case."""
         if self.lowercase:
             return lambda words: [word.lower() for word in words]
         return Truecaser(self._folder / f"{side}.casing").truecase
 
     def restore(self, words: Sequence[str]) -> list[str]:
+        """A translation's words with a capital at each sentence's start, if the training data had one."""
         return MosesDetruecaser().detruecase(" ".join(words)) if self._capitalize else list(words)

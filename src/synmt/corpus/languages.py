@@ -52,4 +52,5 @@ def language_of_file(path: Path, langs: Sequence[str]) -> str | None:
 
 
 def is_known(lang: str) -> bool:
+    """Whether the code or name is in this module's table of languages."""
     return lang in _CODES

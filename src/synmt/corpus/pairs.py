@@ -18,14 +18,11 @@ from synmt.errors import SynmtError
 
 
 class Format(Enum):
+    """How a part is stored: as a file for each language, as TSV or CSV, or as a translation memory."""
+
     SIDES = auto()
     TABLE = auto()
     TMX = auto()
-
-
-class Part(NamedTuple):
-    format: Format
-    files: Sequence[Path]
 
 
 _WHOLE = {".tsv": Format.TABLE, ".tab": Format.TABLE, ".csv": Format.TABLE, ".tmx": Format.TMX}
@@ -35,7 +32,37 @@ _NOT_DATA = re.compile(
 )
 
 
+class Part(NamedTuple):
+    """The one or two files that one reader takes."""
+
+    format: Format
+    files: Sequence[Path]
+
+
+def read_pairs(files: Sequence[Path], reading: Reading) -> Iterator[tuple[str, str]]:
+    """The normalised pairs of each part in turn, blank sides included."""
+    # A list, so that a fault in how the files go together shows before any is read through.
+    for part in list(find_parts(files, reading)):
+        pairs = _read(part, reading)
+        first = next(pairs, None)
+        if first is None:
+            raise SynmtError(f"{part.files[0]} holds no sentence.")
+        yield first
+        yield from pairs
+
+
+def _read(part: Part, reading: Reading) -> Iterator[tuple[str, str]]:
+    match part.format:
+        case Format.SIDES:
+            return read_sides(part.files[0], part.files[1], reading)
+        case Format.TABLE:
+            return read_table(part.files[0], reading)
+        case Format.TMX:
+            return read_tmx(part.files[0], reading)
+
+
 def find_parts(files: Sequence[Path], reading: Reading) -> Iterator[Part]:
+    """Groups the files, in order. A file with one language waits for the next file, its partner."""
     waiting: list[Path] = []
     for path in files:
         group = _corpus_in(path, reading) if is_archive(path) else [path]
@@ -59,7 +86,9 @@ def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
     paths = [archive / name for name in data]
     if len(paths) == 1:
         return paths
-    sources, targets = ([p for p in paths if language_of_file(p, reading.langs) == lang] for lang in reading.langs)
+    source_lang, target_lang = reading.langs
+    sources = [path for path in paths if language_of_file(path, reading.langs) == source_lang]
+    targets = [path for path in paths if language_of_file(path, reading.langs) == target_lang]
     whole = any(inner_name(path).suffix in _WHOLE for path in paths)
     if len(sources) == len(targets) == 1 and sources != targets and not whole:
         return sources + targets
@@ -100,30 +129,9 @@ def _lone(path: Path, reading: Reading) -> Part:
 
 
 def _share_with_tabs(path: Path, reading: Reading) -> float:
-    """Of the first lines. It is nothing where the suffix says that the file is one language's side."""
+    """The share of the first lines that have a tab, or 0 if the suffix marks the file as one language's side."""
     suffix = inner_name(path).suffix
     if suffix in MARKUP_SUFFIXES or language_named(suffix[1:], reading.langs):
         return 0
     lines = [line.strip() for line in islice(raw_lines(path, reading.encoding), 200) if line.strip()]
     return sum("\t" in line for line in lines) / max(len(lines), 1)
-
-
-def read_pairs(files: Sequence[Path], reading: Reading) -> Iterator[tuple[str, str]]:
-    """The normalised pairs of each part in turn, blank sides included."""
-    # A list, so that a fault in how the files go together shows before any is read through.
-    for part in list(find_parts(files, reading)):
-        pairs = _read(part, reading)
-        if (first := next(pairs, None)) is None:
-            raise SynmtError(f"{part.files[0]} holds no sentence.")
-        yield first
-        yield from pairs
-
-
-def _read(part: Part, reading: Reading) -> Iterator[tuple[str, str]]:
-    match part.format:
-        case Format.SIDES:
-            return read_sides(part.files[0], part.files[1], reading)
-        case Format.TABLE:
-            return read_table(part.files[0], reading)
-        case Format.TMX:
-            return read_tmx(part.files[0], reading)

@@ -12,6 +12,8 @@ _FILES = ("source.txt", "target.txt", "source.words", "target.words")
 
 
 class Pair(NamedTuple):
+    """A sentence pair as running text, and as words."""
+
     source_text: str
     target_text: str
     source: list[str]
@@ -19,6 +21,7 @@ class Pair(NamedTuple):
 
 
 def read_set(folder: Path) -> Iterator[Pair]:
+    """Streams the pairs of a folder that `write_set` wrote."""
     lines = zip(*(read_lines(folder / name) for name in _FILES), strict=True)
     for source_text, target_text, source, target in lines:
         yield Pair(source_text, target_text, source.split(), target.split())

@@ -1,4 +1,4 @@
-"""SMULTRON's German-English sample: two TIGER-XML treebanks, and people's links between their phrases."""
+"""SMULTRON's German-English sample: two TIGER-XML treebanks, and gold alignments of their phrases."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,8 @@ from synmt.trees.tree import Range
 
 
 class LinkedPair(NamedTuple):
+    """The words of a sentence pair, and the word ranges of each gold pair of phrases."""
+
     source: list[str]
     target: list[str]
     phrases: list[tuple[Range, Range]]
@@ -22,11 +24,12 @@ class _Treebank(NamedTuple):
 
 def read_smultron(folder: Path, langs: Sequence[str]) -> Iterator[LinkedPair]:
     """The sentences that are linked one to one, with their precise and their approximate phrase links."""
-    source, target = (_treebank(folder / f"smultron_{lang}_banana.xml") for lang in langs)
+    source = _treebank(folder / f"smultron_{langs[0]}_banana.xml")
+    target = _treebank(folder / f"smultron_{langs[1]}_banana.xml")
     links: defaultdict[tuple[str, str], list[tuple[Range, Range]]] = defaultdict(list)
     for link in ElementTree.parse(folder / "alignments_banana_de_en.xml").iter("align"):
         nodes = {node.attrib["treebank_id"]: node.attrib["node_id"] for node in link.iter("node")}
-        left, right = (nodes[lang] for lang in langs)
+        left, right = nodes[langs[0]], nodes[langs[1]]
         phrases = links[left.partition("_")[0], right.partition("_")[0]]
         if left in source.phrases and right in target.phrases:
             phrases.append((source.phrases[left], target.phrases[right]))

@@ -15,6 +15,8 @@ def identity(pair: Pair) -> bytes:
 
 @dataclass(frozen=True)
 class Cleaner:
+    """The filter on training pairs, with the limits of the `data` settings."""
+
     max_words: int
     max_ratio: float
 
@@ -32,6 +34,7 @@ class Cleaner:
         return None
 
     def clean(self, pairs: Iterable[Pair], held_out: Set[bytes], dropped: Counter[str]) -> Iterator[Pair]:
+        """Yields the pairs that are fit for training, and counts the others in `dropped` by their fault."""
         for pair in pairs:
             if fault := self.fault(pair, held_out):
                 dropped[fault] += 1
@@ -40,11 +43,11 @@ class Cleaner:
 
 
 def draw(pairs: Iterable[Pair], count: int) -> list[Pair]:
-    """Pairs with distinct sources, drawn by hash: the draw needs no seed and ignores the corpus's order."""
-    drawn: dict[bytes, Pair] = {}
+    """Samples pairs with distinct sources by hash, so the sample needs no seed and ignores the corpus's order."""
+    sampled: dict[bytes, Pair] = {}
     for pair in pairs:
         key = identity(pair)
-        drawn[key] = min(drawn.get(key, pair), pair)
-        if len(drawn) > 2 * count:
-            drawn = dict(sorted(drawn.items())[:count])
-    return [drawn[key] for key in sorted(drawn)[:count]]
+        sampled[key] = min(sampled.get(key, pair), pair)
+        if len(sampled) > 2 * count:
+            sampled = dict(sorted(sampled.items())[:count])
+    return [sampled[key] for key in sorted(sampled)[:count]]

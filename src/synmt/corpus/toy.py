@@ -44,10 +44,8 @@ def _noun_phrase(rng: random.Random, case: str, opens_sentence: bool = False) ->
     if rng.random() < 0.35:
         word, stem = rng.choice(_ADJECTIVES)
         adjective, adjektiv = f"(JJ {word})", f"(ADJA {stem}{ending})"
-    english, german = (
-        f"(NP (DT {the}) {adjective} (NN {noun}))",
-        f"(NP (ART {article}) {adjektiv} (NN {nomen}))",
-    )
+    english = f"(NP (DT {the}) {adjective} (NN {noun}))"
+    german = f"(NP (ART {article}) {adjektiv} (NN {nomen}))"
     if case != "dative" and rng.random() < 0.15:
         word, wort = rng.choice(_PREPOSITIONS)
         inner, innere = _noun_phrase(rng, "dative")

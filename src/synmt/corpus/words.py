@@ -25,6 +25,8 @@ class _Moses(MosesTokenizer):
 
 
 class Tokenizer:
+    """Moses' rules for one language. With `plain_apostrophes`, a typographic apostrophe is read as `'`."""
+
     def __init__(self, lang: str, plain_apostrophes: bool = False) -> None:
         self._plain_apostrophes = plain_apostrophes
         self._tokenizer = _Moses(lang)
@@ -32,11 +34,13 @@ class Tokenizer:
         self._after_apostrophe = _AFTER_APOSTROPHE.get(lang)
 
     def tokenize(self, line: str) -> list[str]:
+        """A line's words, with no character escaped."""
         if self._plain_apostrophes:
             line = line.replace("’", "'")
         return self._tokenizer.tokenize(line, escape=False, return_str=True).split()
 
     def detokenize(self, words: list[str]) -> str:
+        """Running text, with clitics and typographic apostrophes joined to their words again."""
         text = self._detokenizer.detokenize(words, unescape=False).replace(" ’", "’")
         text = text.replace(" n't", "n't")  # a treebank's token, which Moses never makes
         return re.sub(self._after_apostrophe, "", text) if self._after_apostrophe else text

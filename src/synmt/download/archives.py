@@ -13,6 +13,7 @@ from synmt.progress import Progress
 
 
 def unpack(archive: Path, patterns: Iterable[str], destination: Path) -> None:
+    """Extracts the members whose names match a glob pattern, from a zip, tar, wheel or conda package."""
     destination.mkdir(parents=True, exist_ok=True)
     try:
         for name, content in _members(archive):

@@ -48,7 +48,7 @@ def _in_nltk(corpus: str, path: str) -> tuple[InZip, InConda]:
 
 
 def _spacy_model(name: str, sha256: str, package_sha256: str | None = None) -> Resource:
-    """From its makers; else from conda-forge, or where that has no package, from the same wheel on PyPI."""
+    """From upstream; else from conda-forge, or where that has no package, from the same wheel on PyPI."""
     release = f"{name}-3.8.0"
     wheel = InZip(f"{_SPACY}/{release}/{release}-py3-none-any.whl", f"{name}/{release}")
     copy: InConda | InWheel = InWheel(f"{name}==3.8.0", wheel.path)
@@ -132,6 +132,7 @@ _TERMS = {
 
 
 def terms(name: str) -> str:
+    """Who made a resource and how it may be used, for model cards."""
     return next(text for start, text in _TERMS.items() if name.startswith(start))
 
 

@@ -20,23 +20,10 @@ from synmt.files import copy_files, locked, replacing
 
 log = logging.getLogger(__name__)
 
-
 SOURCES = ("mirror", "maker", "registry")
 
 # Given an empty folder to work in, it returns the path of what it found.
 Attempt = Callable[[Path], Path]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SYNMT_CACHE") or platformdirs.user_cache_dir("synmt"))
-
-
-def allowed_sources() -> list[str]:
-    names = [name.strip() for name in (os.environ.get("SYNMT_SOURCES") or ",".join(SOURCES)).split(",")]
-    for name in names:
-        if name not in SOURCES:
-            raise SynmtError(f"SYNMT_SOURCES: {name!r} is not a kind of source. {suggest(name, SOURCES)}")
-    return names
 
 
 def fetch(resource: Resource) -> Path:
@@ -60,21 +47,40 @@ def fetch(resource: Resource) -> Path:
                 log.info("took %s from %s", resource.name, place)
                 return cached
     addresses = [origin.url for origin in resource.origins if isinstance(origin, Url | InZip)]
-    raise SynmtError(
-        "\n".join(
-            [
-                f"Could not get {resource.name} (allowed sources: {', '.join(allowed_sources())}).",
-                *faults,
-                f"Fetch {addresses[0] if addresses else 'it'} by hand, and put it in a folder "
-                "that the environment variable SYNMT_MIRROR names.",
-            ]
-        )
+    problem = f"Could not get {resource.name} (allowed sources: {', '.join(allowed_sources())})."
+    advice = (
+        f"Fetch {addresses[0] if addresses else 'it'} by hand, and put it in a folder "
+        "that the environment variable SYNMT_MIRROR names."
     )
+    raise SynmtError("\n".join([problem, *faults, advice]))
 
 
 def copy(resource: Resource, found: Path, destination: Path) -> None:
     """Copies the resource's content alone: no other file of its folder, no link and no permission."""
     copy_files(found, destination, resource.members)
+
+
+def cache_folder() -> Path:
+    """Where downloads are kept for all experiments: SYNMT_CACHE, or else the user's cache folder."""
+    return Path(os.environ.get("SYNMT_CACHE") or platformdirs.user_cache_dir("synmt"))
+
+
+def allowed_sources() -> list[str]:
+    """The kinds of source that SYNMT_SOURCES allows; by default, all. `maker` means upstream."""
+    names = [name.strip() for name in (os.environ.get("SYNMT_SOURCES") or ",".join(SOURCES)).split(",")]
+    for name in names:
+        if name not in SOURCES:
+            raise SynmtError(f"SYNMT_SOURCES: {name!r} is not a kind of source. {suggest(name, SOURCES)}")
+    return names
+
+
+def mirror_folders() -> list[Path]:
+    """The local folders that SYNMT_MIRROR names, which are searched before the network."""
+    folders = [Path(name).expanduser() for name in os.environ.get("SYNMT_MIRROR", "").split(os.pathsep) if name]
+    for folder in folders:
+        if not folder.is_dir():
+            raise SynmtError(f"SYNMT_MIRROR names {folder}, which is not a folder when seen from {Path.cwd()}.")
+    return folders
 
 
 def _entry(resource: Resource) -> str:
@@ -116,6 +122,26 @@ def _attempts(resource: Resource) -> Iterator[tuple[str, Attempt]]:
             yield place, partial(_from_origin, resource, origin)
 
 
+def candidates(resource: Resource) -> Iterator[tuple[Path, InZip | None]]:
+    """Paths that may be the resource, or upstream's archive of it. The caller's checksum decides."""
+    archives = {origin.url.rpartition("/")[2]: origin for origin in resource.origins if isinstance(origin, InZip)}
+    files = [path for mirror in mirror_folders() for path in sorted(mirror.rglob("*")) if path.is_file()]
+    for path in files:
+        if path.name in archives:
+            yield path, archives[path.name]
+        elif not resource.members:
+            if path.name == resource.basename:
+                yield path, None
+        elif path.name == resource.members[0] and (resource.sha256 or path.parent.name == resource.name):
+            yield path.parent, None
+    # Other names come last, since each file that has the right size, or any if that is unknown, must be read.
+    if not resource.members and (resource.sha256 or resource.md5):
+        for path in files:
+            could_be = path.name != resource.basename and resource.size in (None, path.stat().st_size)
+            if could_be and os.access(path, os.R_OK) and not resource.mismatch(path):
+                yield path, None
+
+
 def _from_mirror(path: Path, archive: InZip | None, scratch: Path) -> Path:
     return _from_zip(path, archive, scratch) if archive else path
 
@@ -148,31 +174,3 @@ def _from_origin(resource: Resource, origin: Origin, scratch: Path) -> Path:
         case Generated(write):
             write(scratch)
             return scratch
-
-
-def mirror_folders() -> list[Path]:
-    folders = [Path(name).expanduser() for name in os.environ.get("SYNMT_MIRROR", "").split(os.pathsep) if name]
-    for folder in folders:
-        if not folder.is_dir():
-            raise SynmtError(f"SYNMT_MIRROR names {folder}, which is not a folder when seen from {Path.cwd()}.")
-    return folders
-
-
-def candidates(resource: Resource) -> Iterator[tuple[Path, InZip | None]]:
-    """Paths that may be the resource, or the maker's archive of it. The caller's checksum decides."""
-    archives = {origin.url.rpartition("/")[2]: origin for origin in resource.origins if isinstance(origin, InZip)}
-    files = [path for mirror in mirror_folders() for path in sorted(mirror.rglob("*")) if path.is_file()]
-    for path in files:
-        if path.name in archives:
-            yield path, archives[path.name]
-        elif not resource.members:
-            if path.name == resource.basename:
-                yield path, None
-        elif path.name == resource.members[0] and (resource.sha256 or path.parent.name == resource.name):
-            yield path.parent, None
-    # Other names come last, since each file that has the right size, or any if that is unknown, must be read.
-    if not resource.members and (resource.sha256 or resource.md5):
-        for path in files:
-            could_be = path.name != resource.basename and resource.size in (None, path.stat().st_size)
-            if could_be and os.access(path, os.R_OK) and not resource.mismatch(path):
-                yield path, None

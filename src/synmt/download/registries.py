@@ -34,6 +34,17 @@ def unpacked_package(package: CondaPackage, cache: Path) -> Path:
     return folder
 
 
+def download_wheel(requirement: str, folder: Path) -> Path:
+    """Saves one wheel in the folder with `pip download`, so that the user's index settings apply."""
+    options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--dest", str(folder)]
+    command = [sys.executable, "-m", "pip", "download", *options, requirement]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        reason = result.stderr.strip().rpartition("\n")[2]
+        raise SynmtError(f"`pip download {requirement}` failed: {reason}")
+    return next(folder.glob("*.whl"))
+
+
 def _address(package: CondaPackage, cache: Path) -> str:
     import rattler
     from rattler.exceptions import GatewayError
@@ -50,13 +61,3 @@ def _address(package: CondaPackage, cache: Path) -> str:
             if record.sha256 and record.sha256.hex() == package.sha256:
                 return record.url
     raise SynmtError(f"conda-forge lists no {wanted} with checksum {package.sha256}")
-
-
-def download_wheel(requirement: str, folder: Path) -> Path:
-    options = ["--quiet", "--no-deps", "--only-binary", ":all:", "--dest", str(folder)]
-    command = [sys.executable, "-m", "pip", "download", *options, requirement]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode:
-        reason = result.stderr.strip().rpartition("\n")[2]
-        raise SynmtError(f"`pip download {requirement}` failed: {reason}")
-    return next(folder.glob("*.whl"))

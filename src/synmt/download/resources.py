@@ -13,14 +13,14 @@ from synmt.files import checksum
 
 @dataclass(frozen=True)
 class Url:
-    """The file itself, at its maker's address."""
+    """The file itself, at its upstream address."""
 
     url: str
 
 
 @dataclass(frozen=True)
 class InZip:
-    """A file or folder inside a zip archive at its maker's address."""
+    """A file or folder inside a zip archive at its upstream address."""
 
     url: str
     path: str
@@ -28,6 +28,8 @@ class InZip:
 
 @dataclass(frozen=True)
 class CondaPackage:
+    """One build on conda-forge, pinned by its checksum."""
+
     name: str
     version: str
     platform: str
@@ -73,14 +75,15 @@ class Resource:
     """A file, or with `members` a folder. Whichever origin gives the checksum is as good as another."""
 
     name: str
-    sha256: str | None  # as `synmt.files.checksum` gives it; None where the maker publishes none
+    sha256: str | None  # as `synmt.files.checksum` gives it; None where upstream publishes none
     origins: tuple[Origin, ...]
     members: tuple[str, ...] = ()  # a folder's files as glob patterns; the first is one plain file name
     size: int | None = None  # a file's bytes, to find it quickly in a mirror under another name
-    md5: str | None = None  # of a file whose maker publishes no better checksum
+    md5: str | None = None  # where upstream publishes no better checksum
 
     @property
     def basename(self) -> str:
+        """The name that it has on disk: `val.de.gz` for `multi30k/val.de.gz`."""
         return self.name.rpartition("/")[2]
 
     def mismatch(self, found: Path) -> str | None:
@@ -96,6 +99,7 @@ class Resource:
 
 
 def at_address(url: str, sha256: str | None = None, md5: str | None = None) -> Resource:
+    """A single file that is not in the catalog, named after the last part of its address."""
     return Resource(urlsplit(url).path.rpartition("/")[2], sha256, (Url(url),), md5=md5)
 
 

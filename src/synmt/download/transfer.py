@@ -16,6 +16,7 @@ _MEGABYTE = 1 << 20
 
 
 def download(url: str, destination: Path) -> None:
+    """Writes to `destination.part` first, so that a later attempt or run can resume it."""
     partial = destination.with_name(f"{destination.name}.part")
     partial.parent.mkdir(parents=True, exist_ok=True)
     log.info("downloading %s", url)

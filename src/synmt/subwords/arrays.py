@@ -27,6 +27,8 @@ def row_writer(stem: Path) -> Iterator[Callable[[Sequence[int]], None]]:
 
 
 class Rows:
+    """Row i is `values[offsets[i] : offsets[i + 1]]`, usually one sentence's token ids."""
+
     def __init__(self, values: NDArray[np.int32], offsets: NDArray[np.int64], maps: Sequence[mmap.mmap] = ()) -> None:
         self._values, self._offsets = values, offsets
         self._maps = [mapped for mapped in maps if len(mapped) > _NEVER_RELEASED]
@@ -34,6 +36,7 @@ class Rows:
 
     @classmethod
     def open(cls, stem: Path) -> "Rows":
+        """Maps the two files that `row_writer` wrote, without reading them."""
         maps = []
         for path in (Path(f"{stem}.offsets"), Path(f"{stem}.values")):
             if path.stat().st_size:  # an empty file cannot be mapped
@@ -43,6 +46,7 @@ class Rows:
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[int]]) -> "Rows":
+        """Rows that are held in memory."""
         return cls(np.array([value for row in rows for value in row], np.int32), np.cumsum([0, *map(len, rows)]))
 
     def __len__(self) -> int:
@@ -55,6 +59,7 @@ class Rows:
         return self._values[self._offsets[row] : self._offsets[row + 1]].copy()
 
     def lengths(self) -> NDArray[np.int64]:
+        """(rows,): the number of values in each, from the offsets alone."""
         lengths = np.diff(self._offsets)
         self._release()
         return lengths

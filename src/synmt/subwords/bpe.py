@@ -65,4 +65,5 @@ def group_pieces(pieces: Iterable[str]) -> list[list[str]]:
 
 
 def join_pieces(pieces: Iterable[str]) -> list[str]:
+    """Undoes BPE and escaping: `un@@ do` becomes `undo`."""
     return ["".join(unescape(piece.removesuffix(JOINER)) for piece in word) for word in group_pieces(pieces)]

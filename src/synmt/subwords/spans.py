@@ -22,7 +22,10 @@ def span_row(tree: Tree | None, pieces: Sequence[Sequence[str]], labels: Vocabul
     """Each span's first piece, last piece and label. A flat tree says nothing about its sentence, so it has none."""
     spans = [] if tree is None or tree.is_flat else project_spans(tree.spans(), pieces)
     ids = labels.encode(escape(span.label) for span in spans)
-    return [number for span, label in zip(spans, ids, strict=True) for number in (span.first, span.last, label)]
+    row = []
+    for span, label in zip(spans, ids, strict=True):
+        row += [span.first, span.last, label]
+    return row
 
 
 def word_ranges(row: NDArray[np.int32], pieces: Sequence[Sequence[str]]) -> list[tuple[int, int]]:

@@ -10,12 +10,15 @@ UNKNOWN, PADDING, START, END = range(len(SPECIALS))
 
 
 class Vocabulary:
+    """A token's id is its place in `tokens`. On disk, there is one token a line."""
+
     def __init__(self, tokens: Iterable[str]) -> None:
         self.tokens = list(tokens)
         self._ids = {token: number for number, token in enumerate(self.tokens)}
 
     @classmethod
     def from_counts(cls, counts: Mapping[str, int]) -> "Vocabulary":
+        """The special symbols, then the tokens from the most frequent down."""
         return cls([*SPECIALS, *sorted(counts, key=lambda token: (-counts[token], token))])
 
     @classmethod
@@ -29,6 +32,7 @@ class Vocabulary:
         return len(self.tokens)
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
+        """The ids, with `UNKNOWN` for a token that is not listed."""
         return [self._ids.get(token, UNKNOWN) for token in tokens]
 
     def decode(self, ids: Iterable[int]) -> list[str]:

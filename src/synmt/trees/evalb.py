@@ -10,6 +10,16 @@ _PUNCTUATION = {",", ":", ".", "``", "''"}
 _SAME_LABEL = {"PRT": "ADVP"}
 
 
+def labelled_f1(gold: Iterable[Tree], predicted: Iterable[Tree]) -> float:
+    """F1 in percent over the brackets of all trees. Words that the gold tags call punctuation do not count."""
+    matched = total = 0
+    for truth, guess in zip(gold, predicted, strict=True):
+        wanted, found = _brackets(truth, truth.tags), _brackets(guess, truth.tags)
+        matched += (wanted & found).total()
+        total += wanted.total() + found.total()
+    return 200 * matched / total if total else 0.0
+
+
 def _brackets(tree: Tree, gold_tags: Sequence[str]) -> Counter[tuple[str, int, int]]:
     before = [0, *accumulate(tag not in _PUNCTUATION for tag in gold_tags)]
     return Counter(
@@ -17,12 +27,3 @@ def _brackets(tree: Tree, gold_tags: Sequence[str]) -> Counter[tuple[str, int, i
         for label, first, last in tree.phrases
         if before[first] < before[last + 1]
     )
-
-
-def labelled_f1(gold: Iterable[Tree], predicted: Iterable[Tree]) -> float:
-    matched = total = 0
-    for truth, guess in zip(gold, predicted, strict=True):
-        wanted, found = _brackets(truth, truth.tags), _brackets(guess, truth.tags)
-        matched += (wanted & found).total()
-        total += wanted.total() + found.total()
-    return 200 * matched / total if total else 0.0

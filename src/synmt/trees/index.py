@@ -18,6 +18,8 @@ def write_index(path: Path, entries: Iterable[tuple[str, Tree]]) -> None:
 
 
 class TreeIndex:
+    """Read-only look-ups in the file that `write_index` wrote."""
+
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
 

@@ -32,8 +32,10 @@ def linearize(tree: Tree, leaves: Iterable[Sequence[str]]) -> list[str]:
 
 
 def lexicalized(tree: Tree) -> list[str]:
+    """Brackets, labels, tags and words: `(ROOT (NP (NN dogs ) ) )`."""
     return linearize(tree, ([escape(word)] for word in tree.words))
 
 
 def unlexicalized(tree: Tree) -> list[str]:
+    """The same without the words: `(ROOT (NP (NN ) ) )`."""
     return linearize(tree, ([] for _ in tree.words))

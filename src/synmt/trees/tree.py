@@ -12,6 +12,8 @@ Range = tuple[int, int]  # first and last word
 
 
 class Span(NamedTuple):
+    """A labelled range of words, or of subwords once a tree is moved onto them."""
+
     label: str
     first: int
     last: int  # inclusive
@@ -46,6 +48,7 @@ class Tree:
 
     @property
     def is_flat(self) -> bool:
+        """Whether this is the stand-in for a failed parse."""
         return len(self.phrases) == 1 and self.phrases[0].label == FLAT
 
     def spans(self, joiner: str = "+") -> list[Span]:
@@ -69,9 +72,7 @@ def binarize(tree: Tree) -> Tree:
             enclosing.append(following)
             following += 1
         starts[enclosing[-1]].append(word)
-    added = [
-        Span(f"@{node.label}", start, node.last)
-        for node, children in zip(nodes, starts, strict=True)
-        for start in children[1:-1]
-    ]
+    added = []
+    for node, children in zip(nodes, starts, strict=True):
+        added += [Span(f"@{node.label}", start, node.last) for start in children[1:-1]]
     return replace(tree, phrases=tuple(sorted([*tree.phrases, *added], key=lambda span: (span.first, -span.last))))

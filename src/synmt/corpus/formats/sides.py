@@ -3,17 +3,15 @@
 import html
 import re
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
 from synmt.corpus.formats import Reading
 from synmt.corpus.languages import is_known, language_of_file
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
 from synmt.errors import SynmtError
-
-# The text, after its document and id where the format has them.
-Segment = tuple[str, str]
 
 _SGML_START = re.compile(r"<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
 _SGML_TAG = re.compile(r"<(/?seg|doc)(\s[^<>]*)?>", re.IGNORECASE)
@@ -24,20 +22,26 @@ _TALK_DETAILS = re.compile(r"</?(url|keywords|talkid|speaker|translator|reviewer
 _TALK_TEXT = re.compile(r"</?(title|description|transcript)>")
 
 
+class Segment(NamedTuple):
+    label: str  # its id and document, where the format has them
+    text: str
+
+
 def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[str, str]]:
+    """Pairs the two files' segments in order, and refuses files whose ids or lengths differ."""
     _check_order(source, target, reading)
     sources, targets = _segments(source, reading.encoding), _segments(target, reading.encoding)
     paired = 0
     for number, (left, right) in enumerate(zip_longest(sources, targets), 1):
         if left and right:
             paired = number
-            if left[0] and right[0] and left[0] != right[0]:
+            if left.label and right.label and left.label != right.label:
                 raise SynmtError(
-                    f"Segment {number:,} is {left[0]} in {source} and {right[0]} in {target}. "
+                    f"Segment {number:,} is {left.label} in {source} and {right.label} in {target}. "
                     "Both sides need the same segments in the same order."
                 )
-            yield left[1], right[1]
-        elif (left or right)[1]:  # blank lines that only trail one file shift nothing
+            yield left.text, right.text
+        elif (left or right).text:  # blank lines that only trail one file shift nothing
             longer = number + sum(1 for _ in chain(sources, targets))
             source_count, target_count = (longer, paired) if left else (paired, longer)
             raise SynmtError(
@@ -59,41 +63,45 @@ def _check_order(source: Path, target: Path, reading: Reading) -> None:
 
 
 def _segments(path: Path, encoding: str) -> Iterator[Segment]:
-    rest, blank, first = text_lines(path, encoding), 0, []
-    for line in rest:
-        if line:
-            first = [line]
+    """The file's name and its first line with text decide the format."""
+    rest = text_lines(path, encoding)
+    blanks, start = 0, ""
+    for start in rest:
+        if start:
             break
-        blank += 1
-    lines, name, start = chain(("" for _ in range(blank)), first, rest), inner_name(path), "".join(first)
+        blanks += 1
+    lines, name = chain(repeat("", blanks), [start] if start else [], rest), inner_name(path)
     if name.name.startswith("train.tags") or re.fullmatch("<url>.*</url>", start):
-        yield from (("", normalize(_TALK_TEXT.sub("", line))) for line in lines if not _TALK_DETAILS.match(line))
+        sentences = (line for line in lines if not _TALK_DETAILS.match(line))
+        yield from (Segment("", normalize(_TALK_TEXT.sub("", line))) for line in sentences)
     elif name.suffix in MARKUP_SUFFIXES or _SGML_START.match(start):
         yield from _sgml_segments(lines, path)
     else:
-        yield from (("", line) for line in lines)
+        yield from (Segment("", line) for line in lines)
 
 
 def _sgml_segments(lines: Iterator[str], path: Path) -> Iterator[Segment]:
     document = label = text = ""
-    opened, found = 0, False
+    opened, found = 0, False  # `opened` is the line of the <seg> that is not closed yet, or 0
     for number, line in enumerate(lines, 1):
         position = 0
         for tag in _SGML_TAG.finditer(line):
             kind, attributes = tag[1].lower(), tag[2] or ""
-            identifier = named[1] if (named := _ID.search(attributes)) else ""
+            named = _ID.search(attributes)
+            identifier = named[1] if named else ""
             if bool(opened) != (kind == "/seg"):
                 raise _unmatched(path, opened or number)
             if kind == "doc":
                 document = f" of document {identifier}" if identifier else ""
             elif kind == "/seg":
                 text += line[position : tag.start()]
-                yield label, normalize(_REFERENCE.sub(lambda reference: html.unescape(reference[0]), text))
+                yield Segment(label, normalize(_REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)))
                 opened = 0
             else:
-                label, text, position, found = identifier and f"id {identifier}{document}", "", tag.end(), True
+                label = f"id {identifier}{document}" if identifier else ""
+                text, position, found = "", tag.end(), True
                 if attributes.endswith("/"):
-                    yield label, ""
+                    yield Segment(label, "")
                 else:
                     opened = number
         if opened:

@@ -18,11 +18,70 @@ SAMPLE = 200
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "vertical bar"}
 
 _DECLARATION = re.compile(r'"?sep=([\t;,|])"?\s*', re.IGNORECASE)
+_ROWS_SEARCHED = 20
+_ROLES = (
+    {"source", "src", "original", "input"},
+    {"target", "tgt", "trg", "translation", "translated", "output", "reference", "ref"},
+)
+_FILLERS = {"text", "texts", "sentence", "sentences", "sent", "segment", "phrase", "words", "column", "col"}
+_REGION = re.compile(r"\s*\([^()]*\)$")
+# Tatoeba's lists end each row with its credit.
+_CREDIT = "CC-BY "
 
 
 class Row(NamedTuple):
+    """A row's cells, and the line of the file that it starts on."""
+
     line: int
     cells: list[str]
+
+
+def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
+    """The source and target cell of each row. The first rows decide the separator, header and columns."""
+    separator, rows = read_rows(path, reading.encoding, lambda sample: named_header(sample, reading) is not None)
+    sample = list(islice(rows, SAMPLE))
+    if not sample:
+        return
+    header = find_header(sample, reading, path)
+    titles, data = [], sample
+    if header:
+        # A header may take two rows, such as `source, target` above `en, de`.
+        titles = [row for row in sample[: sample.index(header)] if not names_sides(row, reading)]
+        data = list(dropwhile(lambda row: names_sides(row, reading), sample[sample.index(header) + 1 :]))
+    width = len(header.cells) if header else usual_width(data)
+    regular = [row for row in data if len(row.cells) == width]
+    source, target = choose_columns(header, regular, reading, path)
+
+    for line, cells in titles:
+        if header and not reading.header and len(cells) == width and cells[source] and cells[target]:
+            raise SynmtError(
+                f"{path}, line {line} may be a pair or a title, since line {header.line} looks like the header. "
+                "Set `data.header` to true to skip all above that line, or to false to read every line as a pair."
+            )
+
+    two_columns = max(source, target) < 2 and not any(any(row.cells[2:]) for row in sample if len(row.cells) == width)
+    names = (header.cells[source], header.cells[target]) if header else None
+    for line, cells in chain(data, rows):
+        # Where there are only two columns, separators after them shift nothing.
+        only_trailing = two_columns and len(cells) > 1 and all(cells[:2]) and not any(cells[2:])
+        if len(cells) != width and not only_trailing:
+            raise _misshapen(path, line, len(cells), width, separator)
+        pair = cells[source], cells[target]
+        if pair == names:  # files joined with `cat` repeat their header
+            continue
+        if pair[::-1] == names:
+            raise SynmtError(f"{path}, line {line} repeats the header in another order. Give each table its own file.")
+        yield pair
+
+
+def _misshapen(path: Path, line: int, found: int, width: int, separator: str) -> SynmtError:
+    name = SEPARATORS[separator]
+    columns = "columns" if found > 1 else "column"
+    cause = f"a {name} is missing, or a sentence runs over two lines" if found < width else f"it has a {name} too many"
+    advice = (
+        "Mend or remove the line" if separator == "\t" else f"Mend the line, and quote any cell that holds a {name}"
+    )
+    return SynmtError(f"{path}, line {line} has {found} {columns} where the table has {width}: {cause}. {advice}.")
 
 
 def read_rows(path: Path, encoding: str, has_header: Callable[[list[Row]], bool]) -> tuple[str, Iterator[Row]]:
@@ -52,7 +111,8 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
-        if any(cells := [normalize(cell) for cell in row.cells]):
+        cells = [normalize(cell) for cell in row.cells]
+        if any(cells):
             yield Row(row.line, cells)
 
 
@@ -107,8 +167,9 @@ def _is_quoted(lines: Iterable[str]) -> bool:
 
 def _separator(head: list[str], path: Path, has_header: Callable[[list[Row]], bool]) -> str:
     tables = {separator: _sample(head, separator) for separator in SEPARATORS}
-    if headed := [separator for separator, rows in tables.items() if usual_width(rows) > 1 and has_header(rows)]:
-        return headed[0]
+    for separator, rows in tables.items():
+        if usual_width(rows) > 1 and has_header(rows):
+            return separator
     filled = [line for line in head if line.strip()]
     tabbed = sum("\t" in line for line in filled)
     is_csv = inner_name(path).suffix == ".csv"
@@ -143,17 +204,6 @@ def _share_of_usual_width(rows: list[Row]) -> float:
     return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0
 
 
-_ROWS_SEARCHED = 20
-_ROLES = (
-    {"source", "src", "original", "input"},
-    {"target", "tgt", "trg", "translation", "translated", "output", "reference", "ref"},
-)
-_FILLERS = {"text", "texts", "sentence", "sentences", "sent", "segment", "phrase", "words", "column", "col"}
-_REGION = re.compile(r"\s*\([^()]*\)$")
-# Tatoeba's lists end each row with its credit.
-_CREDIT = "CC-BY "
-
-
 def named_header(rows: Sequence[Row], reading: Reading) -> Row | None:
     """The first row that has the names in `data.columns`, or names both languages, or says source and target."""
     names = {column.casefold() for column in reading.columns or () if isinstance(column, str)}
@@ -165,10 +215,12 @@ def named_header(rows: Sequence[Row], reading: Reading) -> Row | None:
 
 
 def names_sides(row: Row, reading: Reading) -> bool:
+    """Whether the row has a cell that names the source and one that names the target."""
     return all(_sides(row, reading))
 
 
 def find_header(rows: Sequence[Row], reading: Reading, path: Path) -> Row | None:
+    """The header among the first rows, if there is one. In doubt, the user is asked to set `data.header`."""
     names = [column for column in reading.columns or () if isinstance(column, str)]
     if reading.header is not False and (header := named_header(rows, reading)):
         return header
@@ -192,7 +244,8 @@ def choose_columns(header: Row | None, rows: Sequence[Row], reading: Reading, pa
     shown = header or rows[0]
     sources, targets = _sides(header, reading) if header else ([], [])
     if reading.columns:
-        source, target = (_position(column, shown, path) for column in reading.columns)
+        source = _position(reading.columns[0], shown, path)
+        target = _position(reading.columns[1], shown, path)
         if source == target:
             raise SynmtError(f"`data.columns` names column {source + 1} of {path} for both languages.")
         if source in targets and target in sources and _by_language(shown, reading) == (sources, targets):
@@ -231,7 +284,8 @@ def _sides(row: Row, reading: Reading) -> tuple[list[int], list[int]]:
 
 def _by_language(row: Row, reading: Reading) -> tuple[list[int], list[int]]:
     named = [_language(cell, reading.langs) for cell in row.cells]
-    sources, targets = ([n for n, found in enumerate(named) if found == lang] for lang in reading.langs)
+    sources = [n for n, found in enumerate(named) if found == reading.langs[0]]
+    targets = [n for n, found in enumerate(named) if found == reading.langs[1]]
     return sources, targets
 
 
@@ -266,15 +320,16 @@ def _looks_like_a_header(row: Row, reading: Reading) -> bool:
 
 
 def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
-    columns = [[row.cells[n] for row in rows] for n in range(width)]
+    """The columns that may hold sentences, rather than numbers or credits."""
+    numbered, with_text = [], []
+    for column in range(width):
+        cells = [row.cells[column] for row in rows]
+        numbered.append(len(rows) > 2 and all(map(str.isdigit, cells)))
+        if any(re.search(r"[^\W\d_]", cell) and not cell.startswith(_CREDIT) for cell in cells):
+            with_text.append(column)
     if width == 2:
-        numbered = [len(rows) > 2 and all(map(str.isdigit, cells)) for cells in columns]
-        return [] if numbered[0] != numbered[1] else [0, 1]
-    return [
-        n
-        for n, cells in enumerate(columns)
-        if any(re.search(r"[^\W\d_]", cell) and not cell.startswith(_CREDIT) for cell in cells)
-    ]
+        return [0, 1] if numbered[0] == numbered[1] else []
+    return with_text
 
 
 def _position(column: str | int, row: Row, path: Path) -> int:
@@ -283,58 +338,14 @@ def _position(column: str | int, row: Row, path: Path) -> int:
     else:
         found = [n for n, cell in enumerate(row.cells) if cell.casefold() == column.casefold()]
     if len(found) != 1:
+        how_many = f"{len(found)} columns" if found else "no column"
         raise SynmtError(
-            f"{path} has {len(found) or 'no'} column{'s' * bool(found)} {column}, which `data.columns` asks for. "
+            f"{path} has {how_many} {column}, which `data.columns` asks for. "
             f"Line {row.line} is {_shown(row)}. Give a number from 1 to {len(row.cells)}."
         )
     return found[0]
 
 
 def _shown(row: Row) -> str:
-    return ", ".join(f"{n}: {cell[:30] + '…' * (len(cell) > 30)!r}" for n, cell in enumerate(row.cells[:12], 1))
-
-
-def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
-    separator, rows = read_rows(path, reading.encoding, lambda sample: named_header(sample, reading) is not None)
-    if not (sample := list(islice(rows, SAMPLE))):
-        return
-    header = find_header(sample, reading, path)
-    titles, data = [], sample
-    if header:
-        # A header may take two rows, such as `source, target` above `en, de`.
-        titles = [row for row in sample[: sample.index(header)] if not names_sides(row, reading)]
-        data = list(dropwhile(lambda row: names_sides(row, reading), sample[sample.index(header) + 1 :]))
-    width = len(header.cells) if header else usual_width(data)
-    regular = [row for row in data if len(row.cells) == width]
-    source, target = choose_columns(header, regular, reading, path)
-
-    for line, cells in titles:
-        if header and not reading.header and len(cells) == width and cells[source] and cells[target]:
-            raise SynmtError(
-                f"{path}, line {line} may be a pair or a title, since line {header.line} looks like the header. "
-                "Set `data.header` to true to skip all above that line, or to false to read every line as a pair."
-            )
-
-    two_columns = max(source, target) < 2 and not any(any(row.cells[2:]) for row in sample if len(row.cells) == width)
-    names = (header.cells[source], header.cells[target]) if header else None
-    for line, cells in chain(data, rows):
-        # Where there are only two columns, separators after them shift nothing.
-        if len(cells) != width and not (two_columns and len(cells) > 1 and all(cells[:2]) and not any(cells[2:])):
-            raise _misshapen(path, line, len(cells), width, separator)
-        pair = cells[source], cells[target]
-        if pair == names:  # files joined with `cat` repeat their header
-            continue
-        if pair[::-1] == names:
-            raise SynmtError(f"{path}, line {line} repeats the header in another order. Give each table its own file.")
-        yield pair
-
-
-def _misshapen(path: Path, line: int, found: int, width: int, separator: str) -> SynmtError:
-    name = SEPARATORS[separator]
-    cause = f"a {name} is missing, or a sentence runs over two lines" if found < width else f"it has a {name} too many"
-    advice = (
-        "Mend or remove the line" if separator == "\t" else f"Mend the line, and quote any cell that holds a {name}"
-    )
-    return SynmtError(
-        f"{path}, line {line} has {found} column{'s' * (found > 1)} where the table has {width}: {cause}. {advice}."
-    )
+    shortened = [f"{cell[:30]}…" if len(cell) > 30 else cell for cell in row.cells[:12]]
+    return ", ".join(f"{number}: {cell!r}" for number, cell in enumerate(shortened, 1))

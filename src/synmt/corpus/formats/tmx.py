@@ -20,10 +20,11 @@ _BREAK = re.compile(r"<br\b|\\(line|par|tab)\b", re.IGNORECASE)
 
 
 def read_tmx(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
-    sides: dict[str, list[int]] = {}
+    """The source and target text of each unit that has either. A missing side is blank."""
+    sides: dict[str, list[int]] = {}  # for each language tag so far: 0 if it is the source's, 1 if the target's
     paired = False
     for line, unit in _Units(path).read(reading.encoding):
-        found: tuple[list[str], list[str]] = [], []
+        found: tuple[list[str], list[str]] = [], []  # this unit's tags for the source, and for the target
         for tag in unit:
             if tag not in sides:
                 sides[tag] = [side for side in (0, 1) if _is_side(tag, side, reading)]

@@ -7,55 +7,15 @@ from typing import NamedTuple
 from synmt.trees.tree import Range
 
 Link = tuple[int, int]  # a source word and a target word
+# For one sentence: `best`, each source span's top target spans, and `confident`, the pairs that pass the gate.
+Choices = Mapping[str, Sequence[Sequence[int]]]
 
 _NEIGHBOURS = ((-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 1))
 
 
-def parse_links(tokens: Iterable[str]) -> set[Link]:
-    """From `0-0 1-2`."""
-    return {(int(source), int(target)) for source, _, target in (token.partition("-") for token in tokens)}
-
-
-def symmetrize(forward: Set[Link], reverse: Set[Link]) -> set[Link]:
-    """Moses' grow-diag-final-and."""
-    links, offered = set(forward & reverse), sorted(forward ^ reverse)
-    sources, targets = {i for i, _ in links}, {j for _, j in links}
-
-    def add(i: int, j: int) -> None:
-        links.add((i, j))
-        sources.add(i)
-        targets.add(j)
-
-    size = None
-    while size != len(links):
-        size = len(links)
-        for i, j in offered:
-            if (i not in sources or j not in targets) and any((i + di, j + dj) in links for di, dj in _NEIGHBOURS):
-                add(i, j)
-    for i, j in offered:
-        if i not in sources and j not in targets:
-            add(i, j)
-    return links
-
-
-def consistent_pairs(links: Set[Link], source: Sequence[Range], target: Sequence[Range]) -> list[tuple[int, int]]:
-    """Two spans are a pair when the links that touch one are those that touch the other, and there is one."""
-    touching: dict[frozenset[Link], list[int]] = {}
-    for j, (first, last) in enumerate(target):
-        if own := frozenset(link for link in links if first <= link[1] <= last):
-            touching.setdefault(own, []).append(j)
-    return [
-        (i, j)
-        for i, (first, last) in enumerate(source)
-        for j in touching.get(frozenset(link for link in links if first <= link[0] <= last), [])
-    ]
-
-
-# For one sentence: `best`, each source span's top target spans, and `confident`, the pairs that pass the gate.
-Choices = Mapping[str, Sequence[Sequence[int]]]
-
-
 class Sentence(NamedTuple):
+    """A sentence pair's spans and lengths in words. `pairs` are the right answers, as indices of spans."""
+
     source: Sequence[Range]
     target: Sequence[Range]
     source_length: int
@@ -86,6 +46,7 @@ def agreement(sentences: Sequence[Sentence], choices: Sequence[Choices]) -> dict
 
 
 def by_chance(sentence: Sentence) -> Choices:
+    """The baseline of guessing: all target spans tie for every source span."""
     return {"best": [range(len(sentence.target))] * len(sentence.source), "confident": []}
 
 
@@ -95,11 +56,55 @@ def by_position(sentence: Sentence) -> Choices:
     def ends(span: Range, length: int) -> tuple[Fraction, Fraction]:
         return Fraction(span[0], length), Fraction(span[1] + 1, length)
 
-    targets, best = [ends(span, sentence.target_length) for span in sentence.target], []
-    for start, end in (ends(span, sentence.source_length) for span in sentence.source):
+    targets = [ends(span, sentence.target_length) for span in sentence.target]
+    best = []
+    for span in sentence.source:
+        start, end = ends(span, sentence.source_length)
         distances = [abs(start - other_start) + abs(end - other_end) for other_start, other_end in targets]
         best.append([j for j, distance in enumerate(distances) if distance == min(distances)])
     return {"best": best, "confident": []}
+
+
+def parse_links(tokens: Iterable[str]) -> set[Link]:
+    """Word links from the Pharaoh format: `0-0 1-2`."""
+    parts = (token.partition("-") for token in tokens)
+    return {(int(source), int(target)) for source, _, target in parts}
+
+
+def symmetrize(forward: Set[Link], reverse: Set[Link]) -> set[Link]:
+    """Moses' grow-diag-final-and."""
+    links, offered = set(forward & reverse), sorted(forward ^ reverse)
+    sources, targets = {i for i, _ in links}, {j for _, j in links}
+
+    def add(i: int, j: int) -> None:
+        links.add((i, j))
+        sources.add(i)
+        targets.add(j)
+
+    size = None
+    while size != len(links):
+        size = len(links)
+        for i, j in offered:
+            if (i not in sources or j not in targets) and any((i + di, j + dj) in links for di, dj in _NEIGHBOURS):
+                add(i, j)
+    for i, j in offered:
+        if i not in sources and j not in targets:
+            add(i, j)
+    return links
+
+
+def consistent_pairs(links: Set[Link], source: Sequence[Range], target: Sequence[Range]) -> list[tuple[int, int]]:
+    """Two spans are a pair when the links that touch one are those that touch the other, and there is one."""
+    touching: dict[frozenset[Link], list[int]] = {}
+    for j, (first, last) in enumerate(target):
+        inside = frozenset(link for link in links if first <= link[1] <= last)
+        if inside:
+            touching.setdefault(inside, []).append(j)
+    pairs = []
+    for i, (first, last) in enumerate(source):
+        inside = frozenset(link for link in links if first <= link[0] <= last)
+        pairs += [(i, j) for j in touching.get(inside, [])]
+    return pairs
 
 
 def _share(part: float, whole: int) -> float | None:

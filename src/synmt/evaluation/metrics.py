@@ -10,27 +10,17 @@ from sacrebleu import BLEU, CHRF
 
 from synmt.errors import SynmtError
 
+# The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
+Counts = NDArray[np.int64]
 
-def check_scorable(lang: str) -> None:
-    """sacreBLEU's tokenisers for Japanese and Korean are extras, which must not be found missing after training."""
-    try:
-        BLEU(trg_lang=lang)
-    except RuntimeError:
-        raise SynmtError(f"Scoring `{lang}` needs a tokeniser. Install it: pip install 'sacrebleu[{lang}]'") from None
-
-
-def check_parallel(hypotheses: Sequence[str], references: Sequence[str]) -> None:
-    if len(hypotheses) != len(references):
-        raise SynmtError(f"{len(hypotheses):,} translations cannot be scored on {len(references):,} references.")
-
-
-def bleu_metric(lang: str, lowercase: bool = False) -> BLEU:
-    return BLEU(trg_lang=lang, lowercase=lowercase)
+_SENTENCES_AT_ONCE = 1000
+_INNER_HYPHEN = re.compile(r"(\S)-(\S)")
 
 
 def corpus_scores(
     hypotheses: Sequence[str], references: Sequence[str], lang: str, lowercase: bool = False
 ) -> dict[str, Any]:
+    """`bleu` and `chrf` of detokenised lines, with `bleu_signature` and `chrf_signature`."""
     check_parallel(hypotheses, references)
     scores: dict[str, Any] = {}
     for name, metric in {"bleu": bleu_metric(lang, lowercase), "chrf": CHRF(lowercase=lowercase)}.items():
@@ -42,18 +32,11 @@ def corpus_scores(
 def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Sequence[str], lowercase: bool) -> float:
     """Unsmoothed BLEU of tokenised lines. `compound-split` also makes a token of each hyphen inside a word."""
     if convention == "compound-split":
-        hypotheses, references = (
-            [re.sub(r"(\S)-(\S)", r"\1 ##AT##-##AT## \2", line) for line in lines] for lines in (hypotheses, references)
-        )
+        hypotheses = [_INNER_HYPHEN.sub(r"\1 ##AT##-##AT## \2", line) for line in hypotheses]
+        references = [_INNER_HYPHEN.sub(r"\1 ##AT##-##AT## \2", line) for line in references]
     lowercase = lowercase or convention == "tokenized-lowercased"
     metric = BLEU(tokenize="none", smooth_method="none", lowercase=lowercase, force=True)
     return metric.corpus_score(hypotheses, [references]).score
-
-
-# The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
-Counts = NDArray[np.int64]
-
-_SENTENCES_AT_ONCE = 1000
 
 
 def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
@@ -76,3 +59,22 @@ def bleu(counts: ArrayLike) -> NDArray[np.float64]:
     log_precision = np.log(smoothed / np.maximum(totals, 1)).mean(-1)
     log_brevity = np.minimum(1 - reference_length / np.maximum(length, 1), 0)
     return np.where(matches.any(-1) & totals.all(-1), 100 * np.exp(log_brevity + log_precision), 0.0)
+
+
+def bleu_metric(lang: str, lowercase: bool = False) -> BLEU:
+    """sacreBLEU's default BLEU. The target language chooses its tokeniser."""
+    return BLEU(trg_lang=lang, lowercase=lowercase)
+
+
+def check_scorable(lang: str) -> None:
+    """sacreBLEU's tokenisers for Japanese and Korean are extras, which must not be found missing after training."""
+    try:
+        BLEU(trg_lang=lang)
+    except RuntimeError:
+        raise SynmtError(f"Scoring `{lang}` needs a tokeniser. Install it: pip install 'sacrebleu[{lang}]'") from None
+
+
+def check_parallel(hypotheses: Sequence[str], references: Sequence[str]) -> None:
+    """sacreBLEU's sentence statistics would silently stop at the shorter of the two."""
+    if len(hypotheses) != len(references):
+        raise SynmtError(f"{len(hypotheses):,} translations cannot be scored on {len(references):,} references.")

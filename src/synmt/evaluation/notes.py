@@ -28,7 +28,7 @@ def inherited_notes(parent_notes: Sequence[str]) -> list[str]:
 
 
 def second_loss_notes(first: float, last: float) -> list[str]:
-    """From a method's own loss on validation data, before the first update and after the last.
+    """From a method's auxiliary loss on validation data, before the first update and after the last.
     A loss that rose did act on the model, so that method was tried."""
     return [] if abs(last - first) > _LEAST_CHANGE * abs(first) else [SECOND_LOSS_STUCK]
 

@@ -12,6 +12,8 @@ from synmt.evaluation.verdicts import Comparison, compare_systems
 
 @dataclass(frozen=True)
 class ScoredOutput:
+    """One output's corpus scores, with sacreBLEU's signatures."""
+
     bleu: float
     chrf: float
     bleu_signature: str
@@ -34,17 +36,18 @@ def compare_outputs(
     chrf = CHRF()
     return [
         ScoredOutput(
-            bleu=float(bleu(own_counts.sum(0))),
+            bleu=float(bleu(output_counts.sum(0))),
             chrf=chrf._compute_score_from_stats(sentence_counts(chrf, output, references).sum(0).tolist()).score,
             bleu_signature=metric.get_signature().format(),
             chrf_signature=chrf.get_signature().format(),
             comparison=comparison,
         )
-        for output, own_counts, comparison in zip(outputs, counts, [None, *comparisons], strict=True)
+        for output, output_counts, comparison in zip(outputs, counts, [None, *comparisons], strict=True)
     ]
 
 
 def check_lines(output: Sequence[str], name: str, references: Sequence[str], references_name: str) -> None:
+    """Refuses an output with more or fewer lines than the references. The names are for the message."""
     if len(output) != len(references):
         raise SynmtError(
             f"{name} has {len(output):,} lines and {references_name} has {len(references):,}. "

@@ -23,6 +23,8 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class SignTest:
+    """How many of the system's sentences raise, lower or keep the baseline's BLEU, and the two-sided p."""
+
     rises: int
     falls: int
     ties: int
@@ -78,7 +80,8 @@ def seed_interval(baseline_scores: ArrayLike, system_scores: ArrayLike, family: 
         return None
     mean, deviation = float(differences.mean()), float(differences.std(ddof=1))
     error, freedom = deviation / math.sqrt(len(differences)), len(differences) - 1
-    critical, corrected = (float(special.stdtrit(freedom, 1 - LEVEL / 2 / tests)) for tests in (1, family))
+    critical = float(special.stdtrit(freedom, 1 - LEVEL / 2))
+    corrected = float(special.stdtrit(freedom, 1 - LEVEL / 2 / family))
     p = 2 * float(special.stdtr(freedom, -abs(mean) / error))
     noncentrality = float(special.nctdtrinc(freedom, 1 - POWER, corrected))
     return SeedInterval(deviation, mean - critical * error, mean + critical * error, p, noncentrality * error)

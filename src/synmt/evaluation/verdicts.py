@@ -1,7 +1,7 @@
 """Better, worse or not distinguishable: every test of a family of comparisons, corrected for their number."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -48,40 +48,54 @@ def compare_systems(pairs: Sequence[tuple[Counts, Counts]]) -> list[Comparison]:
     """One family on one test set. A pair is (control, system), each (seeds, sentences, 10) in one order of seeds."""
     if any(counts.ndim != 3 for pair in pairs for counts in pair):
         raise ValueError("Counts need the shape (seeds, sentences, 10), with one seed too.")
-    scores = [(bleu(control.sum(1)), bleu(system.sum(1))) for control, system in pairs]
     # A comparison with one seed has no t test, so it is not in that test's family.
-    several = [i for i, (control, _) in enumerate(scores) if len(control) > 1]
-    intervals = [seed_interval(*pair, len(several)) for pair in scores]
-    sign_tests = [tuple(map(sign_test, control, system)) for control, system in pairs]
-    sign_ps = [_sign_p_of_all_seeds(tests) for tests in sign_tests]
+    t_tests = sum(len(control) > 1 for control, _ in pairs)
     resamples = max(RESAMPLES, _RESAMPLES_PER_COMPARISON * len(pairs))
-    bootstrap_ps = [two_sided_bootstrap(*pair, resamples) for pair in pairs]
+    return _corrected([_compare(control, system, t_tests, resamples) for control, system in pairs])
 
-    sign_holm, bootstrap_holm = holm(sign_ps), holm(bootstrap_ps)
-    interval_ps = [own.p if (own := intervals[i]) else 1.0 for i in several]
-    interval_holm = dict(zip(several, holm(interval_ps), strict=True))
 
-    comparisons = []
-    for i, (control, system) in enumerate(scores):
-        difference = float((system - control).mean())
-        comparisons.append(
-            Comparison(
-                control_bleu=float(control.mean()),
-                system_bleu=float(system.mean()),
-                difference=difference,
-                seeds=len(system),
-                sign_tests=sign_tests[i],
-                sign_p=sign_ps[i],
-                sign_p_holm=sign_holm[i],
-                bootstrap_p=paired_bootstrap(*pairs[i]),
-                two_sided_bootstrap_p=bootstrap_ps[i],
-                bootstrap_p_holm=bootstrap_holm[i],
-                interval=intervals[i],
-                interval_p_holm=interval_holm[i] if intervals[i] else None,
-                verdict=_verdict(difference, max(interval_holm.get(i, 1.0), bootstrap_holm[i])),
+def _compare(control: Counts, system: Counts, t_tests: int, resamples: int) -> Comparison:
+    """One pair's tests. The fields that depend on the rest of the family claim nothing until `_corrected` sets them."""
+    control_scores, system_scores = bleu(control.sum(1)), bleu(system.sum(1))  # (seeds,)
+    interval = seed_interval(control_scores, system_scores, t_tests)
+    sign_tests = tuple(map(sign_test, control, system))
+    return Comparison(
+        control_bleu=float(control_scores.mean()),
+        system_bleu=float(system_scores.mean()),
+        difference=float((system_scores - control_scores).mean()),
+        seeds=len(system),
+        sign_tests=sign_tests,
+        sign_p=_sign_p_of_all_seeds(sign_tests),
+        sign_p_holm=1.0,
+        bootstrap_p=paired_bootstrap(control, system),
+        two_sided_bootstrap_p=two_sided_bootstrap(control, system, resamples),
+        bootstrap_p_holm=1.0,
+        interval=interval,
+        interval_p_holm=None,
+        verdict="not distinguishable",
+    )
+
+
+def _corrected(family: Sequence[Comparison]) -> list[Comparison]:
+    """Applies Holm's correction to each kind of test. A verdict needs both the t test and the bootstrap to pass."""
+    sign_ps = holm([comparison.sign_p for comparison in family])
+    bootstrap_ps = holm([comparison.two_sided_bootstrap_p for comparison in family])
+    intervals = [comparison.interval for comparison in family if comparison.seeds > 1]
+    interval_ps = iter(holm([interval.p if interval else 1.0 for interval in intervals]))
+
+    corrected = []
+    for comparison, sign_p, bootstrap_p in zip(family, sign_ps, bootstrap_ps, strict=True):
+        interval_p = next(interval_ps) if comparison.seeds > 1 else 1.0
+        corrected.append(
+            replace(
+                comparison,
+                sign_p_holm=sign_p,
+                bootstrap_p_holm=bootstrap_p,
+                interval_p_holm=interval_p if comparison.interval else None,
+                verdict=_verdict(comparison.difference, max(interval_p, bootstrap_p)),
             )
         )
-    return comparisons
+    return corrected
 
 
 def _sign_p_of_all_seeds(tests: Sequence[SignTest]) -> float:

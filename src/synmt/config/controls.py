@@ -12,6 +12,8 @@ from synmt.plugin.settings import PARSED
 
 @dataclass(frozen=True)
 class Controls:
+    """The systems that one system is compared with, by their role."""
+
     # What a paper would compare it with: its parent, or the plainer method that it extends.
     baseline: System | None
     # The same training without the method's idea.
@@ -24,27 +26,35 @@ class Controls:
 
 
 def find_controls(system: System, config: Config) -> Controls:
+    """The control is the system that the settings name, or else its ablation, or else a plainer method."""
     settings = system.method.settings
-    values, main = settings.model_dump(), config.unswept
-    siblings = [other for other in main if other is not system and other.parent is system.parent]
-    plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
-    plainer = [] if _is_baseline(system) else plainer
+    values = settings.model_dump()
+    siblings = [other for other in config.unswept if other is not system and other.parent is system.parent]
+    plainer = []  # the baselines whose method it extends
+    if not _is_baseline(system):
+        plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
     matching = [other for other in plainer if other.method.settings.model_dump().items() <= values.items()]
 
     def same_but(changes: Mapping[str, Any]) -> list[System]:
-        own = [other for other in siblings if other.method_name == system.method_name]
-        return [other for other in own if other.method.settings.model_dump() == {**values, **changes} != values]
+        wanted = {**values, **changes}
+        same_method = [other for other in siblings if other.method_name == system.method_name]
+        return [other for other in same_method if wanted != values and other.method.settings.model_dump() == wanted]
 
     ablation = system.method.without_syntax()
-    named = [other for other in main if other.name == system.control]
-    control = next(iter([*named, *same_but(ablation), *matching]), None)
-    twins = []
+    named = [other for other in config.unswept if other.name == system.control]
+    candidates = [*named, *same_but(ablation), *matching]
+    control = candidates[0] if candidates else None
+    baseline = system.parent or (matching[0] if matching else control)
+
+    on_control_trees = []
     if system.reads_trees and not control_trees(system, config):
-        sources = dict.fromkeys(other.trees for other in siblings if control_trees(other, config))
-        twins = [twin for source in sources for twin in same_but({"trees": source})]
-    is_plain = not named and (_is_baseline(system) or bool(ablation and ablation.items() <= values.items()))
+        for source in dict.fromkeys(other.trees for other in siblings if control_trees(other, config)):
+            on_control_trees += same_but({"trees": source})
+
+    is_ablated = bool(ablation) and ablation.items() <= values.items()
+    is_plain = not named and (_is_baseline(system) or is_ablated)
     lacks_control = not is_plain and control is None and bool(system.parent or plainer)
-    return Controls(system.parent or next(iter(matching), control), control, twins, is_plain, lacks_control)
+    return Controls(baseline, control, on_control_trees, is_plain, lacks_control)
 
 
 def control_trees(system: System, config: Config) -> str | None:

@@ -12,12 +12,14 @@ _NAME = re.compile(r"\w[\w-]*")
 
 
 def check_language(code: str) -> str:
+    """Accepts two or three lower-case letters."""
     if not re.fullmatch(r"[a-z]{2,3}", code):
         raise ValueError(f"{code!r} is not a language code such as `en` or `de`.")
     return code
 
 
 def check_encoding(name: str) -> str:
+    """Returns Python's name for the encoding, so that `UTF8` and `utf-8` are one setting."""
     try:
         "".encode(name)
     except LookupError:
@@ -26,6 +28,7 @@ def check_encoding(name: str) -> str:
 
 
 def check_name(name: str) -> str:
+    """Accepts names that are safe as part of a path."""
     if not _NAME.fullmatch(name):
         raise ValueError(f"{name!r} is not a usable name: use letters, digits, - and _.")
     return name
@@ -49,7 +52,7 @@ _RESERVED = (*MAIN_SETS, "example", "smultron")
 class Download(Section):
     #: The http or https address of a file.
     url: str
-    #: Its checksum, if known.
+    #: The file's SHA-256 checksum, if you know it. A download that differs is refused.
     sha256: str | None = None
 
     @field_validator("url")
@@ -68,31 +71,35 @@ class Download(Section):
 
 
 class Data(Section):
-    #: Source and target language, such as `[de, en]`.
+    """The corpus: where it is, how its files are read, and how it is cleaned and split."""
+
+    #: The source and the target language, such as `[de, en]`.
     langs: Annotated[list[Language], Field(min_length=2, max_length=2)]
-    #: `europarl-sample` and `multi30k` have de, en and fr; `toy` has de and en. Give this or `train`.
+    #: A corpus that synmt knows: `europarl-sample` and `multi30k` have de, en and fr; `toy` has de and en. Give this or
+    #: `train`.
     corpus: Literal["europarl-sample", "multi30k", "toy"] | None = None
-    #: A file, or a list of files or of parts.
+    #: Your training data: one file, a list of files, or a list of parts that each have their files.
     train: Files | None = None
-    #: The same. Without it, validation pairs are drawn from the training data.
+    #: Your validation data, in the same form as `train`. Without it, synmt samples pairs from the training data.
     valid: Files | None = None
     #: A name and the files of each test set: `{news: [news.de, news.en]}`.
     test: dict[str, Files] = Field(default_factory=dict)
-    #: The test sets whose sources are removed from the training data, ignoring case and spacing. Unset: all.
+    #: The test sets whose sources are removed from the training data, ignoring case and spacing. If unset, all are.
     keep_out: list[str] | None = None
     #: The number of pairs that a set's files must have, by set: `{test: 6750}`.
     sizes: dict[str, PositiveInt] = Field(default_factory=dict)
-    #: Of your own files.
+    #: The text encoding of your corpus files, such as `latin-1`.
     encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
-    #: A table's source and target column, by name or from 1. Unset: detected.
+    #: The source and the target column of a table, by name or by number from 1. If unset, they are detected.
     columns: Annotated[list[Any], Field(min_length=2, max_length=2)] | None = None
-    #: Whether a table's first row is one. Unset: detected.
+    #: Whether the first row of a table is a header. If unset, this is detected.
     header: bool | None = None
-    #: Pairs drawn from the training data for `valid`, and for `test`, where none is given.
+    #: How many pairs are sampled from the training data for `valid`, and for `test`, where you give no files.
     held_out: PositiveInt = 500
-    #: Takes every n-th clean training pair for `valid` instead.
+    #: If this is n, every n-th clean training pair goes to `valid`, in place of a sample.
     valid_every: Annotated[int, Field(ge=2)] | None = None
-    #: Longer training pairs are dropped, as are those with a blank side. Drawn sets come from the rest.
+    #: Training pairs with more words on a side are dropped, as are those with a blank side. Sampled sets come from
+    #: the pairs that remain.
     max_words: PositiveInt = 100
     #: Training pairs with one side this many times longer are dropped.
     max_ratio: Annotated[float, Field(ge=1)] = 9.0

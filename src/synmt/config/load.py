@@ -16,10 +16,13 @@ from synmt.plugin.registry import PLUGINS, add_plugins
 from synmt.section import validate
 
 PARAMS_FILE = "params.yaml"
+MAX_CHARACTERS = 200_000
 
 
 @dataclass(frozen=True)
 class Config:
+    """The validated `params.yaml`, with its systems and parsers resolved to plugins."""
+
     params: Params
     systems: list[System]  # those of the sweeps too
     sweeps: list[Sweep]
@@ -27,18 +30,23 @@ class Config:
 
     @property
     def unswept(self) -> list[System]:
+        """The systems that are written out under `systems`."""
         return [system for system in self.systems if not self.is_swept(system)]
 
     def is_swept(self, system: System) -> bool:
+        """Whether a sweep made this system."""
         return any(system.name in sweep.members for sweep in self.sweeps)
 
     def seeds(self, system: System) -> list[int]:
         """The first of `seeds`, so any two systems share the seeds of the one with fewer."""
-        limits = [stage.max_seeds for stage in system.lineage] + [self.params.sweep_seeds] * self.is_swept(system)
+        limits = [stage.max_seeds for stage in system.lineage]
+        if self.is_swept(system):
+            limits.append(self.params.sweep_seeds)
         return self.params.seeds[: min(filter(None, limits), default=None)]
 
 
 def load_config(path: Path) -> Config:
+    """Reads a `params.yaml`, after running the plugins in the `plugins/` folder beside it."""
     with prefixed(path):
         values = _read_yaml(path)
         add_plugins(path.parent / PLUGINS)
@@ -46,6 +54,7 @@ def load_config(path: Path) -> Config:
 
 
 def read_config(values: object) -> Config:
+    """Validates settings that are already parsed, and then each parser's and method's keys."""
     params = validate(Params, values)
     parsers = {}
     for lang, entry in params.parsing.parsers.items():
@@ -55,7 +64,8 @@ def read_config(values: object) -> Config:
                 f"parsing.parsers.{lang}.parser: `{entry['parser']}` reuses a real parser's trees. "
                 f"Name that parser here, and give a system `trees: {entry['parser']}`."
             )
-    return Config(params, *read_sweeps(params.sweeps, params.systems, params.defaults), parsers)
+    systems, sweeps = read_sweeps(params.sweeps, params.systems, params.defaults)
+    return Config(params, systems, sweeps, parsers)
 
 
 def _read_yaml(path: Path) -> object:
@@ -63,9 +73,6 @@ def _read_yaml(path: Path) -> object:
         return load_yaml(path.read_bytes())
     except FileNotFoundError:
         raise SynmtError("no such file. `synmt init DIR` makes an experiment folder.") from None
-
-
-MAX_CHARACTERS = 200_000
 
 
 def load_yaml(text: bytes | str) -> Any:

@@ -13,12 +13,15 @@ from synmt.section import validate
 
 @dataclass(frozen=True)
 class ParserChoice:
+    """A parser plugin, set up for one language, under the name that the settings call it by."""
+
     name: str
     parser: Parser[Any]
     where: str  # the path of its settings, for messages
 
     @classmethod
     def read(cls, entry: Mapping[str, Any], lang: str, where: str) -> "ParserChoice":
+        """From an entry such as `{parser: spacy, model: PATH}`."""
         if "parser" not in entry:
             raise SynmtError(f"{where}.parser: this key is required. Parsers: {', '.join(installed(PARSERS))}.")
         name = str(entry["parser"])
@@ -27,16 +30,19 @@ class ParserChoice:
         return cls(name, kind(settings, lang), where)
 
     def for_set(self, name: str) -> "ParserChoice":
+        """The choice for one data set. It is this very object unless the set has files of its own."""
         parser = self.parser.for_set(name)
         return self if parser is self.parser else replace(self, parser=parser)
 
     def tokenizer(self, files: Mapping[str, Path], moses: Callable[[str], list[str]]) -> Callable[[str], list[str]]:
+        """The parser's tokeniser if it has one, with `moses` for the lines that it leaves."""
         if not self.parser.tokenizes():
             return moses
-        own = self.parser.load_tokenizer(files)
-        return lambda line: list(own(line) or moses(line)) if line else []
+        tokenize = self.parser.load_tokenizer(files)
+        return lambda line: list(tokenize(line) or moses(line)) if line else []
 
     def entry(self) -> dict[str, Any]:
+        """The inverse of `read`, with the defaults filled in."""
         return {"parser": self.name, **self.parser.settings.model_dump(mode="json")}
 
     def keyed_entry(self) -> Any:
@@ -52,6 +58,7 @@ class ParserChoice:
 
 
 def no_parser(lang: str) -> str:
+    """The message for a language that needs trees and has no parser."""
     return (
         f"parsing.parsers.{lang}: this run needs trees for `{lang}`, and names no parser for it. Choose one:\n"
         "  {parser: benepar}                  its published model, if the language has one\n"

@@ -12,27 +12,30 @@ Text = Annotated[str, Field(pattern=r"\S")]
 
 
 class Parsing(Section):
-    #: Parse jobs for each side of the training data. Changing it parses again and reruns what follows.
+    #: How many jobs parse each side of the training data. Changing it parses again and reruns what follows.
     shards: Annotated[int, Field(ge=1, le=1000)] = 2
     #: For each language, `parser` and that parser's keys. Only a side whose trees are read needs one.
     parsers: dict[Language, dict[str, Any]] = Field(default_factory=dict)
 
 
 class Subwords(Section):
-    #: Joint BPE merges.
+    """BPE, and the limits on length that apply after it."""
+
+    #: The number of BPE merges, which are learned on both languages together.
     merges: PositiveInt = 4000
     #: Training pairs with more subwords on either side are dropped.
     max_length: PositiveInt = 100
-    #: The same for the source's lexicalised parse. It applies to all systems, so all train on the same pairs.
+    #: Training pairs with more tokens in the source's lexicalised parse are dropped. It applies to all systems, so all
+    #: train on the same pairs.
     max_parse_length: PositiveInt | None = None
 
 
 class Decoding(Section):
-    #: Beam size.
+    #: The number of hypotheses that beam search keeps.
     beam: PositiveInt = 5
     #: A hypothesis' log-probability is divided by its length to this power.
     length_penalty: NonNegativeFloat = 1.0
-    #: Most subwords in a translation.
+    #: The most subwords that a translation may have.
     max_length: PositiveInt = 250
 
 
@@ -44,11 +47,11 @@ class Evaluation(Section):
 
 
 class Example(Section):
-    #: A sentence for the figure of span scores.
+    #: A source sentence for the figure of span scores.
     source: Text
-    #: Its translation.
+    #: The translation of that sentence.
     target: Text
-    #: Some of the source's words. Unset: the phrase nearest to half its length.
+    #: The source phrase to show, as its words. If unset, it is the phrase nearest to half the sentence's length.
     span: Text | None = None
 
 
@@ -57,9 +60,10 @@ class Analysis(Section):
     inputs: bool = True
     #: Whether span alignment is measured. It needs eflomal.
     alignment: bool = True
-    #: Also against SMULTRON, for de and en. Both parsers must be able to parse new text.
+    #: Whether span alignment is also measured against SMULTRON's gold alignments, for de and en. Both parsers must be
+    #: able to parse new text.
     smultron: bool = False
-    #: Unset: a validation pair.
+    #: The sentence pair for the figure of span scores. If unset, a validation pair is taken.
     example: Example | None = None
 
 
@@ -71,15 +75,15 @@ class Params(Section):
     downloads: dict[Name, Download] = Field(default_factory=dict)
     parsing: Parsing = Parsing()
     subwords: Subwords = Subwords()
-    #: Each system is trained once for each. A fine-tuned system starts from its parent of the same seed.
+    #: Each system is trained once for each seed. A fine-tuned system starts from its parent of the same seed.
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = Field(default=[1])
     #: For each group of methods, the keys that its systems share.
     defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)
     #: Each system's name, with `method` and that method's keys.
     systems: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
-    #: For a system, keys with a list of values each.
+    #: For a system, the keys to vary, each with a list of values. Every value makes one more system.
     sweeps: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = Field(default_factory=dict)
-    #: Sweeps take only the first so many of `seeds`. Unset: all.
+    #: How many of `seeds` the sweeps use, from the first. If unset, they use all.
     sweep_seeds: PositiveInt | None = None
     decoding: Decoding = Decoding()
     evaluation: Evaluation = Evaluation()

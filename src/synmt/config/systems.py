@@ -13,11 +13,14 @@ from synmt.section import validate
 
 Entries = Mapping[str, Mapping[str, Any]]
 
-_OWN_KEYS = ("method", "from", "control", "max_seeds")
+# An entry's keys that are not settings of its method.
+_SYSTEM_KEYS = ("method", "from", "control", "max_seeds")
 
 
 @dataclass(frozen=True, eq=False)
 class System:
+    """One entry of `systems`: a method with its settings, and the system that it fine-tunes, if any."""
+
     name: str
     method_name: str
     method: Method[Any]
@@ -37,10 +40,12 @@ class System:
 
     @property
     def tree_settings(self) -> WithTrees:
+        """Its settings about trees, or the defaults if its method has none."""
         return tree_settings(self.method.settings)
 
     @property
     def trees(self) -> str:
+        """Where its trees come from: `parsed`, or the name of a parser such as `shuffled`."""
         return self.tree_settings.trees
 
     @property
@@ -50,18 +55,46 @@ class System:
 
     @property
     def reads_trees(self) -> bool:
+        """Whether it needs trees at all, as spans or as a linearised parse."""
         return self.method.uses_spans or self.reads_parses
 
     def entry(self) -> dict[str, Any]:
+        """The method's name and all of its settings, as JSON values."""
         return {"method": self.method_name, **self.method.settings.model_dump(mode="json")}
 
 
-def method_from_entry(entry: Mapping[str, Any]) -> Method[Any]:
-    """The inverse of `System.entry`."""
-    return _method(entry, {}, "system")
+@dataclass(frozen=True)
+class Sweep:
+    """One key of one system, tried with several values."""
+
+    system: str
+    key: str
+    values: list[Any]
+    members: list[str]  # the name of each value's system
+
+
+def read_sweeps(
+    sweeps: Mapping[str, Mapping[str, Sequence[Any]]], entries: Entries, defaults: Entries
+) -> tuple[list[System], list[Sweep]]:
+    """The systems of `entries`, followed by those of the sweeps."""
+    read_systems(entries, defaults)  # first alone, so that a system's fault is not blamed on a sweep
+    everything, found = dict(entries), []
+    for system, keys in sweeps.items():
+        if system not in entries:
+            raise SynmtError(f"sweeps.{system}: no system has this name. {suggest(system, entries)}")
+        for key, values in keys.items():
+            members = {f"{system}@{key}={show(value)}": {**entries[system], key: value} for value in values}
+            with prefixed(f"sweeps.{system}.{key}"):
+                if len(members) < len(values) or not members.keys().isdisjoint(everything):
+                    raise SynmtError("a value is listed twice, or a system already has the name that it would get.")
+                read_systems({**entries, **members}, defaults)
+            everything |= members
+            found.append(Sweep(system, key, list(values), list(members)))
+    return read_systems(everything, defaults), found
 
 
 def read_systems(entries: Entries, defaults: Entries) -> list[System]:
+    """The systems in the order of `entries`, each linked to its parent."""
     _check_defaults(defaults)
     systems: dict[str, System] = {}
 
@@ -89,8 +122,19 @@ def read_systems(entries: Entries, defaults: Entries) -> list[System]:
     return [read(name, ()) for name in entries]
 
 
+def method_from_entry(entry: Mapping[str, Any]) -> Method[Any]:
+    """The inverse of `System.entry`."""
+    return _method(entry, {}, "system")
+
+
+def show(value: object) -> str:
+    """A setting's value as it is written in the name of a sweep's system."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def _max_seeds(entry: Mapping[str, Any], where: str) -> int | None:
-    if (most := entry.get("max_seeds")) is not None and (type(most) is not int or most < 1):
+    most = entry.get("max_seeds")
+    if most is not None and (type(most) is not int or most < 1):
         raise SynmtError(f"{where}.max_seeds: should be a number of seeds, 1 or more, found {most!r}.")
     return most
 
@@ -114,14 +158,14 @@ def _method(entry: Mapping[str, Any], defaults: Entries, where: str) -> Method[A
     if "method" not in entry:
         raise SynmtError(f"{where}.method: this key is required. Methods: {', '.join(installed(METHODS))}.")
     kind = find_method(str(entry["method"]), f"{where}.method")
-    keys = [*_OWN_KEYS, *kind.Settings.model_fields]
+    keys = [*_SYSTEM_KEYS, *kind.Settings.model_fields]
     for key in entry:
         if key not in keys:
             raise SynmtError(f"{where}.{key}: unknown key. {suggest(key, keys)}")
     values: dict[str, Any] = {}
     for group in _groups(kind.Settings):
         values |= defaults.get(group, {})
-    values |= {key: entry[key] for key in entry if key not in _OWN_KEYS}
+    values |= {key: entry[key] for key in entry if key not in _SYSTEM_KEYS}
     return kind(validate(kind.Settings, values, where))
 
 
@@ -136,35 +180,3 @@ def _check_system(system: System, where: str) -> None:
     sources = [PARSED, *installed(PARSERS)]
     if system.trees not in sources:
         raise SynmtError(f"{where}.trees: {system.trees!r} is not a valid value. {suggest(system.trees, sources)}")
-
-
-@dataclass(frozen=True)
-class Sweep:
-    system: str
-    key: str
-    values: list[Any]
-    members: list[str]  # the name of each value's system
-
-
-def show(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
-def read_sweeps(
-    sweeps: Mapping[str, Mapping[str, Sequence[Any]]], entries: Entries, defaults: Entries
-) -> tuple[list[System], list[Sweep]]:
-    """The systems of `entries`, followed by those of the sweeps."""
-    read_systems(entries, defaults)
-    everything, found = dict(entries), []
-    for system, keys in sweeps.items():
-        if system not in entries:
-            raise SynmtError(f"sweeps.{system}: no system has this name. {suggest(system, entries)}")
-        for key, values in keys.items():
-            members = {f"{system}@{key}={show(value)}": {**entries[system], key: value} for value in values}
-            with prefixed(f"sweeps.{system}.{key}"):
-                if len(members) < len(values) or not members.keys().isdisjoint(everything):
-                    raise SynmtError("a value is listed twice, or a system already has the name that it would get.")
-                read_systems({**entries, **members}, defaults)
-            everything |= members
-            found.append(Sweep(system, key, list(values), list(members)))
-    return read_systems(everything, defaults), found

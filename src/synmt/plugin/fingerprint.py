@@ -85,7 +85,7 @@ def _imports(module: str, path: Path) -> Iterator[str]:
         for node in _read_code(file.read_bytes()).imports:
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
-            elif node.level <= len(package.split(".")) * bool(package):  # or the import would fail
+            elif node.level <= (len(package.split(".")) if package else 0):  # or the import would fail
                 origin = resolve_name("." * node.level + (node.module or ""), package)
                 yield from (origin, *(f"{origin}.{alias.name}" for alias in node.names))
 

@@ -18,6 +18,8 @@ S = TypeVar("S", bound=Section)
 
 
 class Parser(ABC, Generic[S]):
+    """Gives trees for one language. Only `load` is required."""
+
     name: ClassVar[str]  # only for a plugin in an experiment's plugins/ folder; an entry point has its own
     Settings: ClassVar[type[Section]] = Section
     # Distributions whose version decides the trees.
@@ -41,7 +43,7 @@ class Parser(ABC, Generic[S]):
         return self
 
     def named_sets(self) -> list[str]:
-        """Those for which `for_set` differs, so that a misspelt one is refused."""
+        """The names of the sets for which `for_set` differs, so that a misspelt one is refused."""
         return []
 
     def files(self) -> dict[str, str]:
@@ -49,6 +51,7 @@ class Parser(ABC, Generic[S]):
         return {}
 
     def needs_build(self) -> bool:
+        """Whether `build` must run before `load`."""
         return False
 
     def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
@@ -64,6 +67,7 @@ class Parser(ABC, Generic[S]):
         return False
 
     def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
+        """Called only if `tokenizes` is true, with the same files as `load`."""
         raise NotImplementedError
 
 

@@ -47,6 +47,7 @@ def add_plugins(folder: Path) -> None:
 
 
 def plugin_folders() -> list[Path]:
+    """The folders that `add_plugins` has run in this process."""
     return list(_folders)
 
 
@@ -57,19 +58,15 @@ def _run(name: str, path: Path) -> ModuleType:
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        line = f", line {own[-1].lineno}" if own else ""
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        line = f", line {frames[-1].lineno}" if frames else ""
         raise SynmtError(f"{path}{line}: {type(error).__name__}: {error}") from error
     return module
 
 
 def _register(module: ModuleType, path: Path) -> None:
-    found = {
-        plugin
-        for plugin in vars(module).values()
-        if inspect.isclass(plugin) and plugin.__module__.startswith(LOCAL) and "name" in vars(plugin)
-        if issubclass(plugin, Method | Parser)
-    }
+    local = [value for value in vars(module).values() if inspect.isclass(value) and value.__module__.startswith(LOCAL)]
+    found = {plugin for plugin in local if "name" in vars(plugin) and issubclass(plugin, Method | Parser)}
     if not found:
         raise SynmtError(f"{path} has no subclass of Method or Parser with a `name`. Shared code goes in a package.")
     for plugin in found:
@@ -80,6 +77,7 @@ def _register(module: ModuleType, path: Path) -> None:
 
 
 def find(group: str, name: str, where: str) -> Any:
+    """The plugin's class. `where` is the setting that names it, for the message if there is none."""
     if name not in installed(group):
         raise SynmtError(f"{where}: {name!r} is not a valid value. {suggest(name, installed(group))}")
     return installed(group)[name]()

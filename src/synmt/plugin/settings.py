@@ -12,44 +12,47 @@ PARSED = "parsed"
 
 
 class Optimization(Section):
+    """What every method has, whether it trains from scratch or fine-tunes."""
+
     group: ClassVar[str | None] = None
 
-    #: Cross-entropy updates, at most.
+    #: The most cross-entropy updates that a training makes.
     updates: PositiveInt = 2000
-    #: Sentences times the longer side's subwords. Parses do not count, so all systems get the same batches.
+    #: The size of a batch, as its sentences times the longer side's subwords. Parses do not count, so all systems get
+    #: the same batches.
     batch_tokens: PositiveInt = 512
-    #: Counts training batches in sentences instead.
+    #: The size of a training batch in sentences. If set, it is used in place of `batch_tokens`.
     batch_sentences: PositiveInt | None = None
-    #: Batches in an update, on all devices together.
+    #: How many batches make one update, on all devices together.
     accumulate: PositiveInt = 1
     #: `bfloat16` is mixed precision. Weights, validation and SyntAligner's scores stay in float32.
     precision: Literal["float32", "bfloat16"] = "float32"
-    #: Adam's peak rate. Fine-tuning starts a new Adam.
+    #: Adam's peak learning rate. Fine-tuning starts a new Adam.
     learning_rate: PositiveFloat = 0.003
-    #: Updates until the peak.
+    #: The number of updates over which the learning rate rises to its peak.
     warmup: NonNegativeInt = 300
-    #: After the peak. `linear` reaches zero just after the last update.
+    #: How the learning rate falls after its peak. `linear` reaches zero just after the last update.
     decay: Literal["inverse_sqrt", "linear", "none"] = "inverse_sqrt"
     #: Adam's second decay rate. The first is 0.9.
     adam_beta2: Fraction = 0.98
-    #: Clips the gradient's norm. 0 does not.
+    #: The gradient's norm is clipped to this value. 0 turns clipping off.
     max_grad_norm: NonNegativeFloat = 0.0
-    #: In training. The validation loss has none.
+    #: The label smoothing of the training loss. The validation loss has none.
     label_smoothing: Fraction = 0.1
-    #: Updates between validations. Each saves a checkpoint.
+    #: The number of updates between validations. Each validation saves a checkpoint.
     validate_every: PositiveInt = 200
-    #: Checkpoints averaged: the best on validation, or in fine-tuning the last.
+    #: How many checkpoints are averaged into the model: the best on validation, or in fine-tuning the last.
     average: PositiveInt = 4
 
 
 class Training(Optimization):
     """A model that starts from random weights. It stops early, and averages its best checkpoints."""
 
-    #: Also of attention, in a Transformer. Fine-tuning keeps its parent's.
+    #: The dropout rate, which a Transformer also applies to attention. Fine-tuning keeps its parent's.
     dropout: Fraction = 0.1
-    #: Validations without a new best before stopping. `null` never stops early.
+    #: Training stops after this many validations without a new best. `null` never stops early.
     patience: PositiveInt | None = 5
-    #: What "best" means. `bleu` is of greedy search, on tokens.
+    #: The validation score that ranks checkpoints. `bleu` is computed on tokens, with greedy search.
     select_by: Literal["loss", "bleu"] = "loss"
 
 
@@ -66,6 +69,8 @@ class FineTuning(Optimization):
 
 
 class WithTrees(Section):
+    """Mixed into the settings of a method that reads trees."""
+
     #: `parsed` for each language's parser, or control trees: `shuffled`, `random`, `balanced`, `right`.
     trees: str = PARSED
     #: Factors each phrase to the right: `(X a b c)` becomes `(X a (@X b c))`.
@@ -75,5 +80,5 @@ class WithTrees(Section):
 
 
 def tree_settings(settings: Optimization) -> WithTrees:
-    """The defaults, for a method that reads no trees."""
+    """The part of the settings that is about trees, or the defaults for a method that reads none."""
     return WithTrees(**settings.model_dump(include=set(WithTrees.model_fields)))

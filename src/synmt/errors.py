@@ -19,6 +19,7 @@ def prefixed(where: object) -> Iterator[None]:
 
 
 def check_format(what: object, found: object, known: int) -> None:
+    """Refuses a stored file whose format number is not the one that this version writes."""
     if found != known:
         raise SynmtError(f"{what} has format {found}, from a later synmt. Upgrade synmt to open it.")
 

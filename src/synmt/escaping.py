@@ -21,9 +21,11 @@ _ESCAPED = re.compile("|".join(map(re.escape, _CHARACTERS)))
 
 @lru_cache(maxsize=1 << 14)
 def escape(word: str) -> str:
+    """`(` becomes `-LRB-` and `)` becomes `-RRB-`. Other markup becomes a reference such as `&#64;`."""
     return _MARKUP.sub(lambda match: _ESCAPES[match[0]], word)
 
 
 @lru_cache(maxsize=1 << 14)
 def unescape(word: str) -> str:
+    """The word as it was before `escape`."""
     return _ESCAPED.sub(lambda match: _CHARACTERS[match[0]], word)

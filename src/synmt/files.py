@@ -12,26 +12,31 @@ from typing import Any, TextIO
 
 
 def read_lines(path: Path) -> Iterator[str]:
+    """Streams UTF-8 lines without their ends. Only LF ends a line."""
     with path.open(encoding="utf-8", newline="\n") as file:
         for line in file:
             yield line.removesuffix("\n")
 
 
 def read_tokens(path: Path) -> Iterator[list[str]]:
+    """Streams each line split at white space."""
     return (line.split() for line in read_lines(path))
 
 
 def count_lines(path: Path) -> int:
+    """Counts LF bytes, as `wc -l` does."""
     with path.open("rb") as file:
         return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
 
 
 def create(path: Path) -> TextIO:
+    """Opens the file to write UTF-8 with LF line ends, making its folder if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("w", encoding="utf-8", newline="\n")
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """Ends each line with LF. The write is not atomic; see `replacing`."""
     with create(path) as file:
         file.writelines(f"{line}\n" for line in lines)
 
@@ -41,6 +46,7 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, value: object, indent: int | None = 2) -> None:
+    """Atomic: a reader finds the old file or the whole new one."""
     with replacing(path) as temporary:
         write_lines(temporary, [json.dumps(value, indent=indent, ensure_ascii=False)])
 
@@ -64,6 +70,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
+    """Deletes a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -80,6 +87,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def is_locked(path: Path) -> bool:
+    """Whether a process is inside `locked(path)` now. It does not wait."""
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -12,6 +12,7 @@ SECONDS_BETWEEN_LINES = 20
 
 
 def duration(seconds: float) -> str:
+    """A time for people to read, such as `3 min 20 s`."""
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
@@ -19,12 +20,15 @@ def duration(seconds: float) -> str:
 
 
 class Progress:
+    """Logs the count now and then, with the time left if `total` is known. A resumed job starts at `done`."""
+
     def __init__(self, total: int | None, unit: str, done: int = 0) -> None:
         self._total, self._unit = total, unit
         self._done = self._done_at_start = done
         self._started = self._reported = time.monotonic()
 
     def advance(self, amount: int = 1) -> None:
+        """Adds to the count, and logs it if the last line was long enough ago."""
         self._done += amount
         now = time.monotonic()
         if now - self._reported < SECONDS_BETWEEN_LINES or self._done == self._done_at_start:
@@ -38,6 +42,7 @@ class Progress:
 
 
 def track(items: Iterable[T], total: int | None, unit: str) -> Iterator[T]:
+    """Yields the items, and logs progress through them."""
     progress = Progress(total, unit)
     for item in items:
         yield item

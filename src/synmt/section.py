@@ -11,6 +11,8 @@ from synmt.errors import SynmtError, suggest
 
 
 class Section(BaseModel):
+    """Frozen settings that convert no types, and answer an unknown key with the nearest valid one."""
+
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, extra="forbid")
 
     @model_validator(mode="before")

@@ -15,22 +15,16 @@ from synmt.evaluation.outputs import ScoredOutput, check_lines, compare_outputs
 from synmt.report.sections import Table
 from synmt.report.tables import aligned, signed
 
+# A test set is scored in memory. WMT's have 3,000 lines and half a million characters.
+MAX_LINES, MAX_CHARACTERS = 200_000, 20_000_000
 _KANA_OR_HAN = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _HEADER = [
-    "system",
-    "BLEU",
-    "chrF",
-    "difference",
-    "rises/falls/ties",
-    "sign p",
-    "Holm",
-    "bootstrap p",
-    "2-sided",
-    "Holm",
-]
+    "system", "BLEU", "chrF", "difference", "rises/falls/ties", "sign p", "Holm", "bootstrap p", "2-sided", "Holm",
+]  # fmt: skip
 
 
 def print_comparison(reference: Path, baseline: Path, systems: Sequence[Path], lang: str | None, as_json: bool) -> None:
+    """Prints each file's scores, and each system's tests against the baseline, as a table or as JSON."""
     paths = [baseline, *systems]
     references = read_output(reference)
     outputs = [read_output(path) for path in paths]
@@ -41,6 +35,38 @@ def print_comparison(reference: Path, baseline: Path, systems: Sequence[Path], l
         warn(f"{reference} looks Chinese or Japanese. Without `--lang zh` or `--lang ja`, BLEU cannot split its words.")
     scored = compare_outputs(references, outputs, lang)
     print(json.dumps(list(map(_record, paths, scored)), indent=2) if as_json else _table(paths, scored))
+
+
+def read_output(path: Path) -> list[str]:
+    """The file's lines as sacreBLEU reads them. `text_lines` would normalise them, and move the scores."""
+    text = _text(path)
+    if not text:
+        raise SynmtError(f"{path} is empty. It needs one sentence a line.")
+    lines = [line.rstrip() for line in text.removesuffix("\n").split("\n")]
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise SynmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
+    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+        raise SynmtError(f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. It needs one sentence a line.")
+    if text.startswith("\ufeff"):
+        warn(f"{path} starts with a byte-order mark. As in sacreBLEU, it is scored as part of the first word.")
+    if count := sum(not unicodedata.is_normalized("NFC", line) for line in lines):
+        warn(
+            f"{path} is not in Unicode's composed form (NFC) on {count:,} of its lines. "
+            "As in sacreBLEU, a letter does not match its other form."
+        )
+    return lines
+
+
+def _text(path: Path) -> str:
+    text, lines = "", 0
+    for block in text_blocks(path, "utf-8", advice="Save it as UTF-8."):
+        text += block
+        lines += block.count("\n")
+        if lines > MAX_LINES or len(text) > MAX_CHARACTERS:
+            raise SynmtError(
+                f"{path} is over the limit for a test set: {MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters."
+            )
+    return text
 
 
 def _record(path: Path, scored: ScoredOutput) -> dict[str, Any]:
@@ -76,55 +102,16 @@ def _table(paths: Sequence[Path], scored: Sequence[ScoredOutput]) -> str:
 
 def _row(path: Path, scored: ScoredOutput) -> list[str]:
     cells = [str(path), f"{scored.bleu:.2f}", f"{scored.chrf:.2f}"]
-    if not (comparison := scored.comparison):
+    comparison = scored.comparison
+    if not comparison:
         return [*cells, "baseline"] + [""] * (len(_HEADER) - 4)
     signs = comparison.sign_tests[0]
-    ps = [
-        comparison.sign_p,
-        comparison.sign_p_holm,
-        comparison.bootstrap_p,
-        comparison.two_sided_bootstrap_p,
-        comparison.bootstrap_p_holm,
-    ]
+    ps = [comparison.sign_p, comparison.sign_p_holm]
+    ps += [comparison.bootstrap_p, comparison.two_sided_bootstrap_p, comparison.bootstrap_p_holm]
     cells += [signed(comparison.difference), f"{signs.rises}/{signs.falls}/{signs.ties}"]
     return cells + [f"{p:.4f}" if p >= 0.0001 else "<0.0001" for p in ps]
 
 
-# A test set is scored in memory. WMT's have 3,000 lines and half a million characters.
-MAX_LINES, MAX_CHARACTERS = 200_000, 20_000_000
-
-
-def read_output(path: Path) -> list[str]:
-    """Not `text_lines`, which normalises and would move the scores."""
-    text = _text(path)
-    if not text:
-        raise SynmtError(f"{path} is empty. It needs one sentence a line.")
-    lines = [line.rstrip() for line in text.removesuffix("\n").split("\n")]
-    if len(lines) == 1 and "\r" in lines[0]:
-        raise SynmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
-    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
-        raise SynmtError(f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. It needs one sentence a line.")
-    if text.startswith("\ufeff"):
-        warn(f"{path} starts with a byte-order mark. As in sacreBLEU, it is scored as part of the first word.")
-    if count := sum(not unicodedata.is_normalized("NFC", line) for line in lines):
-        warn(
-            f"{path} is not in Unicode's composed form (NFC) on {count:,} of its lines. "
-            "As in sacreBLEU, a letter does not match its other form."
-        )
-    return lines
-
-
-def _text(path: Path) -> str:
-    text, lines = "", 0
-    for block in text_blocks(path, "utf-8", advice="Save it as UTF-8."):
-        text += block
-        lines += block.count("\n")
-        if lines > MAX_LINES or len(text) > MAX_CHARACTERS:
-            raise SynmtError(
-                f"{path} is over the limit for a test set: {MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters."
-            )
-    return text
-
-
 def warn(message: str) -> None:
+    """On standard error, so that `--json` stays parsable."""
     print(f"Warning: {message}", file=sys.stderr)

@@ -23,6 +23,7 @@ quiet_dependencies()
 
 
 def print_parses(lang: str, parser: str, form: Any, model: str | None) -> None:
+    """Parses standard input, and prints one tree for each line."""
     flat = 0
     for tree in parse_lines(input_lines(), lang, parser, model, use_experiment=True):
         flat += tree.is_flat
@@ -31,18 +32,15 @@ def print_parses(lang: str, parser: str, form: Any, model: str | None) -> None:
 
 
 def print_translations(source: str, **options: Any) -> None:
+    """Translates standard input as it arrives. `source` and `options` are those of `api.load`."""
     translator = api.load(source, **options)
     for lines in input_chunks(LINES_AT_ONCE):
         print_lines(translator.translate(lines))
     _count_flat(translator.flat_trees)
 
 
-def _count_flat(flat: int) -> None:
-    if flat:
-        print(f"{flat:,} line(s) could not be parsed and have a flat tree.", file=sys.stderr)
-
-
 def print_alignment(system: str, seed: int | None, source: str, target: str, svg: Path | None) -> None:
+    """Prints how a system of the current experiment pairs the phrases of two sentences."""
     found = align(Trained(Path(), system, seed), source, target)
     print_lines(as_text(*found))
     if svg:
@@ -50,11 +48,13 @@ def print_alignment(system: str, seed: int | None, source: str, target: str, svg
 
 
 def export_system(system: str, seed: int | None, folder: Path) -> None:
+    """Exports a system of the experiment in the current folder."""
     export(Trained(Path(), system, seed), folder)
     print(f"Wrote {folder}. Its README.md is the model card.", file=sys.stderr)
 
 
 def run_finetune(config: Path, trees: tuple[Path, Path], method: str, settings: Sequence[str]) -> None:
+    """`settings` are the KEY=VALUE texts of `--set`. Progress goes to standard error."""
     values = dict(map(_setting, settings))
     quiet_dependencies()
     from synmt.finetune.run import finetune
@@ -64,6 +64,11 @@ def run_finetune(config: Path, trees: tuple[Path, Path], method: str, settings: 
             finetune(config, trees, method, values)
     except OSError as error:
         raise SynmtError(f"{error}. Once that is put right, the same command resumes the run.") from None
+
+
+def _count_flat(flat: int) -> None:
+    if flat:
+        print(f"{flat:,} line(s) could not be parsed and have a flat tree.", file=sys.stderr)
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -9,6 +9,7 @@ from synmt.corpus.pairs import read_pairs
 
 
 def reading_of(langs: Sequence[str], encoding: str, columns: Sequence[str] | None, header: bool | None) -> Reading:
+    """The command line's options as a `Reading`. A column that is all digits is a number, not a name."""
     chosen = [int(column) if column.isdecimal() else column for column in columns] if columns else None
     return Reading(langs, encoding, chosen, header)
 
@@ -16,6 +17,7 @@ def reading_of(langs: Sequence[str], encoding: str, columns: Sequence[str] | Non
 def print_pairs(
     files: Sequence[Path], langs: Sequence[str], encoding: str, columns: Sequence[str] | None, header: bool | None
 ) -> None:
+    """Prints the pairs that have both sides as TSV, and the counts on standard error."""
     blank = shown = 0
     for source, target in read_pairs(files, reading_of(langs, encoding, columns, header)):
         if source and target:

@@ -14,6 +14,7 @@ _PAUSE_SECONDS = 0.1
 
 
 def input_lines() -> Iterator[str]:
+    """Normalised lines, as they arrive."""
     # Not through sys.stdin, whose lock a thread must not hold when Python exits.
     return stream_lines(iter(lambda: os.read(0, 1 << 16), b""), "standard input")
 
@@ -51,5 +52,6 @@ def input_chunks(most: int) -> Iterator[list[str]]:
 
 
 def print_lines(lines: Iterable[str]) -> None:
+    """Flushes at the end, since the reader may be waiting for these lines."""
     sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
     sys.stdout.buffer.flush()

@@ -11,20 +11,21 @@ from synmt.files import write_lines
 from synmt.template import TEMPLATE
 
 _COPIED = ("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml")
-_OWN_FOLDERS = ["/work/", "/logs/", "/.snakemake/"]
+_SCRATCH = ["/work/", "/logs/", "/.snakemake/"]
 _WRITTEN = {
-    ".gitignore": [*_OWN_FOLDERS, "/artifacts", "__pycache__/"],
-    ".dvcignore": _OWN_FOLDERS,
+    ".gitignore": [*_SCRATCH, "/artifacts", "__pycache__/"],
+    ".dvcignore": _SCRATCH,
     ".dvc/.gitignore": ["/config.local", "/tmp", "/cache"],
     ".dvc/config": ["[core]", "    analytics = false", "    check_update = false"],
 }
 
 
 def presets() -> dict[str, Path]:
+    """The settings files that `synmt init` can start from, by name."""
     return {path.stem: path for path in sorted((TEMPLATE / "workflow" / "presets").glob("*.yaml"))}
 
 
-def create_experiment(folder: Path, preset: str | None = None, own: OwnData | None = None) -> bool:
+def create_experiment(folder: Path, preset: str | None = None, corpus: OwnData | None = None) -> bool:
     """Returns whether it made the first commit, for which git has to know the user's name."""
     if preset is not None and preset not in presets():
         raise SynmtError(f"There is no preset {preset!r}. {suggest(preset, presets())}")
@@ -35,8 +36,8 @@ def create_experiment(folder: Path, preset: str | None = None, own: OwnData | No
     names = [*_COPIED, PARAMS_FILE, *_WRITTEN]
     if taken := [name for name in (*names, ".git") if (folder / name).exists()]:
         raise SynmtError(f"{folder} already has {', '.join(taken)}. Name a new folder; nothing was changed.")
-    template = presets()[preset] if preset else TEMPLATE / ("workflow/own-data.yaml" if own else PARAMS_FILE)
-    params = params_for(own, template, folder, resize=not preset) if own else template.read_text(encoding="utf-8")
+    template = presets()[preset] if preset else TEMPLATE / ("workflow/own-data.yaml" if corpus else PARAMS_FILE)
+    params = params_for(corpus, template, folder, resize=not preset) if corpus else template.read_text(encoding="utf-8")
 
     for name in _COPIED:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +45,8 @@ def create_experiment(folder: Path, preset: str | None = None, own: OwnData | No
     for name, lines in (_WRITTEN | {PARAMS_FILE: [params.removesuffix("\n")]}).items():
         write_lines(folder / name, lines)
     for arguments in (["init"], ["add", "--", *names]):
-        if (result := _git(folder, *arguments)).returncode:
+        result = _git(folder, *arguments)
+        if result.returncode:
             raise SynmtError(f"`git {arguments[0]}` failed in {folder}: {result.stderr.strip()}")
     return _git(folder, "commit", "-m", "Start a synmt experiment").returncode == 0
 

@@ -29,6 +29,8 @@ _FEWEST_PAIRS = 20
 
 @dataclass(frozen=True)
 class OwnData:
+    """The user's corpus, as `synmt init` was given it."""
+
     files: Mapping[str, Sequence[Path]]  # for `train`, and for `valid` and `test` where they are given
     reading: Reading
 
@@ -57,12 +59,43 @@ _SIZES = (
 )
 
 
-def params_for(own: OwnData, template: Path, folder: Path, resize: bool) -> str:
+def params_for(corpus: OwnData, template: Path, folder: Path, resize: bool) -> str:
     """The template's text with its data and parsers replaced. Every file is read, so a fault shows now."""
     yaml = YAML()
     yaml.width = 1000
-    params, reading = yaml.load(template), own.reading
-    files = {name: _inline([_from(folder, path) for path in paths]) for name, paths in own.files.items()}
+    params, reading = yaml.load(template), corpus.reading
+    data = _data_section(corpus, folder)
+
+    counts = {name: _count(paths, reading) for name, paths in corpus.files.items()}
+    pairs, words = counts["train"]
+    if pairs < _FEWEST_PAIRS:
+        raise SynmtError(f"The training data has {pairs} pair(s) with words on both sides. It needs {_FEWEST_PAIRS}.")
+    log.warning("Read %s training pairs, with %s words a side.", f"{pairs:,}", f"{words:,}")
+    if not {"valid", "test"} <= corpus.files.keys():
+        data["held_out"] = min(pairs // 20, 2000)
+    params["data"] = CommentedMap(data)
+    params["data"].yaml_add_eol_comment(
+        "kept out of training; a test set that you add later retrains nothing", "keep_out", column=0
+    )
+    for key in ("parsing", "subwords", "systems"):
+        params.yaml_set_comment_before_after_key(key, before="\n")
+    params["parsing"]["shards"] = min(max(words // 2_000_000, 2), 128)
+    params["parsing"]["parsers"].clear()
+    for lang in reading.langs:
+        if entry := _parser(lang):
+            params["parsing"]["parsers"][lang] = entry
+    for key in ("downloads", "analysis"):  # a preset's are about its own corpus
+        params.pop(key, None)
+    if resize:
+        _resize(params, words)
+    text = io.StringIO()
+    yaml.dump(params, text)
+    return text.getvalue()
+
+
+def _data_section(corpus: OwnData, folder: Path) -> dict[str, Any]:
+    reading = corpus.reading
+    files = {name: _inline([_from(folder, path) for path in paths]) for name, paths in corpus.files.items()}
     data: dict[str, Any] = {"langs": _inline(reading.langs), "train": files["train"]}
     if "valid" in files:
         data["valid"] = files["valid"]
@@ -74,42 +107,23 @@ def params_for(own: OwnData, template: Path, folder: Path, resize: bool) -> str:
     }
     data |= {key: value for key, value in options.items() if value not in (None, "utf-8")}
     validate(Data, data, "data")
-
-    pairs, words = {name: _count(paths, reading) for name, paths in own.files.items()}["train"]
-    if pairs < _FEWEST_PAIRS:
-        raise SynmtError(f"The training data has {pairs} pair(s) with words on both sides. It needs {_FEWEST_PAIRS}.")
-    log.warning("Read %s training pairs, with %s words a side.", f"{pairs:,}", f"{words:,}")
-    if not {"valid", "test"} <= files.keys():
-        data["held_out"] = min(pairs // 20, 2000)
-    params["data"] = CommentedMap(data)
-    params["data"].yaml_add_eol_comment(
-        "kept out of training; a test set that you add later retrains nothing", "keep_out", column=0
-    )
-    for key in ("parsing", "subwords", "systems"):
-        params.yaml_set_comment_before_after_key(key, before="\n")
-    params["parsing"]["shards"] = min(max(words // 2_000_000, 2), 128)
-    params["parsing"]["parsers"].clear()
-    params["parsing"]["parsers"].update({lang: entry for lang in reading.langs if (entry := _parser(lang))})
-    for key in ("downloads", "analysis"):  # a preset's are about its own corpus
-        params.pop(key, None)
-    if resize:
-        _resize(params, words)
-    text = io.StringIO()
-    yaml.dump(params, text)
-    return text.getvalue()
+    return data
 
 
 def _count(paths: Sequence[Path], reading: Reading) -> tuple[int, int]:
+    """The pairs that have both sides, and the words of their longer sides."""
     pairs = words = 0
-    for sides in track(read_pairs(paths, reading), None, "pairs"):
-        pairs += all(sides)
-        words += all(sides) * (1 + max(side.count(" ") for side in sides))
+    for source, target in track(read_pairs(paths, reading), None, "pairs"):
+        if source and target:
+            pairs += 1
+            words += 1 + max(source.count(" "), target.count(" "))
     return pairs, words
 
 
 def _from(folder: Path, path: Path) -> str:
     """Links are not followed, since a file's name says how it is read."""
-    path, folder = (Path(os.path.abspath(own.expanduser())) for own in (path, folder))  # noqa: PTH100
+    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100
+    folder = Path(os.path.abspath(folder.expanduser()))  # noqa: PTH100
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
@@ -147,10 +161,7 @@ def _resize(params: Any, words: int) -> None:
     )
     defaults["finetune"].update({"updates": tuning, "warmup": tuning // 10, "validate_every": tuning // 5} | batch)
     defaults["finetune"]["learning_rate"] = round(size.learning_rate / 10, 6)
+    layers = size.layers
     log.warning(
-        "The Transformer has %d+%d layers of size %d, and %s updates.",
-        size.layers,
-        size.layers,
-        size.size,
-        f"{updates:,}",
+        "The Transformer has %d+%d layers of size %d, and %s updates.", layers, layers, size.size, f"{updates:,}"
     )

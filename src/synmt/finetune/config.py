@@ -45,6 +45,7 @@ _DECIDED_BY = {
 
 
 def check_options(options: Namespace) -> None:
+    """Refuses the options that synmt cannot honour, and warns of those that it ignores."""
     if not options.train_from:
         raise SynmtError("`train_from` is required: the checkpoint to fine-tune.")
     if refused := changed(options, _REFUSED):
@@ -86,7 +87,7 @@ def _corpus(where: str, entry: Any, options: Namespace) -> Corpus:
 
 
 def stock_settings(options: Namespace, schedule: Schedule) -> dict[str, Any]:
-    """`schedule` scales the learning rate, so our own warm-up and decay are off."""
+    """The YAML's options as our settings. `schedule` scales the learning rate, so our warm-up and decay are off."""
     updates = options.train_steps - schedule.step
     if updates < 1:
         raise SynmtError(
@@ -120,14 +121,15 @@ def _accumulation(options: Namespace, step: int) -> int:
     return [count for count, start in zip(options.accum_count, options.accum_steps, strict=True) if start < step][-1]
 
 
-def choose_method(name: str, stock: Mapping[str, Any], own: Mapping[str, Any]) -> Method[Any]:
+def choose_method(name: str, stock: Mapping[str, Any], overrides: Mapping[str, Any]) -> Method[Any]:
+    """The method, with the settings of the YAML, `stock`, and those of `--set`, `overrides`."""
     kind = find_method(name, "--method")
     if not issubclass(kind.Settings, FineTuning) or kind.architecture not in (None, "Transformer"):
         raise SynmtError(f"--method: `{name}` does not fine-tune a Transformer.")
-    for key in own:
+    for key in overrides:
         if key in _DECIDED_BY:
             raise SynmtError(f"--set {key}: this comes from {_DECIDED_BY[key]}.")
-    method = kind(validate(kind.Settings, {**stock, **own}, name))
+    method = kind(validate(kind.Settings, {**stock, **overrides}, name))
     if method.uses_span_pairs():
         raise SynmtError(f"With these settings `{name}` needs word alignments, which only an experiment makes.")
     return method

@@ -28,11 +28,15 @@ _MANY_UNKNOWN = 0.05
 
 @dataclass(frozen=True)
 class Corpus:
+    """A source and a target file, with the longest line that is kept of each."""
+
     paths: tuple[Path, Path]
     longest: tuple[float, float]  # in subwords
 
 
 class Line(NamedTuple):
+    """A line's subwords, and where it stands, for messages."""
+
     path: Path
     number: int
     pieces: list[str]
@@ -44,12 +48,12 @@ class SpanReader:
     def __init__(self, path: Path, settings: WithTrees) -> None:
         self._path, self._settings = path, settings
         self._trees = enumerate(read_treebank(path), 1)
-        self._draws = random.Random(0)  # the same sentences go unparsed on both sides
+        self._rng = random.Random(0)  # the same sentences go unparsed on both sides
         self.labels = {label: number for number, label in enumerate(SPECIALS)}
 
     def row(self, line: Line) -> list[int]:
         """Each span's first subword, last subword and label."""
-        unparsed = self._draws.random() < self._settings.unparsed
+        unparsed = self._rng.random() < self._settings.unparsed
         if not line.pieces:
             return []
         where = f"{line.path}, line {line.number}"
@@ -72,6 +76,7 @@ class SpanReader:
         return row
 
     def check_finished(self) -> None:
+        """Refuses trees that are left over after the last line."""
         if left := next(self._trees, None):
             raise SynmtError(f"{self._path} has more trees than there are training lines: tree {left[0]} has no line.")
 
@@ -109,11 +114,14 @@ def _report(name: str, corpora: Sequence[Corpus], counts: Counter[str]) -> None:
         raise SynmtError(f"{files}: no pair is left once blank and overlong ones are dropped.")
     log.info("%s: %s pairs; %s blank or too long", name, f"{counts['kept']:,}", f"{counts['dropped']:,}")
     for side in SIDES:
-        if (share := counts[f"unknown {side}"] / counts[side]) > _MANY_UNKNOWN:
+        share = counts[f"unknown {side}"] / counts[side]
+        if share > _MANY_UNKNOWN:
             log.warning(
                 "WARNING: %s: %.0f%% of the %s's tokens are not in the model's vocabulary. "
                 "Is it segmented as the model's own data was?",
-                *(name, 100 * share, side),
+                name,
+                100 * share,
+                side,
             )
 
 

@@ -41,21 +41,24 @@ def leaf_ranges(leaves: Sequence[str], pieces: Sequence[str]) -> list[tuple[int,
     unclaimed = 0  # a subword with no characters, such as a lone ▁, goes with what follows it
     for in_leaf, in_piece in zip(wanted, found, strict=True):
         for leaf in range(in_leaf.first, in_leaf.last + 1):
-            ranges[leaf] = (ranges[leaf][0] if leaf in ranges else min(in_piece.first, unclaimed), in_piece.last)
+            first = ranges[leaf][0] if leaf in ranges else min(in_piece.first, unclaimed)
+            ranges[leaf] = (first, in_piece.last)
         unclaimed = in_piece.last + 1
     for leaf in range(len(leaves)):  # an invisible leaf takes its neighbour's place
-        ranges.setdefault(leaf, (ranges[leaf - 1][1],) * 2 if leaf else (0, 0))
+        place = ranges[leaf - 1][1] if leaf else 0
+        ranges.setdefault(leaf, (place, place))
     return [ranges[leaf] for leaf in range(len(leaves))]
 
 
 def _characters(tokens: Sequence[str]) -> list[Character]:
+    """The tokens' text with all escapes undone, in a form that is the same for leaves and for subwords."""
     token_of = [number for number, token in enumerate(tokens) for _ in token]
-    return [
-        Character(char, token_of[match.start()], token_of[match.end() - 1])
-        for match in _SPELLINGS.finditer("".join(tokens))
-        for spelled in _respelled(match)
-        for char in _folded(spelled)
-    ]
+    characters = []
+    for match in _SPELLINGS.finditer("".join(tokens)):
+        first, last = token_of[match.start()], token_of[match.end() - 1]
+        for spelled in _respelled(match):
+            characters += [Character(char, first, last) for char in _folded(spelled)]
+    return characters
 
 
 def _respelled(match: re.Match[str]) -> str:

@@ -34,13 +34,13 @@ from synmt.subwords.arrays import Rows
 
 log = logging.getLogger(__name__)
 
-
 Corpora = Mapping[str, Sequence[Corpus]]
 
 _LABELS = "labels.json"
 
 
-def finetune(config: Path, trees: tuple[Path, Path], method_name: str, own: Mapping[str, Any]) -> None:
+def finetune(config: Path, trees: tuple[Path, Path], method_name: str, overrides: Mapping[str, Any]) -> None:
+    """Writes `SAVE_MODEL_step_N.pt`, resuming an interrupted run. `overrides` are the settings of `--set`."""
     with prefixed(config):
         options = read_options(config)
         check_options(options)
@@ -51,7 +51,7 @@ def finetune(config: Path, trees: tuple[Path, Path], method_name: str, own: Mapp
     model, schedule = _parent(options)
     with prefixed(config):
         stock = stock_settings(options, schedule)
-    method = choose_method(method_name, stock, own)
+    method = choose_method(method_name, stock, overrides)
     tree_files = dict(zip(SIDES, trees, strict=True)) if method.uses_spans else {}
     seed = max(options.seed, 0)
 
@@ -98,7 +98,9 @@ def _parent(options: Namespace) -> tuple[Model, Schedule]:
 
 
 def _log_settings(settings: Mapping[str, Any], schedule: Schedule) -> None:
-    unused = {"learning_rate", "warmup", "decay", "trees", *(["batch_tokens"] if settings["batch_sentences"] else [])}
+    unused = {"learning_rate", "warmup", "decay", "trees"}
+    if settings["batch_sentences"]:
+        unused.add("batch_tokens")
     shown = (f"{key} {value}" for key, value in settings.items() if key not in unused and value is not None)
     log.info("settings: %s", ", ".join(shown))
     log.info("%s", schedule.describe(settings["updates"]))
@@ -117,8 +119,7 @@ def _inputs(options: Namespace, corpora: Corpora, tree_files: Mapping[str, Path]
 
 
 def _prepare(folder: Path, corpora: Corpora, tree_files: Mapping[str, Path], model: Model, method: Method[Any]) -> None:
-    source, target = map(model.vocabulary, ("src", "tgt"))
-    vocabularies = dict(zip(SIDES, (source, target), strict=True))
+    vocabularies = {"source": model.vocabulary("src"), "target": model.vocabulary("tgt")}
     readers = {side: SpanReader(path, tree_settings(method.settings)) for side, path in tree_files.items()}
     write_arrays(folder / "valid", corpora["valid"], vocabularies, {})
     write_arrays(folder / "train", corpora["train"], vocabularies, readers)
@@ -126,12 +127,13 @@ def _prepare(folder: Path, corpora: Corpora, tree_files: Mapping[str, Path], mod
 
 
 def _examples(folder: Path, parsed: Sequence[str]) -> Examples:
-    source, target = (Rows.open(folder / side) for side in SIDES)
+    source, target = Rows.open(folder / "source"), Rows.open(folder / "target")
     spans = {f"{side}_spans": Rows.open(folder / f"{side}_spans") for side in parsed}
     return Examples(source, [source], target, spans)
 
 
 def refuse_existing(outputs: Sequence[Path]) -> None:
+    """Nothing is ever overwritten, not even a dangling link."""
     for path in outputs:
         if path.exists() or path.is_symlink():
             raise SynmtError(f"{path} exists already. Choose another `save_model`, or move that file.")
@@ -146,7 +148,8 @@ def workspace(outputs: Sequence[Path], recipe: Mapping[str, Any]) -> Iterator[Pa
         refuse_existing(outputs)
         if Checkpoints(folder).exist():
             before = read_json(record)
-            if changes := sorted(key for key in {*before, *recipe} if before.get(key) != recipe.get(key)):
+            changes = sorted(key for key in {*before, *recipe} if before.get(key) != recipe.get(key))
+            if changes:
                 raise SynmtError(
                     f"{folder} holds an interrupted run, and since then these have changed: {', '.join(changes)}. "
                     "Change them back to resume it, or delete that folder to start again."

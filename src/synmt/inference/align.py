@@ -19,16 +19,20 @@ from synmt.trees.tree import Tree
 
 
 class Aligned(NamedTuple):
+    """The trees of a sentence pair, and how their phrases pair up."""
+
     source: Tree
     target: Tree
     pairs: list[PhrasePair]  # each source span with its best target span
 
 
 def align(trained: Trained, source: str, target: str) -> Aligned:
+    """Parses both raw sentences as the experiment did, and scores their spans with the trained objective."""
     if not trained.run["spans"]:
         others = dict.fromkeys(run["system"] for run in trained.index["runs"] if run["spans"])
         raise SynmtError(f"{trained.run['system']} aligns no phrases. Systems that do: {', '.join(others) or 'none'}.")
-    words, trees, subwords, spans = Vocabulary.load(trained.file(VOCABULARY)), [], [], {}
+    words = Vocabulary.load(trained.file(VOCABULARY))
+    trees, subwords, spans = [], [], {}
     for side, text in zip(SIDES, (source, target), strict=True):
         line = _prepare(trained, side, text, words)
         if not line.tree or not line.tree.spans() or line.tree.is_flat:

@@ -23,6 +23,7 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
+        """Reads an exported folder, and checks every file against its checksum."""
         try:
             saved = read_json(folder / SETTINGS)
             version = saved["format"]
@@ -40,9 +41,11 @@ class Bundle:
         return cls(saved["settings"], {name: folder / name for name in saved["files"]})
 
     def parser_files(self) -> dict[str, Path]:
+        """The parser's files by role, as `Parser.load` takes them."""
         return {name.split("/")[1]: path for name, path in self.files.items() if name.startswith("parser/")}
 
     def save(self, folder: Path) -> None:
+        """Copies the files into the folder, and lists them with their checksums in `synmt.json`."""
         for name, path in self.files.items():
             copy_files(path, folder / name)
         checksums = {name: checksum(folder / name) for name in files_in(folder)}

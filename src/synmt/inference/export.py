@@ -18,6 +18,7 @@ from synmt.report.tables import markdown, markdown_text
 
 
 def export(trained: Trained, folder: Path) -> None:
+    """Fills a new or empty folder, whole or not at all. A plain Transformer also gets a CTranslate2 model."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SynmtError(f"{folder} exists and is not an empty folder. Name a new one; nothing was changed.")
     bundle = trained.bundle()
@@ -36,12 +37,14 @@ def _convert_to_ctranslate2(model: Path, folder: Path) -> bool:
     from synmt.opennmt.tensor_files import load_tensors
 
     options = load_tensors(model)["opt"]
-    if plain := options.encoder_type == options.decoder_type == "transformer":
+    plain = options.encoder_type == options.decoder_type == "transformer"
+    if plain:
         OpenNMTPyConverter(str(model)).convert(str(folder))
     return plain
 
 
 def model_card(trained: Trained, bundle: Bundle) -> list[str]:
+    """The lines of the folder's README.md: what the model is, its scores, its settings and its sources."""
     run, (source, target) = trained.run, bundle.settings["langs"]
     training, pairs = read_json(trained.file("training") / REPORT), read_json(trained.file("kept"))["kept"]
     about = (
@@ -60,14 +63,20 @@ def model_card(trained: Trained, bundle: Bundle) -> list[str]:
         _settings(trained),
         Table("sources", "What went in", ["data or model", "terms"], sources, "Their terms apply to this model.", 2),
     ]
-    return lines + [line for table in tables for line in ("", *markdown(table))]
+    for table in tables:
+        lines += ["", *markdown(table)]
+    return lines
 
 
 def _scores(trained: Trained, training_notes: list[str]) -> Table:
-    scores, *reports = (read_json(trained.file(name)) for name in ("score", "describe", "translate"))
-    rows = [[name, f"{own['bleu']:.2f}", f"{own['chrf']:.2f}"] for name, own in scores.items() if "." not in name]
-    flat = flat_tree_notes(reports[0], trained.run.get("trees", {}))
-    notes = [*training_notes, *flat, *(note for report in reports for row in rows for note in report[row[0]]["notes"])]
+    scores = read_json(trained.file("score"))
+    described, translated = read_json(trained.file("describe")), read_json(trained.file("translate"))
+    sets = [name for name in scores if "." not in name]
+    rows = [[name, f"{scores[name]['bleu']:.2f}", f"{scores[name]['chrf']:.2f}"] for name in sets]
+    notes = [*training_notes, *flat_tree_notes(described, trained.run.get("trees", {}))]
+    for report in (described, translated):
+        for name in sets:
+            notes += report[name]["notes"]
     caption = " ".join([*(f"Note: {note}." for note in notes), f"One seed. BLEU: {scores['valid']['bleu_signature']}"])
     return Table("scores", "Scores", ["set", "BLEU", "chrF"], rows, caption)
 
@@ -75,5 +84,7 @@ def _scores(trained: Trained, training_notes: list[str]) -> Table:
 def _settings(trained: Trained) -> Table:
     entries = {key: trained.index[key] for key in ("data", "subwords", "decoding")}
     entries |= {f"system {name}": entry for name, entry in trained.run["lineage"].items()}
-    rows = [[name, ", ".join(f"{k}: {json.dumps(value)}" for k, value in own.items())] for name, own in entries.items()]
+    rows = []
+    for name, entry in entries.items():
+        rows.append([name, ", ".join(f"{key}: {json.dumps(value)}" for key, value in entry.items())])
     return Table("settings", "Settings", ["", "values"], rows, text_columns=2)

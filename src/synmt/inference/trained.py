@@ -33,21 +33,25 @@ class Trained:
         if seed is not None and seed not in runs:
             raise SynmtError(f"The last finished run has no seed {seed}. Its seeds are {', '.join(map(str, runs))}.")
         self.run = runs[next(iter(runs)) if seed is None else seed]
-        self.network, self.system = (list(self.run["lineage"].values())[end] for end in (0, -1))
+        lineage = list(self.run["lineage"].values())
+        self.network, self.system = lineage[0], lineage[-1]  # the entries of its root and of itself
         add_plugins(experiment / PLUGINS)
 
     def file(self, name: str) -> Path:
+        """The checked path of a file that the index lists for this run or for the whole experiment."""
         return self.path((self.index["files"] | self.run["files"])[name])
 
     def path(self, place: Mapping[str, str], inner: str = "") -> Path:
-        """Checked against what the run read or wrote."""
+        """The path of an index entry, checked against what the run read or wrote."""
         if "file" in place:
             file = self._experiment / place["file"]
             if not file.exists() or checksum(file) != place["sha256"]:
                 raise SynmtError(f"{file} is missing or has changed since the run that used it.")
             return file / place["path"]
         folder, path = self._experiment / ARTIFACTS / place["folder"], place["path"] or inner
-        fault = damage(folder, path) or ((read_manifest(folder) or {})["id"] != place["id"] and "it is another run's")
+        fault = damage(folder, path)
+        if not fault and (read_manifest(folder) or {})["id"] != place["id"]:
+            fault = "it is another run's"
         if fault:
             raise SynmtError(
                 f"{folder} cannot be used: {fault}. `dvc checkout` or `snakemake --cores all` restores it."
@@ -55,9 +59,11 @@ class Trained:
         return folder / path
 
     def parser_files(self, trees: Mapping[str, Any]) -> dict[str, Path]:
+        """The checked files of one side's parser, by role."""
         return {role: self.path(place) for role, place in trees["files"].items()}
 
     def bundle(self) -> Bundle:
+        """What translating needs, with the files left where they are in the experiment."""
         casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
         files = {name: self.file(name) for name in (MODEL, CODES, VOCABULARY)}
         files |= {name: casing / name for name in casing_files(casing, "source")}

@@ -22,73 +22,17 @@ from synmt.subwords.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
-
 Engine = Callable[[Sequence[Prepared]], list[list[str]]]
-
-# On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
-_CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
-
-
-def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
-    from synmt.device import choose_device
-    from synmt.opennmt.batches import Examples
-    from synmt.opennmt.model import Model
-    from synmt.opennmt.search import search
-
-    method_from_entry(bundle.settings["network"]).register()
-    model = Model.load(bundle.files[MODEL])
-    model.network.to(choose_device(device))
-    streams = bundle.settings["streams"]
-    vocabularies = {stream: Vocabulary.load(bundle.files[f"{stream}.vocab"]) for stream in streams}
-
-    def tokens(line: Prepared, stream: str) -> list[str]:
-        return line.subwords if stream == "words" else parse_tokens(line.tree, line.pieces, stream)
-
-    def translate(lines: Sequence[Prepared]) -> list[list[str]]:
-        rows = [Rows.of([vocabularies[stream].encode(tokens(line, stream)) for line in lines]) for stream in streams]
-        return search(model, Examples(rows[0], rows, Rows.of([[]] * len(lines)), {}), decoding)
-
-    return translate
-
-
-def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
-    import ctranslate2
-
-    if CTRANSLATE2 not in bundle.files:
-        raise SynmtError("The engine ctranslate2 needs a folder that `synmt export` wrote for a plain Transformer.")
-    if device == "cuda" and not ctranslate2.get_cuda_device_count():
-        raise SynmtError("The device is `cuda`, but CTranslate2 finds no GPU.")
-    translator = ctranslate2.Translator(str(bundle.files[CTRANSLATE2]), device, compute_type="float32")
-
-    def translate(lines: Sequence[Prepared]) -> list[list[str]]:
-        results = iter(
-            translator.translate_batch(
-                [line.subwords for line in lines if line.pieces],
-                max_batch_size=_CTRANSLATE2_TOKENS[translator.device],
-                batch_type="tokens",
-                beam_size=decoding.beam,
-                length_penalty=decoding.length_penalty,
-                max_input_length=0,
-                max_decoding_length=decoding.max_length,
-                disable_unk=True,
-                suppress_sequences=[["<s>"], ["<blank>"]],
-            )
-        )
-        return [next(results).hypotheses[0] if line.pieces else [] for line in lines]
-
-    return translate
-
-
-ENGINES = {"opennmt": opennmt, "ctranslate2": ctranslate2}
-
 
 LINES_AT_ONCE = 4000
 # OpenNMT-py's table of positions ends at 5,000, and attention's memory grows with the square.
 _MAX_SUBWORDS = 4000
+# On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
+_CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
 
 
 class Translator:
-    """`synmt.api.load` makes one."""
+    """Translates raw text with one model. `synmt.api.load` makes one."""
 
     def __init__(self, bundle: Bundle, parse: bool, engine: str, device: str, beam: int | None) -> None:
         settings, files = bundle.settings, bundle.files
@@ -129,3 +73,58 @@ class Translator:
                 self.flat_trees += bool(line.tree and line.tree.is_flat)
             for pieces in self._engine(prepared):
                 yield self._detokenizer.detokenize(self._casing.restore(join_pieces(pieces)))
+
+
+def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
+    """The engine that gives the experiment's own translations. It runs any method's network."""
+    from synmt.device import choose_device
+    from synmt.opennmt.batches import Examples
+    from synmt.opennmt.model import Model
+    from synmt.opennmt.search import search
+
+    method_from_entry(bundle.settings["network"]).register()
+    model = Model.load(bundle.files[MODEL])
+    model.network.to(choose_device(device))
+    streams = bundle.settings["streams"]
+    vocabularies = {stream: Vocabulary.load(bundle.files[f"{stream}.vocab"]) for stream in streams}
+
+    def tokens(line: Prepared, stream: str) -> list[str]:
+        return line.subwords if stream == "words" else parse_tokens(line.tree, line.pieces, stream)
+
+    def translate(lines: Sequence[Prepared]) -> list[list[str]]:
+        rows = [Rows.of([vocabularies[stream].encode(tokens(line, stream)) for line in lines]) for stream in streams]
+        return search(model, Examples(rows[0], rows, Rows.of([[]] * len(lines)), {}), decoding)
+
+    return translate
+
+
+def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
+    """The faster engine, for an exported plain Transformer. Its beam search differs a little."""
+    import ctranslate2
+
+    if CTRANSLATE2 not in bundle.files:
+        raise SynmtError("The engine ctranslate2 needs a folder that `synmt export` wrote for a plain Transformer.")
+    if device == "cuda" and not ctranslate2.get_cuda_device_count():
+        raise SynmtError("The device is `cuda`, but CTranslate2 finds no GPU.")
+    translator = ctranslate2.Translator(str(bundle.files[CTRANSLATE2]), device, compute_type="float32")
+
+    def translate(lines: Sequence[Prepared]) -> list[list[str]]:
+        results = iter(
+            translator.translate_batch(
+                [line.subwords for line in lines if line.pieces],
+                max_batch_size=_CTRANSLATE2_TOKENS[translator.device],
+                batch_type="tokens",
+                beam_size=decoding.beam,
+                length_penalty=decoding.length_penalty,
+                max_input_length=0,
+                max_decoding_length=decoding.max_length,
+                disable_unk=True,
+                suppress_sequences=[["<s>"], ["<blank>"]],
+            )
+        )
+        return [next(results).hypotheses[0] if line.pieces else [] for line in lines]
+
+    return translate
+
+
+ENGINES = {"opennmt": opennmt, "ctranslate2": ctranslate2}

@@ -15,6 +15,8 @@ _CHARACTER, _ROW, _GAP = 8.5, 42, 16  # pixels
 
 
 class PhrasePair(NamedTuple):
+    """A source phrase with its best target phrase."""
+
     source: int  # a place in its tree's `spans()`
     target: int
     score: float
@@ -22,17 +24,19 @@ class PhrasePair(NamedTuple):
 
 
 def as_text(source: Tree, target: Tree, pairs: Sequence[PhrasePair]) -> list[str]:
+    """Both trees as indented outlines, and then a table of the pairs."""
     lines = []
-    for title, tree, marks in zip(("Source", "Target"), (source, target), _marks(pairs), strict=True):
+    source_marks, target_marks = _marks(pairs)
+    for title, tree, marks in (("Source", source, source_marks), ("Target", target, target_marks)):
         lines.append(title)
         for number, (span, parents) in enumerate(zip(tree.spans(), _ancestors(tree.spans()), strict=True)):
-            lines.append("  " * (1 + len(parents)) + _name(span, marks.get(number)) + f"  {_words(tree, span)}")
+            lines.append("  " * (1 + len(parents)) + _name(span.label, marks.get(number)) + f"  {_words(tree, span)}")
         lines.append("")
     rows = []
     for pair in pairs:
         left, right = source.spans()[pair.source], target.spans()[pair.target]
-        phrases = (f"{span.label}: {_words(tree, span)}" for tree, span in ((source, left), (target, right)))
-        rows.append([_name(Span("", 0, 0), _marks(pairs)[0].get(pair.source)).strip(), *phrases, f"{pair.score:.2f}"])
+        phrases = [f"{left.label}: {_words(source, left)}", f"{right.label}: {_words(target, right)}"]
+        rows.append([_name("", source_marks.get(pair.source)).strip(), *phrases, f"{pair.score:.2f}"])
     title = "Each source phrase's best target phrase. Numbered pairs pass the gate."
     return lines + aligned(Table("pairs", title, ["", "source", "target", "score"], rows, text_columns=3))
 
@@ -41,16 +45,13 @@ def as_svg(source: Tree, target: Tree, pairs: Sequence[PhrasePair]) -> str:
     """The source's tree above its words and the target's below, so that the two sentences meet."""
     svg = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "font-family": "sans-serif", "font-size": "14"})
     SubElement(svg, "rect", width="100%", height="100%", fill="white")
-    above, below = (1 + max(map(len, _ancestors(tree.spans()))) for tree in (source, target))
+    above, below = _levels(source), _levels(target)
     marks, middle = _marks(pairs), (above + 0.6) * _ROW
     width = max(_draw(svg, source, marks[0], middle, -1), _draw(svg, target, marks[1], middle + 0.8 * _ROW, 1), 560)
     bottom = middle + (below + 1.7) * _ROW
     _text(svg, width / 2, bottom, "Phrases with the same number are a pair whose score passes the gate.", fill="#555")
-    svg.attrib |= {
-        "width": f"{width:.0f}",
-        "height": f"{bottom + 20:.0f}",
-        "viewBox": f"0 0 {width:.0f} {bottom + 20:.0f}",
-    }
+    height = bottom + 20
+    svg.attrib |= {"width": f"{width:.0f}", "height": f"{height:.0f}", "viewBox": f"0 0 {width:.0f} {height:.0f}"}
     return tostring(svg, encoding="unicode")
 
 
@@ -63,8 +64,8 @@ def _marks(pairs: Sequence[PhrasePair]) -> tuple[dict[int, list[int]], dict[int,
     return sides
 
 
-def _name(span: Span, marks: list[int] | None) -> str:
-    return span.label + (f" [{','.join(map(str, marks))}]" if marks else "")
+def _name(label: str, marks: list[int] | None) -> str:
+    return label + (f" [{','.join(map(str, marks))}]" if marks else "")
 
 
 def _words(tree: Tree, span: Span) -> str:
@@ -72,18 +73,26 @@ def _words(tree: Tree, span: Span) -> str:
 
 
 def _ancestors(spans: Sequence[Span]) -> list[list[int]]:
-    return [[n for n, outer in enumerate(spans[:place]) if outer.last >= span.last] for place, span in enumerate(spans)]
+    """For each span, the places of the spans that hold it, outermost first."""
+    ancestors = []
+    for place, span in enumerate(spans):
+        ancestors.append([number for number, outer in enumerate(spans[:place]) if outer.last >= span.last])
+    return ancestors
+
+
+def _levels(tree: Tree) -> int:
+    return 1 + max(map(len, _ancestors(tree.spans())))
 
 
 def _draw(svg: Element, tree: Tree, marks: dict[int, list[int]], baseline: float, direction: int) -> float:
-    """Returns the width."""
+    """Draws the words on `baseline`, and the tree above them (`direction` -1) or below (1). Returns the width."""
     spans, ancestors = tree.spans(), _ancestors(tree.spans())
-    names = [_name(span, marks.get(number)) for number, span in enumerate(spans)]
+    names = [_name(span.label, marks.get(number)) for number, span in enumerate(spans)]
     widths = [_width(word) for word in tree.words]
     for span, name in zip(spans, names, strict=True):
         widths[span.first] += max(_width(name) - sum(widths[span.first : span.last + 1]), 0)
     edges = list(accumulate(widths, initial=_GAP / 2))
-    levels = 1 + max(map(len, ancestors))
+    levels = _levels(tree)
     places = [
         ((edges[span.first] + edges[span.last + 1]) / 2, baseline + direction * (levels - len(parents)) * _ROW)
         for span, parents in zip(spans, ancestors, strict=True)

@@ -21,6 +21,8 @@ _TIE = 1e-7
 
 @dataclass(frozen=True)
 class Aligner:
+    """A network with the auxiliary objective that scores its span pairs."""
+
     model: Model
     auxiliary: Auxiliary
 
@@ -39,13 +41,15 @@ class Aligner:
     def choices(self, examples: Examples, update: int) -> list[dict[str, list[list[int]]]]:
         """For each sentence: `best`, each source span's top target spans, and `confident`, pairs of the two."""
         count = min(len(examples.target), _SENTENCES)
-        sources, targets = (examples.spans[f"{side}_spans"].lengths()[:count] // 3 for side in ("source", "target"))
+        sources = examples.spans["source_spans"].lengths()[:count] // 3  # the number of spans in each sentence
+        targets = examples.spans["target_spans"].lengths()[:count] // 3
         found: list[dict[str, list[list[int]]]] = [{"best": [], "confident": []} for _ in range(count)]
         for rows in by_size(np.flatnonzero(sources * targets), examples.sizes(), 1024):
-            scores, confident = (part.cpu() for part in self.auxiliary.align(self._run(examples, rows), update))
+            scores, confident = self.auxiliary.align(self._run(examples, rows), update)
+            scores, confident = scores.cpu(), confident.cpu()
             for place, row in enumerate(rows):
-                own = scores[place, : sources[row], : targets[row]]
-                ties = own >= own.max(-1, keepdim=True).values - _TIE
+                unpadded = scores[place, : sources[row], : targets[row]]
+                ties = unpadded >= unpadded.max(-1, keepdim=True).values - _TIE
                 found[row] = {
                     "best": [tied.nonzero()[:, 0].tolist() for tied in ties],
                     "confident": confident[place].nonzero().tolist(),

@@ -29,6 +29,8 @@ _START, _END = np.array([START], np.int32), np.array([END], np.int32)
 
 @dataclass(frozen=True)
 class Examples:
+    """One set's token ids, with a row for each sentence pair. `streams` are what the encoders read."""
+
     words: Rows  # the source's subwords, whether or not an encoder reads them
     streams: Sequence[Rows]
     target: Rows
@@ -47,6 +49,7 @@ class Examples:
         return (self.words.lengths() > 0) & (self.target.lengths() > 0)
 
     def source_batch(self, indices: Indices, device: torch.device) -> Batch:
+        """`src` and `srclen` of these sentences, which is all that translating needs."""
         streams = [[stream[index] for index in indices] for stream in self.streams]
         width = max(len(row) for rows in streams for row in rows)
         source = np.stack([_pad(rows, PADDING, width) for rows in streams], axis=-1)
@@ -54,6 +57,7 @@ class Examples:
         return {"src": torch.from_numpy(source).to(device), "srclen": lengths.to(device)}
 
     def batch(self, indices: Indices, device: torch.device) -> Batch:
+        """The source batch, with `tgt` and the spans."""
         targets = [np.concatenate((_START, self.target[index], _END)) for index in indices]
         arrays = {"tgt": _pad(targets, PADDING)[..., None]}
         for name, spans in self.spans.items():
@@ -82,11 +86,13 @@ def cut(ascending_sizes: Indices, budget: int) -> list[slice]:
 
 
 def by_size(indices: Indices, sizes: Indices, budget: int) -> list[Indices]:
+    """Splits the indices into batches of sentences of like size, each within the budget of tokens."""
     ordered = indices[np.argsort(sizes[indices], kind="stable")]
     return [ordered[run] for run in cut(sizes[ordered], budget)]
 
 
 def validation_batches(examples: Examples, tokens: int, device: torch.device) -> list[Batch]:
+    """Every pair that has words on both sides, once, in a fixed order."""
     usable = np.flatnonzero(examples.whole_pairs())
     if not len(usable):
         raise SynmtError("The validation set has no pair with words on both sides.")
@@ -106,9 +112,11 @@ class TrainingBatches:
 
     @property
     def per_epoch(self) -> int:
+        """The number of batches in one pass over the data."""
         return len(self._runs)
 
     def starting_at(self, position: int) -> Iterator[Batch]:
+        """The batches that follow the first `position`, counted across epochs."""
         first_epoch, skipped = divmod(position, self.per_epoch)
         for epoch in count(first_epoch):
             rng = np.random.default_rng([*self._seed, epoch])

@@ -21,75 +21,6 @@ from synmt.subwords.vocabulary import Vocabulary
 FORMAT = 1
 
 _GENERATOR = "generator."
-
-
-@dataclass
-class Model:
-    network: Any  # onmt.models.NMTModel
-    options: Namespace
-    vocabs: dict[str, Any]
-    updates: int = 0
-
-    @classmethod
-    def create(cls, overrides: Mapping[str, Any], source: Vocabulary, target: Vocabulary) -> "Model":
-        options = ArgumentParser.defaults(opts.model_opts)
-        # With `scaled-dot`, attention is the same computation on every device.
-        vars(options).update({"self_attn_type": "scaled-dot", **_OUTSIDE_MODEL_OPTS, **overrides})
-        ArgumentParser.update_model_opts(options)
-        ArgumentParser.validate_model_opts(options)
-        vocabs = dict_to_vocabs({"src": source.tokens, "tgt": target.tokens, "data_task": "seq2seq"})
-        network = build_base_model(options, vocabs)
-        _initialize(network)
-        return cls(network, options, vocabs)
-
-    @classmethod
-    def load(cls, path: Path) -> "Model":
-        checkpoint = load_tensors(path)
-        check_format(path, checkpoint["synmt"]["format"], FORMAT)
-        options, vocabs = Namespace(**vars(checkpoint["opt"])), dict_to_vocabs(checkpoint["vocab"])
-        network = build_base_model(options, vocabs)
-        load_weights(network, checkpoint)
-        return cls(network, options, vocabs, checkpoint["synmt"]["updates"])
-
-    def save(self, path: Path) -> None:
-        save_tensors(self.checkpoint() | {"synmt": {"format": FORMAT, "updates": self.updates}}, path)
-
-    def checkpoint(self, **more_options: Any) -> dict[str, Any]:
-        # OpenNMT-py only asks that `opt` has attributes. Its usual Namespace is refused by `torch.load`
-        # since torch 2.6; an OrderedDict with attributes is not, so stock tools need no unsafe loading.
-        options: OrderedDict[str, Any] = OrderedDict()
-        vars(options).update(vars(self.options) | more_options)
-        weights = self.network.cpu().state_dict()
-        return {
-            "model": {name: value for name, value in weights.items() if not name.startswith(_GENERATOR)},
-            "generator": self.network.generator.state_dict(),
-            "vocab": vocabs_to_dict(self.vocabs),
-            "opt": options,
-        }
-
-    def vocabulary(self, side: str) -> Vocabulary:
-        return Vocabulary(self.vocabs[side].ids_to_tokens)
-
-    @property
-    def parameters(self) -> int:
-        return sum(weights.numel() for weights in self.network.parameters())
-
-    @property
-    def device(self) -> torch.device:
-        return next(self.network.parameters()).device
-
-
-def save_auxiliary(path: Path, auxiliary: nn.Module, initial: dict[str, Any], labels: dict[str, list[str]]) -> None:
-    save_tensors({"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": labels}, path)
-
-
-def load_weights(network: nn.Module, checkpoint: Mapping[str, Any]) -> None:
-    """OpenNMT-py's own method cuts a weight that is too large down to size, and says nothing."""
-    # Its earlier 3.x releases had the output layer inside a Sequential.
-    generator = {_GENERATOR + name.removeprefix("0."): value for name, value in checkpoint["generator"].items()}
-    nn.Module.load_state_dict(network, checkpoint["model"] | generator)
-
-
 # The model builder reads these, although OpenNMT-py lists them among its training options.
 _OUTSIDE_MODEL_OPTS = {
     "dropout": [0.0],
@@ -103,6 +34,82 @@ _OUTSIDE_MODEL_OPTS = {
     "parallel_mode": "data_parallel",
     "gpu_ranks": [],
 }
+
+
+@dataclass
+class Model:
+    """A network with the options and vocabularies that rebuild it, and the updates that it has had."""
+
+    network: Any  # onmt.models.NMTModel
+    options: Namespace
+    vocabs: dict[str, Any]
+    updates: int = 0
+
+    @classmethod
+    def create(cls, overrides: Mapping[str, Any], source: Vocabulary, target: Vocabulary) -> "Model":
+        """A network with random weights. `overrides` replace OpenNMT-py's default model options."""
+        options = ArgumentParser.defaults(opts.model_opts)
+        # With `scaled-dot`, attention is the same computation on every device.
+        vars(options).update({"self_attn_type": "scaled-dot", **_OUTSIDE_MODEL_OPTS, **overrides})
+        ArgumentParser.update_model_opts(options)
+        ArgumentParser.validate_model_opts(options)
+        vocabs = dict_to_vocabs({"src": source.tokens, "tgt": target.tokens, "data_task": "seq2seq"})
+        network = build_base_model(options, vocabs)
+        _initialize(network)
+        return cls(network, options, vocabs)
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        """Reads what `save` wrote, onto the CPU."""
+        checkpoint = load_tensors(path)
+        check_format(path, checkpoint["synmt"]["format"], FORMAT)
+        options, vocabs = Namespace(**vars(checkpoint["opt"])), dict_to_vocabs(checkpoint["vocab"])
+        network = build_base_model(options, vocabs)
+        load_weights(network, checkpoint)
+        return cls(network, options, vocabs, checkpoint["synmt"]["updates"])
+
+    def save(self, path: Path) -> None:
+        """Writes a stock checkpoint, with one more entry for synmt's format and the updates."""
+        save_tensors(self.checkpoint() | {"synmt": {"format": FORMAT, "updates": self.updates}}, path)
+
+    def checkpoint(self, **more_options: Any) -> dict[str, Any]:
+        """The dictionary that stock OpenNMT-py saves, less the optimiser. It moves the network to the CPU."""
+        # OpenNMT-py only asks that `opt` has attributes. Its usual Namespace is refused by `torch.load`
+        # since torch 2.6; an OrderedDict with attributes is not, so stock tools need no unsafe loading.
+        options: OrderedDict[str, Any] = OrderedDict()
+        vars(options).update(vars(self.options) | more_options)
+        weights = self.network.cpu().state_dict()
+        return {
+            "model": {name: value for name, value in weights.items() if not name.startswith(_GENERATOR)},
+            "generator": self.network.generator.state_dict(),
+            "vocab": vocabs_to_dict(self.vocabs),
+            "opt": options,
+        }
+
+    def vocabulary(self, side: str) -> Vocabulary:
+        """`side` is `src` or `tgt`."""
+        return Vocabulary(self.vocabs[side].ids_to_tokens)
+
+    @property
+    def parameters(self) -> int:
+        """The number of weights. Shared ones count once."""
+        return sum(weights.numel() for weights in self.network.parameters())
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+
+def save_auxiliary(path: Path, auxiliary: nn.Module, initial: dict[str, Any], labels: dict[str, list[str]]) -> None:
+    """Saves an objective's weights after training and before it, apart from the stock checkpoint."""
+    save_tensors({"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": labels}, path)
+
+
+def load_weights(network: nn.Module, checkpoint: Mapping[str, Any]) -> None:
+    """OpenNMT-py's own method cuts a weight that is too large down to size, and says nothing."""
+    # Its earlier 3.x releases had the output layer inside a Sequential.
+    generator = {_GENERATOR + name.removeprefix("0."): value for name, value in checkpoint["generator"].items()}
+    nn.Module.load_state_dict(network, checkpoint["model"] | generator)
 
 
 def _initialize(network: nn.Module) -> None:

@@ -61,5 +61,6 @@ def greedy_bleu(model: Model, examples: Examples) -> float:
     vocabulary = model.vocabulary("tgt")
     references = [vocabulary.decode(examples.target[row].tolist()) for row in range(len(examples.target))]
     hypotheses = search(model, examples, Decoding(beam=1, max_length=max(map(len, references)) + 10))
-    found, wanted = ([" ".join(join_pieces(pieces)) for pieces in side] for side in (hypotheses, references))
+    found = [" ".join(join_pieces(pieces)) for pieces in hypotheses]
+    wanted = [" ".join(join_pieces(pieces)) for pieces in references]
     return BLEU(tokenize="none", force=True).corpus_score(found, [wanted]).score

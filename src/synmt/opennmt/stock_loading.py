@@ -20,6 +20,7 @@ _NOT_A_CHECKPOINT = "not a whole checkpoint of OpenNMT-py 3."
 
 
 def load_stock(path: Path) -> dict[str, Any]:
+    """The checkpoint's dictionary. Messages leave out the path, which the caller puts in front."""
     if not path.is_file():
         raise SynmtError("no such file. Paths start from the current folder.")
     try:

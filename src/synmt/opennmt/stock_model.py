@@ -29,8 +29,8 @@ _ONE_DEVICE = {"self_attn_type": "scaled-dot", "parallel_mode": "data_parallel",
 
 def build_model(checkpoint: Mapping[str, Any], given: Namespace) -> Model:
     """As in `onmt_train`, the model's options are the checkpoint's unless the YAML, `given`, has `override_opts`."""
-    own = {} if given.override_opts else vars(ArgumentParser.ckpt_model_opts(checkpoint["opt"]))
-    options = Namespace(**vars(given) | own)
+    saved = {} if given.override_opts else vars(ArgumentParser.ckpt_model_opts(checkpoint["opt"]))
+    options = Namespace(**vars(given) | saved)
     vars(options).pop("_all_transform", None)  # a set, which older torch does not load safely; stock does without
     ArgumentParser.update_model_opts(options)
     _check_network(options)
@@ -69,14 +69,17 @@ def _check_network(options: Namespace) -> None:
 
 def _check_vocabularies(vocab: Mapping[str, Any]) -> None:
     for side in ("src", "tgt"):
-        if (first := tuple(vocab[side][: len(SPECIALS)])) != SPECIALS:
+        first = tuple(vocab[side][: len(SPECIALS)])
+        if first != SPECIALS:
             raise SynmtError(
                 f"its {side} vocabulary starts with {' '.join(first)}. Only OpenNMT-py's default is supported: "
                 f"{' '.join(SPECIALS)}."
             )
-    if (start := vocab.get("decoder_start_token", SPECIALS[START])) != SPECIALS[START]:
+    start = vocab.get("decoder_start_token", SPECIALS[START])
+    if start != SPECIALS[START]:
         raise SynmtError(f"its `decoder_start_token` is {start!r}. Only {SPECIALS[START]} is supported.")
 
 
 def save_stock(path: Path, model: Model, optimizer_options: Namespace, optimizer: Mapping[str, Any]) -> None:
+    """Writes the model with its optimiser's options and state, and nothing that is synmt's."""
     save_tensors(model.checkpoint(**vars(optimizer_options)) | {"optim": optimizer}, path)

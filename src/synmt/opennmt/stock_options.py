@@ -29,6 +29,7 @@ def _parser() -> Any:
 
 
 def read_options(path: Path) -> Namespace:
+    """The options that `onmt_train -config PATH` would have, with `data` parsed into a mapping."""
     if not path.is_file():
         raise SynmtError("no such file.")
     load_yaml(path.read_bytes())  # OpenNMT-py's own reader has no limit on aliases

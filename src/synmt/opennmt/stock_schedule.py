@@ -25,6 +25,8 @@ Moments = dict[int, dict[str, Tensor]]
 
 @dataclass(frozen=True)
 class Schedule:
+    """Where a stock training stopped, and how its learning rate goes on from there."""
+
     options: Namespace  # those of the optimiser
     step: int  # the updates so far
     moments: Moments  # Adam's, by the parameter's number
@@ -32,10 +34,11 @@ class Schedule:
     @classmethod
     def after(cls, checkpoint: Mapping[str, Any], given: Namespace, network: Any) -> "Schedule":
         """Follows `reset_optim` of the YAML, `given`."""
-        reset, own = given.reset_optim if "optim" in checkpoint else "all", vars(checkpoint["opt"])
+        saved = vars(checkpoint["opt"])
+        reset = given.reset_optim if "optim" in checkpoint else "all"
         state = {} if reset == "all" else checkpoint["optim"] or {}  # a released or averaged model has None
         inherits = reset in ("none", "states")
-        chosen = vars(given) | (own if inherits else {})
+        chosen = vars(given) | (saved if inherits else {})
         if chosen["optim"] not in ("adam", "fusedadam", "sparseadam"):
             raise SynmtError(
                 f"only Adam is supported, and {'this checkpoint' if inherits else 'the YAML'} has "
@@ -49,7 +52,7 @@ class Schedule:
         options = Namespace(**{name: chosen[name] for name in _OPTIONS})
         vars(options).update(optim="adam", normalization="tokens", hidden_size=network.generator.in_features)
         # Gradients that were normalised by sentences are of another scale than ours.
-        usable = reset != "states" and state and (own["optim"], own["normalization"]) == ("adam", "tokens")
+        usable = reset != "states" and state and (saved["optim"], saved["normalization"]) == ("adam", "tokens")
         return cls(options, state.get("training_step", 1) - 1, _moments(state["optimizer"], network) if usable else {})
 
     def scale(self, update: int) -> float:
@@ -58,10 +61,13 @@ class Schedule:
         return decay(self.step + update) if decay else 1.0
 
     def recipe(self) -> dict[str, Any]:
+        """What must be unchanged for an interrupted run to resume."""
         return {**vars(self.options), "reset_optim": [self.step, bool(self.moments)]}
 
     def describe(self, updates: int) -> str:
-        first, last = (self.options.learning_rate * self.scale(update) for update in (1, updates))
+        """One line for the log, about the next `updates` steps."""
+        rate = self.options.learning_rate
+        first, last = rate * self.scale(1), rate * self.scale(updates)
         return (
             f"steps {self.step + 1} to {self.step + updates}, at a learning rate from {first:.3g} to {last:.3g} "
             f"(decay_method {self.options.decay_method}); "

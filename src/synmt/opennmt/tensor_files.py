@@ -12,10 +12,11 @@ from synmt.files import replacing
 
 
 class UnsafeFileError(SynmtError):
-    pass
+    """The file holds objects whose loading could run code."""
 
 
 def save_tensors(value: object, path: Path) -> None:
+    """An atomic `torch.save`."""
     # Through a buffer, since torch's own writer reports a full disk as a corrupt archive.
     buffer = io.BytesIO()
     torch.save(value, buffer)
@@ -24,6 +25,7 @@ def save_tensors(value: object, path: Path) -> None:
 
 
 def load_tensors(path: Path) -> Any:
+    """Loads onto the CPU, and accepts only tensors and plain values."""
     try:
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:

@@ -27,6 +27,7 @@ bench: $(READY)
 
 docs: $(READY)
 	python scripts/reference.py > docs/reference.md
+	snakemake --forceall --rulegraph | tred | dot -Tsvg -Gsize=9,12 > docs/rules.svg
 
 test-slurm: $(READY)
 	scripts/test-slurm.sh

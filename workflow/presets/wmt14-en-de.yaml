@@ -1,5 +1,5 @@
 # SyntAligner's WMT14 English to German: 4.5M pairs.
-# It has never run at full size, nor against the real hosts. docs/papers.md in synmt's repository says which
+# It has never run at full size, nor against the real hosts. docs/clusters.md in synmt's repository says which
 # values are the paper's and which are ours; docs/reference.md explains every key.
 
 downloads:

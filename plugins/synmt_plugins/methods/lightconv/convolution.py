@@ -1,4 +1,4 @@
-"""Lightweight convolution (Wu et al. 2019). Names follow docs/baselines.md."""
+"""Lightweight convolution (Wu et al. 2019). Names follow docs/methods.md."""
 
 import torch
 from torch import Tensor, nn

@@ -1,4 +1,4 @@
-"""Multi-granularity self-attention (Hao et al. 2019). Names follow docs/baselines.md."""
+"""Multi-granularity self-attention (Hao et al. 2019). Names follow docs/methods.md."""
 
 import math
 

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from snakemake.dag import DAG
 from snakemake.io import ancient, apply_wildcards
+from snakemake.workflow import DAG
 
 from synmt.engine.artifacts import is_published, publish_one
 from synmt.engine.fork_server import start_server

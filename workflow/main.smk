@@ -1,7 +1,12 @@
-# The rules, in the order in which data passes through them. `src/synmt/plan.py` says which jobs each rule gets.
+# The rules, in the order in which data passes through them. src/synmt/plan.py says which jobs each rule gets.
 #
-# A job's files are in work/RULE/KEY/, and the last rule links them into artifacts/ under readable names. KEY is a hash
-# of all that decides the result. A rule's output is the mark that its job is finished, and its docstring names the files.
+# - A rule's code is the class in src/synmt/stages/ whose `rule` is its name. `experiment.run_job` runs that.
+# - A job writes into work/RULE/KEY/, where KEY is a hash of all that decides its result. The output that Snakemake sees
+#   is only a mark that the job is finished.
+# - The Snakefile's rule `results` links each finished folder into artifacts/, at the path that the docstrings give.
+# - The wildcard `{trees}` is the kind of trees: `parsed`, or control trees such as `shuffled`.
+# - `models=1` lets `--resources models=N` limit the jobs that hold a model. A higher priority starts sooner, so that
+#   preparation is done before long trainings take the cores.
 from synmt.experiment.workflow import Experiment
 
 experiment = Experiment(workflow)

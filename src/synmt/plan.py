@@ -1,7 +1,7 @@
 """Every job of an experiment, from top to bottom. Planning reads no result and imports no torch.
 
-The names in brackets are the rules of `workflow/rules/` that a line plans. Trees and arrays are planned on demand,
-so a run holds only those that its systems read.
+The names in brackets are the rules of `workflow/rules/` that a line plans. Trees, and the arrays of numbers
+that models read, are planned on demand, so a run holds only those that its systems need.
 """
 
 from dataclasses import replace
@@ -47,7 +47,8 @@ class Plan:
                 if seed in config.seeds(system):
                     self.runs.append(self._run(system, seed, scored))
 
-        # The data is measured [describe]. Each analysis reads the runs [analyze, examples], and [report] joins them.
+        # The data is measured [describe]. The analyses read the runs [analyze], as does a page of sentences [examples].
+        # The analyses are then joined [report].
         self.describe = report.plan_describe(self.arrays, scored, self.runs, params.data)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
         analyses = report.Analyses(config, self.runs, {name: sets[name] for name in scored}, self.describe, measured)
@@ -59,7 +60,7 @@ class Plan:
         params, arrays, is_swept = self.config.params, self.arrays, self.config.is_swept(system)
         model = self._train(system, seed)
         if is_swept:
-            for run in self.runs:  # the value that a system has anyway costs nothing
+            for run in self.runs:  # one value of a sweep may be a listed system, which is not run twice
                 if run.train.id == model.id and not self.config.is_swept(run.system):
                     return replace(run, system=system)
             scored = ["valid"]  # a sweep is for choosing, so it sees no test set

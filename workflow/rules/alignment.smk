@@ -4,7 +4,7 @@
 
 rule smultron:
     """Makes a set of SMULTRON's sentences, which is then parsed and split into subwords like a test set. Writes
-    tokenize/smultron/, with the gold links between phrases.
+    artifacts/tokenize/smultron/, with the gold links between phrases.
     """
     input:
         treebank=made_by("download"),
@@ -23,7 +23,7 @@ rule smultron:
 
 
 rule align_words:
-    """Aligns one set's words with eflomal. Writes links/SET/links.txt."""
+    """Aligns one set's words with eflomal. Writes artifacts/links/SET/links.txt."""
     input:
         subwords=made_by("apply_bpe"),  # joined into words again; a held-out set is aligned with the training set
     output:
@@ -41,7 +41,7 @@ rule align_words:
 
 
 rule pair_spans:
-    """Finds the pairs of spans that agree with the links. Writes span-pairs/TREES/SET/."""
+    """Finds the pairs of spans that agree with the links. Writes artifacts/span-pairs/TREES/SET/."""
     input:
         links=made_by("align_words", "smultron"),
         spans=made_by("project", "project_held_out"),
@@ -61,7 +61,9 @@ rule pair_spans:
 
 
 rule probe:
-    """Measures how well a model aligns spans before, during and after fine-tuning. Writes alignment/SYSTEM/seedN/."""
+    """Measures how well a model aligns spans before, during and after fine-tuning. Writes
+    artifacts/alignment/SYSTEM/seedN/.
+    """
     input:
         model_and_parent=made_by("finetune", "train"),
         span_pairs=made_by("pair_spans"),

@@ -2,7 +2,7 @@
 
 
 rule download:
-    """Fetches and verifies a corpus, treebank or model that the settings name. Writes download/NAME/."""
+    """Fetches and verifies a corpus, treebank or model that the settings name. Writes artifacts/download/NAME/."""
     output:
         file=touch("work/.done/download/{name}.{key}"),
     log:

@@ -2,7 +2,9 @@
 
 
 rule translate:
-    """Runs beam search, and undoes BPE, truecasing and tokenisation. Writes translations/SYSTEM/seedN/SET.out."""
+    """Runs beam search, and undoes BPE, truecasing and tokenisation. Writes
+    artifacts/translations/SYSTEM/seedN/SET.out.
+    """
     input:
         model=made_by("train", "finetune"),
         subwords=made_by("apply_bpe"),
@@ -24,7 +26,9 @@ rule translate:
 
 
 rule score:
-    """Computes BLEU and chrF, and each sentence's counts for the significance tests. Writes scores/SYSTEM/seedN/."""
+    """Computes BLEU and chrF, and each sentence's counts for the significance tests. Writes
+    artifacts/scores/SYSTEM/seedN/.
+    """
     input:
         translations=made_by("translate"),
         references=made_by("split", "tokenize"),

@@ -1,14 +1,13 @@
-# From words to trees. Parsers read whole words in their original case, before any BPE. `trees` is `parsed` for a
-# language's own parser, or the name of control trees, such as `shuffled`.
+# From words to trees. Parsers read whole words in their original case, before any BPE.
 
 
 rule build_parser:
     """Trains a parser on a treebank, or indexes trees that exist. A published parser needs no such job. Writes
-    parser/TREES/SIDE/model/.
+    artifacts/parser/TREES/SIDE/model/.
     """
     input:
         treebank=made_by("download"),  # and the pretrained encoder
-        real_trees=made_by("merge", "parse"),  # only for `shuffled`, which deals out the training set's trees
+        real_trees=made_by("merge", "parse"),  # only for `shuffled`, which reuses the training set's `parsed` trees
     output:
         parser=touch("work/.done/build_parser/{trees}.{side}.{key}"),
     log:
@@ -26,7 +25,7 @@ rule build_parser:
 
 rule parse:
     """Parses one shard of one side of a set. Only the training set has several shards, which run side by side. Writes
-    shards/TREES/SIDE/train/N/trees.txt, or for a lone shard trees/TREES/SIDE/SET/trees.txt.
+    artifacts/shards/TREES/SIDE/train/N/trees.txt, or for a lone shard artifacts/trees/TREES/SIDE/SET/trees.txt.
     """
     input:
         words=made_by("split", "tokenize", "smultron"),
@@ -47,7 +46,9 @@ rule parse:
 
 
 rule merge:
-    """Joins the shards, and checks each tree's leaves against its sentence. Writes trees/TREES/SIDE/train/trees.txt."""
+    """Joins the shards, and checks each tree's leaves against its sentence. Writes
+    artifacts/trees/TREES/SIDE/train/trees.txt.
+    """
     input:
         shards=made_by("parse"),
         words=made_by("split"),

@@ -2,7 +2,9 @@
 
 
 rule describe:
-    """Measures lengths, flat trees, overlap with the training set, and round-trip BLEU. Writes describe/report.json."""
+    """Measures lengths, flat trees, overlap with the training set, and round-trip BLEU. Writes
+    artifacts/describe/report.json.
+    """
     input:
         words=made_by("split", "tokenize"),
         subwords=made_by("apply_bpe"),
@@ -23,7 +25,9 @@ rule describe:
 
 
 rule analyze:
-    """Makes one section of the report, such as `verdicts`, `scores` or a sweep. Writes analyses/NAME/results/."""
+    """Makes one section of the report, such as `verdicts`, `scores` or a sweep. Writes
+    artifacts/analyses/NAME/results/.
+    """
     input:
         scores=made_by("score"),
         translations=made_by("translate"),
@@ -48,7 +52,7 @@ rule analyze:
 
 rule examples:
     """Shows the sentences on which systems differ most. It quotes the corpus, and so is no part of results/. Writes
-    examples/examples.html.
+    artifacts/examples/examples.html.
     """
     input:
         scores=made_by("score"),
@@ -73,7 +77,7 @@ rule examples:
 
 
 rule report:
-    """Joins the sections into report.html and tables.md. Writes report/results/."""
+    """Joins the sections into report.html and tables.md. Writes artifacts/report/results/."""
     input:
         sections=made_by("analyze"),
     output:

@@ -1,9 +1,10 @@
-# BPE follows parsing: it splits the very words that were parsed, and `project` then moves each tree from its words onto
-# their subwords. Systems that read no trees do not wait for a parser, unless `subwords.max_parse_length` is set.
+# BPE follows parsing in the data: parsers read whole words, BPE splits those very words, and `project` then moves each
+# tree onto their subwords. The jobs of the two can run side by side, and meet in `project`. So systems that read no trees
+# wait for no parser, unless `subwords.max_parse_length` is set.
 
 
 rule learn_bpe:
-    """Learns joint merges and the vocabulary from truecased words. Writes bpe/codes.txt and words.vocab."""
+    """Learns joint merges and the vocabulary from truecased words. Writes artifacts/bpe/codes.txt and words.vocab."""
     input:
         training_words=made_by("split"),
         casing=made_by("truecase"),
@@ -23,7 +24,7 @@ rule learn_bpe:
 
 rule apply_bpe:
     """Truecases one set and splits it into subwords. For the training set this is also the length filter, the same for
-    all systems. Writes subwords/SET/SIDE.txt and its ids.
+    all systems. Writes artifacts/subwords/SET/SIDE.txt and the same as numbers.
     """
     input:
         words=made_by("split", "tokenize", "smultron"),
@@ -46,7 +47,7 @@ rule apply_bpe:
 
 rule project:
     """Turns one side's training trees into spans over subwords, and the source's into linearised parses too. Writes
-    syntax/TREES/SIDE/train/ with the vocabularies of labels and brackets.
+    artifacts/syntax/TREES/SIDE/train/ with the vocabularies of labels and brackets.
     """
     input:
         trees=made_by("merge", "parse"),
@@ -68,7 +69,7 @@ rule project:
 
 
 rule project_held_out:
-    """The same for any other set, with the training set's vocabularies. Writes syntax/TREES/SIDE/SET/."""
+    """The same for any other set, with the training set's vocabularies. Writes artifacts/syntax/TREES/SIDE/SET/."""
     input:
         trees=made_by("parse"),
         words=made_by("split", "tokenize", "smultron"),

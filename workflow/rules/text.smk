@@ -2,10 +2,11 @@
 
 
 rule tokenize:
-    """Reads one set's files as normalised text and Moses tokens. Writes tokenize/SET/SIDE.txt and SIDE.words."""
+    """Reads one set's files as normalised text and Moses tokens. Writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
+    """
     input:
         corpus=made_by("download"),  # unless the files are your own
-        given_trees=made_by("build_parser"),  # only with `tokens: leaves`, where the words come from the trees
+        given_trees=made_by("build_parser"),  # only with `tokens: leaves`: an index of your trees gives the words
     output:
         words=touch("work/.done/tokenize/{set}.{key}"),
     log:
@@ -22,7 +23,7 @@ rule tokenize:
 
 rule split:
     """Cleans the training set, removes the sources of held-out sets from it, and samples any held-out set that you did
-    not give. Writes split/SET/. Later rules read these sets from here, and the others from `tokenize`.
+    not give. Writes artifacts/split/SET/. Later rules read these sets from here, and the others from `tokenize`.
     """
     input:
         words=made_by("tokenize"),
@@ -41,7 +42,8 @@ rule split:
 
 
 rule truecase:
-    """Learns how each word is usually written. Parsers never see truecased text. Writes truecase/SIDE.casing."""
+    """Learns how each word is usually written. Parsers never see truecased text. Writes artifacts/truecase/SIDE.casing.
+    """
     input:
         training_words=made_by("split"),
     output:

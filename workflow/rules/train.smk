@@ -3,7 +3,7 @@
 
 rule train:
     """Trains a model from random weights: a Transformer, LightConv, MG-SA or an RNN. Writes
-    models/SYSTEM/seedN/model.pt and curve.json.
+    artifacts/models/SYSTEM/seedN/model.pt and curve.json.
     """
     input:
         subwords=made_by("apply_bpe"),
@@ -27,13 +27,13 @@ rule train:
 
 rule finetune:
     """Trains the same seed's model of the system named in `from` further: with SyntAligner's loss, or as its control.
-    Writes models/SYSTEM/seedN/model.pt and curve.json, and SyntAligner's own weights as auxiliary.pt.
+    Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json, and SyntAligner's own weights as auxiliary.pt.
     """
     input:
         parent=made_by("train", "finetune"),
         subwords=made_by("apply_bpe"),
         vocabulary=made_by("learn_bpe"),
-        syntax=made_by("project", "project_held_out"),  # both sides' spans for SyntAligner, and any parses that the parent reads
+        syntax=made_by("project", "project_held_out"),  # both sides' spans, or the parses that the parent reads
         span_pairs=made_by("pair_spans"),  # only for `variant: guided`; see alignment.smk
     output:
         model=touch("work/.done/finetune/{system}.seed{seed}.{key}"),

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient, apply_wildcards
-from snakemake.workflow import DAG
 
 from synmt.engine.artifacts import is_published, publish_one
 from synmt.engine.fork_server import start_server
@@ -23,12 +22,14 @@ from synmt.engine.job import Job, with_ancestors
 from synmt.engine.run import Hardware, JobSpec
 from synmt.engine.store import ARTIFACTS, STORE
 from synmt.errors import SynmtError
+from synmt.files import write_lines
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
 ALLOCATOR = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(1 << 30))
 _ENVIRONMENT = ALLOCATOR | {"TOKENIZERS_PARALLELISM": "false"}
 ONE_CORE = _ENVIRONMENT | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _PYTHON = f"{shlex.quote(sys.executable)} -P -m"
+_NOW = STORE.aside("done", "now")  # written each time that Snakemake starts
 _LONGEST_LABEL = 50  # characters; a log's name must fit the file system
 
 
@@ -56,7 +57,7 @@ class Rules:
             f"{environment} {launcher}{runner} {STORE.root} {{rule}}/{{wildcards.key}} 2>&1 | tee {{log}} >&2"
         )
         # `--dag` would label a job with its key, and hide the system and seed that it shares with its inputs.
-        DAG.new_wildcards = lambda _, job: {pair for pair in job.wildcards.items() if pair[0] != "key"}
+        sys.modules["snakemake.dag"].DAG.new_wildcards = _labels
 
     def made_by(self, *rules: str) -> Any:
         """An input of a rule: those of a job's inputs that these rules make. A job may have none."""
@@ -96,6 +97,8 @@ class Rules:
 
     def mark_finished_jobs(self) -> None:
         """Makes the marks agree with the store, which DVC or the user may have changed."""
+        if self._by_key:
+            write_lines(_NOW, [str(time.time())])
         for key, job in self._by_key.items():
             mark = Path(self._mark(key))
             is_marked = mark.exists()  # asked first, since a run in progress may finish the job meanwhile
@@ -111,11 +114,10 @@ class Rules:
         return f"(?:{'|'.join(map(re.escape, self._by_name))})/.+"
 
     def maker_of_artifact(self, wildcards: Any) -> list[str]:
-        """The job that makes `artifacts/{path}`, and its ancestors. Its mark is made newer than a stale file."""
+        """The job that makes `artifacts/{path}`, and its ancestors. If that file is stale, also something newer."""
         job = self._job_at(wildcards.path)
-        if STORE.is_finished(job.id) and not is_published(job, STORE, ARTIFACTS):
-            Path(self._mark(job.key)).write_text(f"{time.time()}\n")
-        return self.marks(with_ancestors([job]))
+        is_current = STORE.is_finished(job.id) and is_published(job, STORE, ARTIFACTS)
+        return self.marks(with_ancestors([job])) + ([] if is_current else [str(_NOW)])
 
     def link_artifact(self, path: str) -> None:
         """Shows the one job that holds this path in `artifacts/`."""
@@ -162,6 +164,10 @@ class Rules:
             for parent in _awaited(self._by_key[job.wildcards.key]):
                 if not STORE.is_finished(parent.id) and self._mark(parent.key) not in named:
                     raise SynmtError(f'The rule {job.rule.name} needs an input `made_by("{parent.step.rule}")`.')
+
+
+def _labels(_dag: Any, job: Any) -> set[tuple[str, str]]:
+    return {(name, value) for name, value in job.wildcards.items() if name != "key"}
 
 
 def _awaited(job: Job) -> list[Job]:

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support import Experiment, bleu_rows, read_table, tiny_params
+from synmt.evaluation.notes import training_notes
 from synmt.files import write_lines
 
 SCHEDULE = {"updates": 60, "validate_every": 30, "learning_rate": 0.01}
@@ -31,6 +32,7 @@ def test_a_failed_training_is_noted_and_gives_no_method_a_verdict(params, tmp_pa
         "base": {"method": "transformer", **SCHEDULE},
         "wild": {"method": "transformer", "learning_rate": 60},
         "stuck": {"method": "transformer", "learning_rate": 1e-9},
+        "collapsed": {"method": "transformer", "learning_rate": 1, "updates": 200, "validate_every": 100},
         "wrecked": {"method": "continued", "from": "base", "learning_rate": 60},
         "mended": {"method": "continued", "from": "wild"},
         "method": {"method": "continued", "from": "base", "control": "wrecked"},
@@ -40,6 +42,7 @@ def test_a_failed_training_is_noted_and_gives_no_method_a_verdict(params, tmp_pa
         "base": "",
         "wild": "training diverged",
         "stuck": "training learned nothing",
+        "collapsed": "training learned nothing",
         "wrecked": "training diverged",
         "mended": "its parent's training failed",
         "method": "",
@@ -105,3 +108,20 @@ def test_names_stay_text_in_a_spreadsheet(params, tmp_path):
     assert (row["system"], row["against"], row["Δ BLEU"][0] in "+-") == ("'+syntax", "'=1+1", True)
     cells = [cell for path in tmp_path.glob("results/**/*.tsv") for row in read_table(path) for cell in row.values()]
     assert not [cell for cell in cells if cell.startswith(("=", "+s"))]
+
+
+@pytest.mark.parametrize(
+    ("valid", "train", "kept", "expected"),
+    [
+        ([8.4, 4.0, 3.0], [4.5, 3.2], 3.0, []),
+        ([8.4, 4.0, 5.5], [4.5, 2.0], 4.0, []),
+        ([8.4, 4.0, 5.9], [4.5, 6.3], 4.0, ["training diverged"]),
+        ([8.4, 5.9, 5.9], [6.4, 6.3], 5.9, ["training learned nothing"]),
+        ([8.4, 4.0, float("nan")], [4.5, 3.2], 4.0, ["training diverged"]),
+    ],
+    ids=["sound", "overfitted", "collapsed on the way", "word frequencies", "not a number"],
+)
+def test_a_collapse_is_told_from_overfitting(valid, train, kept, expected):
+    losses = enumerate(zip(valid, [None, *train], strict=True))
+    curve = [{"update": 500 * n, "valid_loss": on_valid, "train_loss": on_train} for n, (on_valid, on_train) in losses]
+    assert training_notes(curve, kept, unigram_loss=5.9) == expected

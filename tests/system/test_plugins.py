@@ -60,13 +60,14 @@ def test_a_faulty_plugin_is_named(folder, code, message):
     assert "Traceback" not in result.stderr
 
 
-@pytest.mark.parametrize("data_file", ["mine/conf/width.json", "width.json"])
+@pytest.mark.parametrize("data_file", ["mine/conf/width.json", "width.json", "mine/linked/width.json"])
 def test_a_plugins_data_file_is_in_its_key_and_an_editors_leavings_are_not(folder, data_file):
     def keys():
         commands = run(folder, "snakemake", "--dry-run", "--printshellcmds").stdout
         return set(re.findall(r"work finetune/([0-9a-f]{20})", commands))
 
     write_lines(folder / "plugins/mine/__init__.py", [CODE])
+    (folder / "plugins/mine/linked").symlink_to(folder / "profiles")
     write_lines(folder / "plugins" / data_file, ["1"])
     before = keys()
     write_lines(folder / "plugins/mine/.DS_Store", ["x"])

@@ -11,15 +11,25 @@ SECOND_LOSS_STUCK = "second loss hardly moved"
 
 _DOUBLED_PERPLEXITY = math.log(2)
 _LEAST_CHANGE = 0.02  # of a loss, as a share of where it began
+_UPDATES_TO_BEAT_UNIGRAMS = 200  # a shorter run need only beat random weights
 _MOST_FLAT_TREES = 0.2
 
 
-def training_notes(losses: Sequence[float], fine_tuned: bool) -> list[str]:
-    """`losses` are on validation data: before the first update, after the last, and of the model that is kept."""
-    first, last, kept = losses
-    if not all(loss < first + _DOUBLED_PERPLEXITY for loss in (last, kept)):  # also if one is not a number
+def training_notes(curve: Sequence[Mapping[str, float]], kept_loss: float, unigram_loss: float | None) -> list[str]:
+    """`kept_loss` is the validation loss of the model that is kept. `unigram_loss` is the best that word frequencies
+    alone can reach there, or None for a fine-tuning, which need not improve on its parent."""
+    first, last = curve[0], curve[-1]
+    # Written with `not`, so that a loss that is not a number counts.
+    if not all(loss < first["valid_loss"] + _DOUBLED_PERPLEXITY for loss in (last["valid_loss"], kept_loss)):
         return [DIVERGED]
-    return [] if fine_tuned or first - kept > _LEAST_CHANGE * first else [LEARNED_NOTHING]
+    # On the way: overfitting raises the validation loss alone.
+    best = {name: min(record[name] for record in curve[1:]) for name in ("valid_loss", "train_loss")}
+    if all(last[name] > loss + _DOUBLED_PERPLEXITY for name, loss in best.items()):
+        return [DIVERGED]
+    if unigram_loss is None:
+        return []
+    to_beat = unigram_loss if last["update"] >= _UPDATES_TO_BEAT_UNIGRAMS else first["valid_loss"]
+    return [] if kept_loss < (1 - _LEAST_CHANGE) * to_beat else [LEARNED_NOTHING]
 
 
 def inherited_notes(parent_notes: Sequence[str]) -> list[str]:
@@ -29,8 +39,8 @@ def inherited_notes(parent_notes: Sequence[str]) -> list[str]:
 
 def second_loss_notes(first: float, last: float) -> list[str]:
     """From a method's auxiliary loss on validation data, before the first update and after the last.
-    A loss that rose did act on the model, so that method was tried."""
-    return [] if abs(last - first) > _LEAST_CHANGE * abs(first) else [SECOND_LOSS_STUCK]
+    One that is zero both times, such as a loss that needs dropout, cannot be judged there."""
+    return [] if first == last == 0 or abs(last - first) > _LEAST_CHANGE * abs(first) else [SECOND_LOSS_STUCK]
 
 
 def flat_tree_notes(described: Mapping[str, Any], trees: Mapping[str, Sequence[str]]) -> list[str]:

@@ -101,8 +101,8 @@ class Trainer(OpenNMTTrainer):
         self._model.updates += self.updates
         valid_loss = self._valid_loss()
         log.info("averaged the checkpoints of updates %s: valid_loss %.3f", chosen, valid_loss)
-        losses = self.history[0]["valid_loss"], self.history[-1]["valid_loss"], valid_loss
-        notes = inherited_notes(parent_notes) + training_notes(losses, not isinstance(self._settings, Training))
+        unigram_loss = self._unigram_loss() if isinstance(self._settings, Training) else None
+        notes = inherited_notes(parent_notes) + training_notes(self.history, valid_loss, unigram_loss)
         second_loss = self._second_loss_ends()
         method_notes = self._auxiliary.notes() if self._auxiliary else []
         notes += method_notes or (second_loss_notes(*second_loss) if second_loss else [])
@@ -117,6 +117,12 @@ class Trainer(OpenNMTTrainer):
             **({"second_loss": [round(loss, 4) for loss in second_loss]} if second_loss else {}),
             "notes": notes,
         }
+
+    def _unigram_loss(self) -> float:
+        """The entropy of the validation set's target tokens."""
+        targets = torch.cat([batch["tgt"][:, 1:].flatten() for batch in self._valid_batches])
+        counts = targets[targets != PADDING].bincount()
+        return torch.special.entr(counts / counts.sum()).sum().item()
 
     def _second_loss_ends(self) -> tuple[float, float] | None:
         """The method's own loss at the first validation and at the last, if both measured it."""

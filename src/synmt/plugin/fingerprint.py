@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -9,7 +10,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
-from synmt.files import checksum, files_in
+from synmt.files import checksum
 from synmt.plugin.method import Method
 from synmt.plugin.parser import Parser
 from synmt.plugin.registry import LOCAL, find, packaged_plugins
@@ -45,11 +46,12 @@ def _visible_files(path: Path) -> list[str]:
     if not path.is_dir():
         return [""]
     names = []
-    for name in files_in(path):
-        is_hidden = any(part.startswith(".") or part == "__pycache__" for part in Path(name).parts)
-        if not is_hidden and not name.endswith("~"):
-            names.append(name)
-    return names
+    for parent, folders, files in os.walk(path, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
+        for file in (Path(parent, name) for name in files if not name.startswith(".") and not name.endswith("~")):
+            if file.is_file():
+                names.append(file.relative_to(path).as_posix())
+    return sorted(names)
 
 
 def _shared_files(folder: Path) -> list[str]:
@@ -57,7 +59,7 @@ def _shared_files(folder: Path) -> list[str]:
     hashes = []
     for name in _visible_files(folder):
         top = folder / Path(name).parts[0]
-        if top.suffix != ".py" and not (top / "__init__.py").exists():
+        if top.suffix not in (".py", ".md") and not (top / "__init__.py").exists():
             hashes.append(f"{name} {checksum(folder / name)}")
     return hashes
 

@@ -57,9 +57,15 @@ def analyze(study: Study, folder: Path) -> ReportSection:
 
 
 def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found:
-    pairs = [pair for pair in pairs if not any(study.faults(name, [set_name]) for name in pair)]
+    pairs = [pair for pair in pairs if not study.faults(pair[0], [set_name]) and not _unfit(study, pair[1], set_name)]
     counts = [study.paired_counts(other, system, set_name) for system, other in pairs]
     return dict(zip(pairs, compare_systems(counts), strict=True))
+
+
+def _unfit(study: Study, control: str, set_name: str) -> list[str]:
+    """The notes that keep it from being a control. On trees without syntax, a second loss may rightly stay put."""
+    notes = study.faults(control, [set_name])
+    return [note for note in notes if note != SECOND_LOSS_STUCK or not study.systems[control].control_trees]
 
 
 def _verdict(study: Study, system: StudiedSystem, found: Found) -> Verdict:
@@ -70,7 +76,7 @@ def _verdict(study: Study, system: StudiedSystem, found: Found) -> Verdict:
             before, after = min(ends, key=lambda losses: abs(losses[0] - losses[1]))
             text += f" On validation data that loss went from {before:.2f} to {after:.2f}."
         return Verdict(system.name, "no verdict", text)
-    if system.control and (notes := study.faults(system.control, [study.main_set])):
+    if system.control and (notes := _unfit(study, system.control, study.main_set)):
         return Verdict(system.name, "no verdict", f"Its control, {system.control}, has a note: {'; '.join(notes)}.")
     if not (result := found.get((system.name, str(system.control)))):
         advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
@@ -83,6 +89,9 @@ def _verdict(study: Study, system: StudiedSystem, found: Found) -> Verdict:
             sentences.append(f"Against {trees} trees it is {signed(other.difference)}. {_certainty(other)}")
         else:
             sentences.append(f"{_AGAINST_CONTROL_TREES[other.verdict]} {trees} trees ({signed(other.difference)}).")
+    for name in system.on_control_trees:
+        if name not in compared:
+            sentences.append(f"{name} is left out: {'; '.join(_unfit(study, name, study.main_set))}.")
     if system.control_trees:
         sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
     elif system.reads_trees and not compared:

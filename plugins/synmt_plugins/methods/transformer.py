@@ -12,15 +12,15 @@ from synmt.plugin.settings import Training
 class TransformerSettings(Training):
     group = "transformer"
 
-    #: In each of encoder and decoder.
+    #: The number of layers in the encoder, and in the decoder.
     layers: PositiveInt = 2
-    #: Of embeddings and states.
+    #: The size of embeddings and hidden states.
     size: PositiveInt = 128
     #: The size inside a feed-forward block.
     feed_forward: PositiveInt = 256
-    #: Attention heads.
+    #: The number of attention heads. It must divide `size`.
     heads: PositiveInt = 4
-    #: Shaw's clipping distance. 0 gives sinusoidal positions.
+    #: The clipping distance of relative positions (Shaw et al. 2018). 0 gives sinusoidal positions instead.
     relative_positions: NonNegativeInt = 0
 
     @model_validator(mode="after")

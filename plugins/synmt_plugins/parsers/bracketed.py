@@ -26,7 +26,7 @@ Paths = Annotated[list[str], Field(min_length=1)]
 
 
 class BracketedSettings(Section):
-    #: Files or folders of trees. It must not be empty.
+    #: The files or folders that hold the trees. At least one is required.
     files: list[str] = Field(default_factory=list)
     #: Files for single sets, by name, in place of `files`. Put a new test set's trees here: a change to `files` parses
     #: and trains again.
@@ -45,6 +45,8 @@ class BracketedSettings(Section):
 
 
 class Bracketed(Parser[BracketedSettings]):
+    """Indexes the trees once by their words, and then looks each sentence up."""
+
     Settings = BracketedSettings
     holds_sentences = True
 
@@ -52,9 +54,8 @@ class Bracketed(Parser[BracketedSettings]):
         settings = self.settings
         if not settings.sets:
             return self
-        return type(self)(
-            settings.model_copy(update={"files": settings.sets.get(name, settings.files), "sets": {}}), self.lang
-        )
+        files = settings.sets.get(name, settings.files)
+        return type(self)(settings.model_copy(update={"files": files, "sets": {}}), self.lang)
 
     def named_sets(self) -> list[str]:
         return list(self.settings.sets)
@@ -73,11 +74,12 @@ class Bracketed(Parser[BracketedSettings]):
 
         def entries() -> Iterator[tuple[str, Tree]]:
             nonlocal count
-            for tree in (tree for number in sorted(files, key=int) for tree in read_treebank(files[number])):
-                count += 1
-                tree = replace(tree, words=_plain(tree.words))
-                keys = _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)]
-                yield from ((key, tree) for key in keys)
+            for number in sorted(files, key=int):
+                for tree in read_treebank(files[number]):
+                    count += 1
+                    tree = replace(tree, words=_plain(tree.words))
+                    keys = _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)]
+                    yield from ((key, tree) for key in keys)
 
         write_index(model / _INDEX, entries())
         return {"sentences": count}

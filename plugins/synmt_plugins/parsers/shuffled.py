@@ -13,11 +13,13 @@ from synmt.trees.brackets import parse_tree
 from synmt.trees.index import TreeIndex, write_index
 from synmt.trees.tree import Span, Tree
 
-# A corpus may repeat one sentence so often that few draws give another.
+# A corpus may repeat one sentence so often that few samples give another.
 _DRAWS = 100
 
 
 class Shuffled(Parser[Section]):
+    """Indexes the real trees by length. A sentence's words seed its choice, so it always gets the same tree."""
+
     borrows_trees = True
     is_control = True
     holds_sentences = True

@@ -36,15 +36,21 @@ class _Binary(Parser[Section]):
 
 
 class Random(_Binary):
+    """Splits each phrase at a random word."""
+
     def split(self, first: int, last: int, rng: random.Random) -> int:
         return rng.randrange(first, last)
 
 
 class Balanced(_Binary):
+    """Splits each phrase in the middle."""
+
     def split(self, first: int, last: int, rng: random.Random) -> int:
         return (first + last) // 2
 
 
 class Right(_Binary):
+    """Splits off each phrase's first word: (a (b (c d)))."""
+
     def split(self, first: int, last: int, rng: random.Random) -> int:
         return first

@@ -10,7 +10,7 @@ from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 
 class LightConvSettings(TransformerSettings):
-    #: Each layer's width, from the bottom, in encoder and decoder. Unset: 3, 7, 15, 31, 31 and so on.
+    #: Each layer's kernel width, from the bottom, in encoder and decoder. If unset: 3, 7, 15, 31, 31 and so on.
     kernels: list[PositiveInt] | None = None
     #: Whether the first linear layer doubles the size and a GLU halves it.
     glu: bool = True
@@ -22,6 +22,7 @@ class LightConvSettings(TransformerSettings):
         return self
 
     def widths(self) -> list[int]:
+        """`kernels`, or the paper's widths if it is unset."""
         return self.kernels or [min(2 ** (depth + 2) - 1, 31) for depth in range(self.layers)]
 
 

@@ -28,6 +28,7 @@ class LightweightConvolution(nn.Module):
         self.output = nn.Linear(size, size)
 
     def kernels(self) -> Tensor:
+        """(heads, width): normalised over the width, and then dropped out."""
         return self.drop_connect(self.W.softmax(-1))
 
     def centred(self, states: Tensor, padding: Tensor) -> Tensor:

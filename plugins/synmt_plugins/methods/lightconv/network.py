@@ -16,11 +16,15 @@ from synmt_plugins.methods.lightconv.convolution import LightweightConvolution
 
 
 class EncoderConvolution(LightweightConvolution):
+    """Takes the arguments of OpenNMT-py's self-attention, and returns no attention weights."""
+
     def forward(self, states: Tensor, *_same_states: Tensor, mask: Tensor) -> tuple[Tensor, None]:
         return self.centred(states, mask[:, 0, 0]), None
 
 
 class DecoderConvolution(LightweightConvolution):
+    """The same, but causal. During search, `past` carries its last inputs from step to step."""
+
     past: Tensor | None = None
     # OpenNMT-py's decoder reorders the keys that it finds here.
     layer_cache = False, {"keys": torch.empty(0)}

@@ -19,7 +19,7 @@ class MultiGranularitySettings(TransformerSettings, WithTrees):
     #: `tree` needs the source parser, also to translate. `ngrams` takes runs of 2, 3 and 4 subwords, with no parser
     #: and no label loss.
     phrases: Literal["tree", "ngrams"] = "tree"
-    #: Of the loss on phrase labels. 0 turns it off.
+    #: The weight of the loss on phrase labels. 0 turns it off.
     label_weight: NonNegativeFloat = 0.001
 
     @model_validator(mode="after")
@@ -33,6 +33,8 @@ class MultiGranularitySettings(TransformerSettings, WithTrees):
 
 
 class MultiGranularity(Method[MultiGranularitySettings]):
+    """Reads the words and, unless its phrases are n-grams, their lexicalised parse."""
+
     Settings = MultiGranularitySettings
     architecture = "MG-SA"
     curves: ClassVar[Mapping[str, str]] = {"label_accuracy": "accuracy of phrase labels"}

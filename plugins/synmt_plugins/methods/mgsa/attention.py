@@ -7,15 +7,19 @@ from torch import Tensor, nn
 
 
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
+    """Over the last axis, where `mask` is true."""
     # Not -inf: a phrase that only pads its batch has no words, and would give NaN.
     return logits.masked_fill(~mask, torch.finfo(logits.dtype).min).softmax(-1)
 
 
 def cumax(logits: Tensor) -> Tensor:
+    """A soft step from 0 to 1 along the last axis."""
     return logits.softmax(-1).cumsum(-1)
 
 
 class Composition(nn.Module):
+    """One vector for each phrase, by attention over its words."""
+
     def __init__(self, size: int) -> None:
         super().__init__()
         self.W = nn.Linear(size, size, bias=False)

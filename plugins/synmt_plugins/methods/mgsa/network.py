@@ -17,6 +17,8 @@ from synmt_plugins.methods.mgsa.partitions import Partitions, ngram_partitions, 
 
 @register_encoder("mg-sa")
 class MultiGranularityEncoder(TransformerEncoder):
+    """Embeds only the words. The parse decides which of them form a phrase."""
+
     brackets: list[str]
     levels: int
 
@@ -29,6 +31,7 @@ class MultiGranularityEncoder(TransformerEncoder):
         return encoder
 
     def partitions(self, src: Tensor, src_len: Tensor) -> Partitions:
+        """The phrases of each level, from `src` of (batch, length, streams)."""
         words = src[:, : int(src_len.max()), 0]
         if not self.brackets:
             return ngram_partitions(words, self.levels)
@@ -47,6 +50,7 @@ class MultiGranularityEncoder(TransformerEncoder):
 
 @register_decoder("mg-sa")
 class WordDecoder(TransformerDecoder):
+    """The stock decoder sizes its mask by `src`, which is as long as the longest parse. This one sees the words."""
+
     def init_state(self, src: Tensor, encoded: Tensor, final: None) -> None:
-        # The stock decoder sizes its mask by `src`, which is as long as the longest parse.
         super().init_state(src[:, : encoded.size(1), :1], encoded, final)

@@ -10,6 +10,8 @@ from synmt_plugins.methods.mgsa.partitions import NO_LABEL
 
 
 class LabelLoss(Auxiliary):
+    """A classifier on the phrase vectors of the encoder's last pass, which a hook keeps."""
+
     def __init__(self, setup: Setup, size: int, weight: float) -> None:
         super().__init__()
         self.weight = weight

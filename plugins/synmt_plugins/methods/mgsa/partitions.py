@@ -24,7 +24,8 @@ class Partitions(NamedTuple):
 
 def ngram_partitions(words: Tensor, levels: int) -> Partitions:
     """Runs of 2, 3, ... subwords."""
-    positions, sizes = (torch.arange(*ends, device=words.device) for ends in [(words.size(1),), (2, 2 + levels)])
+    positions = torch.arange(words.size(1), device=words.device)
+    sizes = torch.arange(2, 2 + levels, device=words.device)
     phrases = torch.where(words.eq(PADDING)[:, None], -1, positions // sizes[:, None])
     return Partitions(phrases, torch.full_like(phrases, NO_LABEL))
 

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class SyntAligner(Method[SyntAlignerSettings]):
+    """Adds the mutual information (MIM) loss on pairs of spans to a trained Transformer."""
+
     Settings = SyntAlignerSettings
     architecture = "Transformer"
     uses_spans = True

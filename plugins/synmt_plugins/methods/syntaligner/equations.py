@@ -13,6 +13,7 @@ _GATE_TOLERANCE = 1e-6
 
 
 def span_mask(spans: Tensor) -> Tensor:
+    """(batch, spans): false at padding."""
     return spans[..., 0] >= 0
 
 

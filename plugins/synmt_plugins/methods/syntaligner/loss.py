@@ -17,12 +17,16 @@ _PROJECTION_GAIN = 25
 
 
 class Spans(NamedTuple):
+    """One side's spans, ready to be scored."""
+
     vectors: Tensor  # (batch, spans, size)
     mask: Tensor  # (batch, spans), false at padding
     bias: Tensor | None  # (batch, spans): the side's weight times each span's confidence
 
 
 class SpanEncoder(nn.Module):
+    """Turns one side's states into span vectors, with a learned embedding for each label."""
+
     def __init__(self, size: int, labels: int, fencepost: bool) -> None:
         super().__init__()
         self.labels = nn.Parameter(_LABEL_SCALE * torch.randn(labels, size))
@@ -73,6 +77,7 @@ class SyntAlignerLoss(nn.Module):
         return equations.alignment_scores(attention, target.mask, source.bias, target.bias)
 
     def sample(self, source: Spans, target: Spans, eta: float) -> Tensor:
+        """(batch, source spans, target spans): true where a pair's score passes the gate `eta`."""
         return equations.sample_pairs(self.scores(source, target), source.mask, target.mask, eta)
 
     def of_pairs(self, source: Spans, target: Spans, pairs: Tensor) -> Tensor:

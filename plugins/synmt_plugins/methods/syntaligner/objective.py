@@ -15,6 +15,8 @@ _PAPER_WEIGHTS = (1, 10, 100, 1000)
 
 
 class MutualInformation(Auxiliary):
+    """Feeds the top layers' states and attention to `SyntAlignerLoss`, and measures its progress."""
+
     loss_figure = "fixed_pairs_mim"
     sampled_pairs: Tensor
 
@@ -30,14 +32,15 @@ class MutualInformation(Auxiliary):
         self.register_buffer("sampled_pairs", torch.tensor(0))
         self.to(setup.device)
 
-        # The training loss cannot show progress, since the gate keeps letting harder pairs in. These stay fixed:
-        # the validation pairs that the parent model would pass through the last, lowest gate, or `guided`'s own.
+        # The training loss cannot show progress, since the gate keeps letting harder pairs in. These stay fixed: the
+        # validation pairs that the parent model would pass through the last, lowest gate, or those given to `guided`.
         setup.network.eval()
         self._last_eta = self.eta(settings.updates - 1)
         with torch.no_grad():
             self._fixed_pairs = [self._pairs(batch, *self._run(batch), self._last_eta) for batch in setup.validation]
 
     def eta(self, update: int) -> float:
+        """The score that a pair needs at this update."""
         settings = self._settings
         tenth = max(settings.updates // 10, 1)
         start = tenth if settings.gate_start is None else settings.gate_start
@@ -64,7 +67,8 @@ class MutualInformation(Auxiliary):
             is_whole = spans[..., 1] - spans[..., 0] + 1 == _target_lengths(batch)[:, None]
             current += int(pairs.sum())
             to_whole_sentence += int((pairs & is_whole[:, None]).sum())
-        if count := sum(map(len, losses)):
+        count = sum(map(len, losses))
+        if count:
             figures |= {"fixed_pairs": count, "fixed_pairs_mim": torch.cat(losses).mean().item()}
         if current:
             figures["whole_sentence_share"] = to_whole_sentence / current

@@ -12,7 +12,8 @@ Share = Annotated[float, Field(gt=0, le=1)]
 class SyntAlignerSettings(FineTuning, WithTrees):
     group = "syntaligner"
 
-    #: Whose confidence biases the scores. `guided` takes its pairs from a word alignment instead.
+    #: The sides whose confidence biases the scores: none, source, target or both. `guided` takes its pairs from a word
+    #: alignment instead.
     variant: Literal["base", "src", "tgt", "bi", "guided"] = "bi"
     #: The weight of the source's confidence.
     w_src: PositiveFloat = 1000.0
@@ -20,7 +21,7 @@ class SyntAlignerSettings(FineTuning, WithTrees):
     w_tgt: PositiveFloat = 1000.0
     #: What is subtracted from a span's last state: its first, or the one before it.
     span_vector: Literal["endpoints", "fencepost"] = "endpoints"
-    #: The size that a learned map takes each side's span vectors to. Unset: no map.
+    #: The size that a learned map takes each side's span vectors to. If unset, there is no map.
     projection: PositiveInt | None = None
     #: Which of the decoder's states stands for a subword.
     target_state: Literal["predicts", "reads"] = "predicts"
@@ -28,11 +29,11 @@ class SyntAlignerSettings(FineTuning, WithTrees):
     gate_initial: Share = 1.0
     #: What the gate is multiplied by at each interval.
     gate_decay: Share = 0.8
-    #: The update at which it first falls. Unset: a tenth of `updates`.
+    #: The update at which the gate first falls. If unset, it is a tenth of `updates`.
     gate_start: NonNegativeInt | None = None
-    #: Updates between its falls. Unset: a tenth of `updates`.
+    #: The number of updates between the gate's falls. If unset, it is a tenth of `updates`.
     gate_interval: PositiveInt | None = None
-    #: Of the MIM loss. The paper's is 1. Unset: the square root of a span vector's size.
+    #: The temperature of the MIM loss. The paper's is 1. If unset, it is the square root of a span vector's size.
     temperature: PositiveFloat | None = None
     #: The weight of the MIM loss.
     lambda_mim: NonNegativeFloat = 0.1

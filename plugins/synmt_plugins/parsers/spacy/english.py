@@ -13,17 +13,20 @@ _WH_LABELS = {"WDT": "WHNP", "WP": "WHNP", "WRB": "WHADVP"}
 
 
 def english_phrases(word: Word) -> list[Span]:
+    """The phrases that the word heads, innermost first."""
     left = [d for d in word.dependents if d.index < word.index]
     right = [d for d in word.dependents if d.index > word.index]
-    cut = next((n for n, d in enumerate(right) if d.relation in ("cc", "conj")), len(right))
-    own, conjoined = (_trimmed(right[:cut]), right[cut:]) if cut < len(right) else (right, [])
-    # A conjunct's own conjuncts are its sisters, under the phrase that the first conjunct heads.
+    first_conjunct = next((n for n, d in enumerate(right) if d.relation in ("cc", "conj")), len(right))
+    attached, conjoined = (
+        (_trimmed(right[:first_conjunct]), right[first_conjunct:]) if first_conjunct < len(right) else (right, [])
+    )
+    # A conjunct's further conjuncts are its sisters, under the phrase that the first conjunct heads.
     heads_list = bool(conjoined) and word.relation != "conj"
     if _is_verb(word):
-        return _clause(word, left, own, conjoined if heads_list else [])
+        return _clause(word, left, attached, conjoined if heads_list else [])
     if _is_one_word_list(word):
         return [word.phrase(_label(word), word.dependents)] if heads_list and word.relation not in _PREMODIFIERS else []
-    phrases = _nominal(word, left, own) if _label(word) == "NP" else _modifier(word, left, own)
+    phrases = _nominal(word, left, attached) if _label(word) == "NP" else _modifier(word, left, attached)
     if heads_list and phrases:
         phrases.append(word.phrase(phrases[-1].label, word.dependents))
     return phrases
@@ -65,6 +68,7 @@ def _label(word: Word) -> str:
 
 
 def _clause(verb: Word, left: Sequence[Word], right: Sequence[Word], conjoined: Sequence[Word]) -> list[Span]:
+    """The verb's VPs, one more for each auxiliary, then its S, and its SBAR if it is subordinate."""
     subject = next((d for d in reversed(left) if d.relation in _SUBJECTS), None)
     after_subject = [d for d in left if subject is None or d.index > subject.index]
     complements = _trimmed(right)

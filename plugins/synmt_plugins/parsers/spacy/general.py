@@ -14,20 +14,21 @@ _PARTS = {"nk", "pnc", "nmc", "det", "nummod", "flat", "flat:name", "compound", 
 
 
 def general_phrases(word: Word) -> list[Span]:
+    """The phrases that the word heads, innermost first. Its conjuncts join it under a label such as CNP."""
     if word.relation == "cd":  # TIGER hangs the next conjunct from the conjunction
         return []
     cut = next((d.index for d in word.dependents if d.relation in _CONJUNCTS and d.index > word.index), None)
-    own = [d for d in word.dependents if cut is None or d.index < cut]
-    while cut is not None and own and own[-1].pos == "PUNCT" and own[-1].index > word.index:
-        own.pop()
-    label = "S" if word.finite or any(d.relation in _SUBJECTS for d in own) else _LABELS.get(word.pos, "XP")
+    members = [d for d in word.dependents if cut is None or d.index < cut]
+    while cut is not None and members and members[-1].pos == "PUNCT" and members[-1].index > word.index:
+        members.pop()
+    label = "S" if word.finite or any(d.relation in _SUBJECTS for d in members) else _LABELS.get(word.pos, "XP")
 
     phrases = []
-    markers = [d for d in own if d.relation == "case" and d.index < word.index]
+    markers = [d for d in members if d.relation == "case" and d.index < word.index]
     if markers and label == "NP":  # in Universal Dependencies a preposition hangs from its noun
-        phrases = [word.phrase("NP", [d for d in own if d.index > markers[-1].index]), word.phrase("PP", own)]
-    elif own or (label in ("NP", "S") and _stands_alone(word)):
-        phrases = [word.phrase(label, own)]
+        phrases = [word.phrase("NP", [d for d in members if d.index > markers[-1].index]), word.phrase("PP", members)]
+    elif members or (label in ("NP", "S") and _stands_alone(word)):
+        phrases = [word.phrase(label, members)]
     if cut is not None and word.relation not in _CONJUNCTS:
         phrases.append(word.phrase(f"C{phrases[-1].label if phrases else label}", word.dependents))
     return phrases

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
+    """Loads the pipeline in `folder`. Sentences of over `max_words` get no tree."""
     if not (folder / "config.cfg").is_file():
         raise SynmtError(f"{folder} is not a spaCy pipeline's folder: it has no config.cfg.")
     pipeline = spacy.load(folder, exclude=["ner", "lemmatizer", "senter"])

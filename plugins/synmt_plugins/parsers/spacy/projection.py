@@ -8,6 +8,8 @@ from synmt.trees.tree import Span
 
 @dataclass(eq=False)
 class Word:
+    """A node of a dependency tree."""
+
     index: int
     head: int  # its own index at a root
     relation: str
@@ -31,6 +33,7 @@ Rules = Callable[[Word], list[Span]]
 
 
 def project(words: Sequence[Word], rules: Rules) -> tuple[Span, ...]:
+    """The sentence's phrases in preorder, under FRAG if no phrase covers all of it."""
     heads = projective([word.head for word in words])
     for word, head in zip(words, heads, strict=True):
         word.first = word.last = word.index
@@ -42,7 +45,9 @@ def project(words: Sequence[Word], rules: Rules) -> tuple[Span, ...]:
         while above:
             above.first, above.last = min(above.first, word.index), max(above.last, word.index)
             above = above.parent
-    phrases = [phrase for word in words for phrase in reversed(rules(word))]
+    phrases: list[Span] = []
+    for word in words:
+        phrases += reversed(rules(word))
     phrases.sort(key=lambda phrase: (phrase.first, -phrase.last))
     if not phrases or phrases[0][1:] != (0, len(words) - 1):
         phrases.insert(0, Span("FRAG", 0, len(words) - 1))

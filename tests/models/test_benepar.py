@@ -48,7 +48,7 @@ def test_batched_trees_are_benepars_own_but_for_ties(published, force_root):
     rng, words = random.Random(0), "a cat sees the big dog it is so very hard".split()
     sentences = [rng.choices(words, k=rng.randint(1, 20)) for _ in range(150)]
     stock, ours = published[1].eval(), load_model(published[0])
-    inputs = [benepar.InputSentence(own, [True] * (len(own) - 1) + [False], escaped_words=own) for own in sentences]
+    inputs = [benepar.InputSentence(row, [True] * (len(row) - 1) + [False], escaped_words=row) for row in sentences]
     ours.decoder.force_root_constituent = force_root
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(stock.decoder, "force_root_constituent", force_root)

@@ -11,12 +11,15 @@ from synmt_plugins.parsers.benepar.settings import CHARACTERS, BeneparSettings
 
 
 class Benepar(Parser[BeneparSettings]):
+    """The parser plugin `benepar`."""
+
     Settings = BeneparSettings
     libraries = ("benepar", "transformers")
     preloads = ("benepar", "transformers.models.bert.modeling_bert")
     uses_gpu = True
 
     def files(self) -> dict[str, str]:
+        """The treebank and the encoder to train on, or else the trained model."""
         settings = self.settings
         if settings.treebank:
             encoder = {} if settings.encoder == CHARACTERS else {"encoder": name_or_path(settings.encoder)}
@@ -30,14 +33,17 @@ class Benepar(Parser[BeneparSettings]):
         return {"model": name_or_path(settings.model or published)}
 
     def needs_build(self) -> bool:
+        """Whether a model must be trained first."""
         return bool(self.settings.treebank)
 
     def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
+        """Trains a model into the folder `model`, and returns its figures."""
         from synmt_plugins.parsers.benepar.training import train
 
         return train(self.settings, self.lang, files["treebank"], files.get("encoder"), model, device)
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
+        """The function that parses with the model in `files`."""
         from synmt.device import choose_device
         from synmt_plugins.parsers.benepar.parsing import parser
         from synmt_plugins.parsers.benepar.storage import load_model

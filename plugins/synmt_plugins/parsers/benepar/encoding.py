@@ -26,22 +26,24 @@ _NO_WORD = -100
 
 
 class Encoder:
-    """Goes through benepar's own functions."""
+    """Encodes sentences for any model, through benepar's own functions."""
 
     def __init__(self, model: ChartParser, lang: str) -> None:
         self._model, self._lang = model, lang
 
     def encode(self, words: Words) -> Any | None:
-        """None if the model cannot read the sentence."""
+        """One sentence's inputs, or None if the model cannot read it."""
         if any(map(_is_invisible, words)):
             return None
         if self._model.encoder is not None and len(words) + 2 > len(self._model.add_timing.timing_table):
             return None
         # The encoder reads running text, with quotes and spaces as in benepar's training.
         shown = [PTB_UNESCAPE_MAPPING.get(word, word) for word in words]
-        return self._encode(shown, [*(_has_space(*pair, self._lang) for pair in pairwise(shown)), False])
+        spaces = [_has_space(word, following, self._lang) for word, following in pairwise(shown)]
+        return self._encode(shown, [*spaces, False])
 
     def pad(self, batch: Sequence[Any]) -> dict[str, Tensor]:
+        """Several sentences' inputs as one batch."""
         return self._model.pad_encoded(batch)
 
     def _encode(self, words: list[str], spaces: list[bool]) -> Any | None:
@@ -53,7 +55,7 @@ class Encoder:
 
 
 class BertEncoder(Encoder):
-    """The same for `PackedBert`, with less of Python's time."""
+    """Gives the same inputs for a BERT, in less time."""
 
     def __init__(self, model: ChartParser, lang: str) -> None:
         super().__init__(model, lang)
@@ -64,7 +66,9 @@ class BertEncoder(Encoder):
         self._is_wordpiece = isinstance(self._tokenizer.model, WordPiece)
 
     def pad(self, batch: Sequence[Any]) -> dict[str, Tensor]:
-        ids, chosen = (_padded([own[name] for own in batch]) for name in ("input_ids", "words_from_tokens"))
+        """Several sentences' inputs as one batch, with only what `score` reads."""
+        ids = _padded([inputs["input_ids"] for inputs in batch])
+        chosen = _padded([inputs["words_from_tokens"] for inputs in batch])
         return {
             "input_ids": ids,
             "attention_mask": ids >= 0,
@@ -74,15 +78,17 @@ class BertEncoder(Encoder):
 
     def _encode(self, words: list[str], spaces: list[bool]) -> Any | None:
         spaced = [word + " " * space for word, space in zip(words, spaces, strict=True)]
-        # Otherwise a character may belong to several subwords.
-        if self._is_wordpiece and (text := "".join(spaced)).isascii():
-            found, marks = self._tokenizer.encode(text), self._retokenizer
-            ends = zip(accumulate(map(len, spaced)), spaces, strict=True)
-            last_subwords = [found.char_to_token(end - space - 1) for end, space in ends]
-            if None not in last_subwords and len(found) <= marks.tokenizer.model_max_length:
-                start, stop = (place % len(found) for place in (marks.start_token_idx, marks.stop_token_idx))
-                return {"input_ids": found.ids, "words_from_tokens": [start, *last_subwords, stop]}
-        return super()._encode(words, spaces)
+        text = "".join(spaced)
+        if not (self._is_wordpiece and text.isascii()):  # a character may then belong to several subwords
+            return super()._encode(words, spaces)
+        subwords = self._tokenizer.encode(text)
+        word_ends = zip(accumulate(map(len, spaced)), spaces, strict=True)
+        last_subwords = [subwords.char_to_token(end - space - 1) for end, space in word_ends]
+        if None in last_subwords or len(subwords) > self._retokenizer.tokenizer.model_max_length:
+            return super()._encode(words, spaces)
+        start = self._retokenizer.start_token_idx % len(subwords)
+        stop = self._retokenizer.stop_token_idx % len(subwords)
+        return {"input_ids": subwords.ids, "words_from_tokens": [start, *last_subwords, stop]}
 
 
 def _padded(rows: Sequence[list[int]]) -> Tensor:

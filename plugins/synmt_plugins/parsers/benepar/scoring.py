@@ -13,6 +13,8 @@ _ENCODER_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "decoder_inp
 
 
 class Scores(NamedTuple):
+    """What the model makes of a batch of sentences."""
+
     spans: Tensor  # (batch, spans, labels), in the order of `span_ends`. Label 0, no phrase, scores zero.
     tags: Tensor | None  # (batch, words + 2, tags), with the marks before and after the sentence
 
@@ -24,8 +26,11 @@ def span_ends(words: int) -> tuple[Tensor, Tensor]:
 
 
 def score(model: ChartParser, batch: Mapping[str, Tensor], bert: PackedBert | None = None) -> Scores:
-    """benepar runs its whole scorer on the difference of every two fenceposts, in both orders. The first layer is
-    linear, so here it runs once a fencepost, and the rest once a real span."""
+    """The scores of every label for every span, and of every tag for every word.
+
+    benepar runs its whole scorer on the difference of every two fenceposts, in both orders. The first layer is
+    linear, so here it runs once for each fencepost, and the rest once for each real span.
+    """
     states = _word_states(model, batch, bert)
     forwards, backwards = states.chunk(2, -1)
     linear, rest = model.f_label[0], model.f_label[1:]

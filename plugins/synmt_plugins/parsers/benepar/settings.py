@@ -10,6 +10,8 @@ CHARACTERS = "characters"
 
 
 class BeneparSettings(Section):
+    """Which model parses, or how one is trained."""
+
     #: A name such as `benepar_en3`, or a folder in the published layout. Unset: the language's published model.
     model: str | None = None
     #: Longer sentences get a flat tree, as do those over the encoder's own limit or with an invisible word.

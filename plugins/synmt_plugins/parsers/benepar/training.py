@@ -65,34 +65,47 @@ _FROM_PRETRAINED = {"use_chars_lstm": False, "use_pretrained": True, "use_encode
 def train(
     settings: BeneparSettings, lang: str, treebank: Path, encoder: Path | None, folder: Path, device: str
 ) -> dict[str, Any]:
-    trees = [replace(tree, words=tuple(ptb_unescape(tree.words))) for tree in read_treebank(treebank)]
-    # The end of the treebank, so that no document is on both sides but the one at the cut.
-    held_out = trees[len(trees) - max(round(settings.held_out * len(trees)), 1) :]
-    unseen = {tree.words for tree in held_out}
-    training = [
-        tree for tree in trees if tree.words not in unseen and tree.phrases and len(tree.words) <= _MAX_TRAINING_WORDS
-    ]
-    if not training:
-        raise SynmtError(f"{treebank} has {len(trees)} trees, and none is left to train a parser on.")
+    """Trains a model, saves it in `folder`, and returns the numbers of trees and the held-out F1."""
+    training, held_out = _split(treebank, settings.held_out)
     torch.manual_seed(_SEED)
     model = _new_model(training, encoder).to(choose_device(device))
     encode = Encoder(model, lang).encode
-    examples = [_example(model, tree, inputs) for tree in training if (inputs := encode(tree.words)) is not None]
+    examples = []
+    for tree in training:
+        inputs = encode(tree.words)
+        if inputs is not None:
+            examples.append(_example(model, tree, inputs))
     log.info("training on %s trees, holding out %s", f"{len(examples):,}", f"{len(held_out):,}")
     _optimize(model, examples, settings)
 
     parsed = parser(model, lang, settings.max_words)([tree.words for tree in held_out])
-    f1 = labelled_f1(held_out, (tree or Tree.flat(gold.words) for tree, gold in zip(parsed, held_out, strict=True)))
+    predicted = [tree or Tree.flat(gold.words) for tree, gold in zip(parsed, held_out, strict=True)]
+    f1 = labelled_f1(held_out, predicted)
     log.info("labelled F1 on the held-out trees: %.2f", f1)
     save_model(model, folder)
     return {"training_trees": len(examples), "held_out_trees": len(held_out), "labelled_f1": round(f1, 2)}
 
 
+def _split(treebank: Path, held_out_share: float) -> tuple[list[Tree], list[Tree]]:
+    """The trees to train on, and the held-out ones."""
+    trees = [replace(tree, words=tuple(ptb_unescape(tree.words))) for tree in read_treebank(treebank)]
+    # The end of the treebank, so that no document is on both sides but the one at the cut.
+    held_out = trees[len(trees) - max(round(held_out_share * len(trees)), 1) :]
+    unseen = {tree.words for tree in held_out}
+    usable = [tree for tree in trees if tree.phrases and len(tree.words) <= _MAX_TRAINING_WORDS]
+    training = [tree for tree in usable if tree.words not in unseen]
+    if not training:
+        raise SynmtError(f"{treebank} has {len(trees)} trees, and none is left to train a parser on.")
+    return training, held_out
+
+
 def _new_model(trees: Sequence[Tree], encoder: Path | None) -> ChartParser:
     labels = ["", *sorted({span.label for tree in trees for span in tree.spans(CHAIN)})]
     tags = sorted({tag for tree in trees for tag in tree.tags})
-    label_vocab, tag_vocab = ({name: n for n, name in enumerate(names)} for names in (labels, tags))
-    head = _HEAD | {"force_root_constituent": all(t.phrases[0][1:] == (0, len(t.words) - 1) for t in trees)}
+    label_vocab = {label: number for number, label in enumerate(labels)}
+    tag_vocab = {tag: number for number, tag in enumerate(tags)}
+    all_have_roots = all(tree.phrases[0][1:] == (0, len(tree.words) - 1) for tree in trees)
+    head = _HEAD | {"force_root_constituent": all_have_roots}
     if encoder is None:
         characters = RetokenizerForCharLSTM.build_vocab([list(tree.words) for tree in trees])
         return ChartParser(tag_vocab, label_vocab, characters, HParams(**head, **_FROM_CHARACTERS))
@@ -135,11 +148,15 @@ def _loss(model: ChartParser, batch: dict[str, Any]) -> Tensor:
 
 
 def _optimize(model: ChartParser, examples: Sequence[dict[str, Any]], settings: BeneparSettings) -> None:
-    trained = {name: weights for name, weights in model.named_parameters() if weights.requires_grad}
-    pretrained = [trained.pop(name) for name in list(trained) if name.startswith("pretrained_model.")]
+    pretrained: list[Tensor] = []
+    new: list[Tensor] = []
+    for name, weights in model.named_parameters():
+        if weights.requires_grad:
+            group = pretrained if name.startswith("pretrained_model.") else new
+            group.append(weights)
     groups = [
         {"params": pretrained, "lr": settings.encoder_learning_rate},
-        {"params": list(trained.values()), "lr": settings.learning_rate},
+        {"params": new, "lr": settings.learning_rate},
     ]
     optimizer = adam(groups, beta2=0.98)
     updates, warmup = settings.updates, max(settings.updates // 10, 1)

@@ -16,53 +16,37 @@ from onmt.utils.optimizers import Optimizer
 
 from benchmarks.speed.stock_config import onmt_config
 from models.opened import CPU, opened, whole_batch
-from synmt.files import remove
 from synmt.opennmt.dropout import Dropout, cheapen_dropout, draw_mask, seed_dropout
-from synmt.opennmt.model import Model
 from synmt.opennmt.team import Team
 from synmt.opennmt.update import Updater
-from synmt.opennmt.written_out import is_plain
 from synmt.plugin.settings import Training
-from synmt.subwords.vocabulary import Vocabulary
-from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 pytestmark = pytest.mark.xdist_group("models")
 
 
-def small_network(**options):
-    words = Vocabulary.from_counts({"a": 1})
-    plain = Transformer(TransformerSettings(size=8, heads=2)).network([words.tokens])
-    network = Model.create(plain | options, words, words).network
-    cheapen_dropout(network)
-    return network
-
-
 @pytest.mark.parametrize("dropout", [False, True])
-@pytest.mark.parametrize("name", ["transformer", "relative"])  # written out, and through the modules
+@pytest.mark.parametrize("name", ["transformer", "relative"])
 def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeypatch, name, dropout):
     model, examples = opened(workshop(), name)
     model.network.train().update_dropout(0.1 * dropout, 0.2 * dropout)
     for module in model.network.modules():  # OpenNMT-py updates only some of these
         if hasattr(module, "dropout_p"):
-            module.dropout_p = next(own.p for own in module.children() if isinstance(own, torch.nn.Dropout))
+            module.dropout_p = next(layer.p for layer in module.children() if isinstance(layer, torch.nn.Dropout))
     ours, stock, batch = model.network, deepcopy(model.network), whole_batch(examples)
     updater = Updater(ours, None, Training(learning_rate=0.001, warmup=0, decay="none"), Team(CPU), (1,))
-    assert is_plain(ours) == (name == "transformer")
 
     # torch's own dropout is given our masks, in the order in which they were drawn.
     masks = []
 
-    def noting(shape, p, rows=None):
-        if (mask := draw_mask(shape, p, rows)) is not None:
-            masks.append(torch.ones(shape))
-            masks[-1][slice(None) if rows is None else rows] = (mask != 0).float()
+    def noting(shape, p):
+        mask = draw_mask(shape, p)
+        masks.append((mask != 0).float())
         return mask
 
-    for module in ("dropout", "sublayers"):
-        monkeypatch.setattr(f"synmt.opennmt.{module}.draw_mask", noting)
+    monkeypatch.setattr("synmt.opennmt.dropout.draw_mask", noting)
     for module in stock.modules():
         if isinstance(module, torch.nn.Dropout):
-            module.register_forward_hook(lambda own, x, _: x[0] * masks.pop(0).view(x[0].shape) / (1 - own.p))
+            module.register_forward_hook(lambda layer, x, _: x[0] * masks.pop(0).view(x[0].shape) / (1 - layer.p))
     loss, tokens = updater.update([batch], 100)
     assert len(masks) == 22 * dropout
 
@@ -73,51 +57,10 @@ def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeyp
     trainer._gradient_accumulation([batch], 100, statistics, Statistics())
 
     assert (loss, tokens) == (pytest.approx(statistics.loss, rel=2e-5), statistics.n_words)
-    for own, other in zip(ours.parameters(), stock.parameters(), strict=True):
-        torch.testing.assert_close(own.grad, other.grad, atol=1e-4, rtol=1e-3)
+    for weights, other in zip(ours.parameters(), stock.parameters(), strict=True):
+        torch.testing.assert_close(weights.grad, other.grad, atol=1e-4, rtol=1e-3)
         clear = other.grad.abs() > 1e-3  # Adam's first step is the gradient's sign
-        torch.testing.assert_close(own[clear], other[clear], atol=1e-6, rtol=0)
-
-
-def test_syntaligner_trains_the_same_written_out_and_through_the_modules(workshop, monkeypatch):
-    experiment = workshop(twice={"method": "syntaligner", "from": "transformer", "gate_initial": 0.5, "lambda_mim": 1})
-
-    def trained():
-        folder = experiment.make("models/twice/seed1")
-        figures = json.loads((folder / "curve.json").read_text())[-1], torch.load(folder / "auxiliary.pt")["state"]
-        remove(folder)
-        return figures
-
-    written_out = trained()
-    monkeypatch.setattr("synmt.opennmt.update.is_plain", lambda _: False)
-    through_modules = trained()
-    assert written_out[0]["pairs_sampled"] > 0
-    assert written_out[0] == pytest.approx(through_modules[0], rel=1e-4)
-    torch.testing.assert_close(written_out[1], through_modules[1], atol=1e-5, rtol=0)
-
-
-@pytest.mark.parametrize(
-    "option",
-    [{}, {"add_qkvbias": True}, {"add_ffnbias": True}, {"pos_ffn_activation_fn": "gelu"}, {"layer_norm": "rms"},
-     {"parallel_residual": True}, {"num_kv": 1}, {"self_attn_type": "average"}, {"sliding_window": 2}],
-    ids=str,
-)  # fmt: skip
-def test_only_a_plain_transformer_is_written_out(option):
-    assert is_plain(small_network(**option)) == (not option)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda network: network.encoder.transformer.append(network.encoder.transformer[0]),
-        lambda network: network.decoder.register_forward_hook(print),
-        lambda network: network.encoder.transformer[0].feed_forward.w_1.register_forward_pre_hook(print),
-        lambda network: network.update_dropout(0.3, 0.1),
-    ],
-)
-def test_a_transformer_that_a_plugin_has_changed_goes_through_its_modules(change):
-    change(network := small_network())
-    assert not is_plain(network)
+        torch.testing.assert_close(weights[clear], other[clear], atol=1e-6, rtol=0)
 
 
 def test_a_network_with_unknown_parts_keeps_torchs_dropout():

@@ -118,10 +118,10 @@ PINNED = {
     "project": (2, "208467cf0369"),
     "project_held_out": (2, "f9443b6cbbd6"),
     "describe": (1, "0cfb620b3783"),
-    "train": (3, pytest.approx(3.8897, abs=0.002)),
+    "train": (4, pytest.approx(3.8897, abs=0.002)),
     "translate": (2, "Der Könid."),
     "score": (2, pytest.approx(6.2, abs=0.2)),
-    "finetune": (3, pytest.approx(3.8795, abs=0.002)),
+    "finetune": (4, pytest.approx(3.8795, abs=0.002)),
 }
 
 

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from synmt.opennmt.batches import Batch
-from synmt.opennmt.top_layer import TopLayer
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,6 @@ class Auxiliary(nn.Module):
     cross_entropy_weight: float = 1.0
     # Whether it gets an update of its own before each cross-entropy update, instead of joining that one.
     alternates: bool = False
-    # The encoder's and the decoder's, if it reads the network through these alone and takes no gradient through
-    # their attention. Training can then bypass the network's modules, which is faster.
-    top_layers: tuple[TopLayer, TopLayer] | None = None
 
     def forward(self, batch: Batch, update: int) -> Tensor | None:
         """The loss, right after the network has run on this batch, and `update` updates into the training."""

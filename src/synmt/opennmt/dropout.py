@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 _LEVELS = 1 << 16
@@ -14,42 +13,42 @@ _bits = np.random.SFC64(0)
 
 
 def seed_dropout(seed: int, device: torch.device) -> None:
-    """For these masks, and for torch's own."""
+    """Seeds these masks, and torch's generators."""
     _bits.state = np.random.SFC64(seed).state
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
         torch.cuda.manual_seed(seed)
 
 
-def _dropped_levels(p: float) -> int:
-    return min(round(p * _LEVELS), _LEVELS - 1)
+def draw_mask(shape: Sequence[int], p: float) -> Tensor:
+    """Zero for each dropped unit, and for each kept one the factor that preserves the mean.
 
-
-def kept_scale(p: float) -> float:
-    return _LEVELS / (_LEVELS - _dropped_levels(p))
-
-
-def draw_mask(shape: Sequence[int], p: float, rows: NDArray[np.int64] | None = None) -> Tensor | None:
-    """Zero or `kept_scale` for each unit, or for those of some `rows`; None if nothing is dropped.
-    A unit takes 16 bits of a fast generator, so the rate is `p` to the nearest 2⁻¹⁶."""
-    if not (dropped := _dropped_levels(p)):
-        return None
+    A unit takes 16 bits of a fast generator, so the rate is `p` to the nearest 2⁻¹⁶.
+    """
+    dropped = min(round(p * _LEVELS), _LEVELS - 1)
     count = math.prod(shape)
-    bits = np.asarray(_bits.random_raw(-(-count // 4))).view(np.uint16)[:count].reshape(shape)
-    mask = ((bits if rows is None else bits.take(rows, 0)) >= dropped).astype(np.float32)
-    mask *= kept_scale(p)
+    words = np.asarray(_bits.random_raw(math.ceil(count / 4)))  # 64 bits each
+    levels = words.view(np.uint16)[:count].reshape(shape)
+    mask = (levels >= dropped).astype(np.float32)
+    mask *= _LEVELS / (_LEVELS - dropped)
     return torch.from_numpy(mask)
 
 
 class Dropout(nn.Dropout):
+    """torch's dropout, with the masks of `draw_mask` on a CPU."""
+
     def forward(self, units: Tensor) -> Tensor:
-        if self.training and units.is_cpu and self.p < 1 and (mask := draw_mask(units.shape, self.p)) is not None:
-            return (units * mask).to(units.dtype)
+        """Drops units in training mode."""
+        if self.training and units.is_cpu and 0 < self.p < 1:
+            return (units * draw_mask(units.shape, self.p)).to(units.dtype)
         return super().forward(units)
 
 
 def cheapen_dropout(network: nn.Module) -> None:
-    """Only in networks of known parts. Another's may checkpoint a layer, which restores torch's generator alone."""
+    """Gives a network the cheap masks, unless it has a module from an unknown package.
+
+    Such a module may recompute a layer for its backward pass, and that restores only torch's generator.
+    """
     if any(type(module).__module__.partition(".")[0] not in _KNOWN_PACKAGES for module in network.modules()):
         return
     for module in network.modules():

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 
 
 class TopLayer:
-    """OpenNMT-py returns no attention weights on its fused GPU path, and the decoder's are causally masked,
-    so the logits are computed again, from the attention's input or what `keep` was given. They never reach
-    the model's states."""
+    """Hooks that keep a stack's output, and the input of its last self-attention.
+
+    OpenNMT-py returns no attention weights on its fused GPU path, and the decoder's are causally masked,
+    so the logits are computed again from that input. They never reach the model's states.
+    """
 
     states: Tensor  # (batch, length, size), in float32 under mixed precision too
-    _projected: tuple[Tensor, Tensor] | None
 
     def __init__(self, stack: nn.Module, attention: Any) -> None:
         if attention.max_relative_positions < 0 or attention.relative_attention_bias or attention.num_kv:
@@ -24,28 +25,25 @@ class TopLayer:
 
     @classmethod
     def of_encoder(cls, network: Any) -> "TopLayer":
+        """Watches the encoder of this network."""
         return cls(network.encoder, network.encoder.transformer[-1].self_attn)
 
     @classmethod
     def of_decoder(cls, network: Any) -> "TopLayer":
+        """Watches the decoder of this network."""
         return cls(network.decoder, network.decoder.transformer_layers[-1].self_attn)
 
     def _keep_input(self, _module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        self._input, self._projected = inputs[0].float(), None
+        self._input = inputs[0].float()
 
     def _keep_states(self, _module: nn.Module, _inputs: object, outputs: tuple[Tensor, ...]) -> None:
         self.states = outputs[0].float()
 
-    def keep(self, states: Tensor, queries: Tensor, keys: Tensor) -> None:
-        """For a pass that does not go through the modules."""
-        self.states, self._projected = states, (queries, keys)
-
     def attention_logits(self) -> Tensor:
-        """(batch, heads, length, length), with no mask."""
+        """The last self-attention's logits, (batch, heads, length, length), with no mask."""
         attention, size = self._attention, self._attention.dim_per_head
-        layers = attention.linear_query, attention.linear_keys
-        queries, keys = self._projected or (shape(layer(self._input), size) for layer in layers)
-        queries = queries / math.sqrt(size)
+        queries = shape(attention.linear_query(self._input), size) / math.sqrt(size)
+        keys = shape(attention.linear_keys(self._input), size)
         logits = queries @ keys.mT
         if attention.relative_positions_embeddings is not None:
             distances = gen_relative_positions(logits.size(-1), attention.max_relative_positions, device=logits.device)

@@ -15,31 +15,22 @@ from synmt.opennmt.dropout import cheapen_dropout, seed_dropout
 from synmt.opennmt.loss import cross_entropy
 from synmt.opennmt.optimizer import Optimizer
 from synmt.opennmt.team import Team
-from synmt.opennmt.written_out import WrittenOut, is_plain
 from synmt.plugin.settings import Optimization
 from synmt.subwords.vocabulary import PADDING
 
 
 class Updater:
+    """Holds the optimiser, and makes one update at a time."""
+
     def __init__(
         self, network: Any, auxiliary: Auxiliary | None, settings: Optimization, team: Team, seed: Sequence[int]
     ) -> None:
-        self._network, self._auxiliary, self._settings, self._team, self._seed = (
-            network,
-            auxiliary,
-            settings,
-            team,
-            seed,
-        )
+        self._network = network
+        self._auxiliary = auxiliary
+        self._settings = settings
+        self._team = team
+        self._seed = seed
         cheapen_dropout(network)
-        top_layers = auxiliary.top_layers if auxiliary else ()
-        self._written_out = None
-        if (
-            (team.device.type, settings.precision) == ("cpu", "float32")
-            and top_layers is not None
-            and is_plain(network)
-        ):
-            self._written_out = WrittenOut(network, top_layers)
         self.trained = nn.ModuleDict({"network": network} | ({"auxiliary": auxiliary} if auxiliary else {}))
         self.optimizer = Optimizer(self.trained.parameters(), settings)
         if settings.precision == "bfloat16" and team.device.type == "cuda" and not torch.cuda.is_bf16_supported():
@@ -47,16 +38,20 @@ class Updater:
 
     @property
     def updates(self) -> int:
+        """How many updates have been made."""
         return self.optimizer.training_step - 1
 
     def update(self, batches: Sequence[Batch], normalization: int) -> tuple[float, int]:
-        """Returns the summed cross-entropy and its tokens. OpenNMT-py's drops a batch silently if memory runs out."""
+        """Trains on these batches, and returns their summed cross-entropy and their number of target tokens.
+
+        Running out of memory is an error here, where OpenNMT-py's update would silently drop the batch.
+        """
         auxiliary = self._auxiliary
         if auxiliary and auxiliary.alternates:
             self._auxiliary_update(auxiliary, batches)
         self.optimizer.zero_grad()
         total = torch.zeros((), device=self._team.device)
-        for batch in self._own(batches, "cross-entropy"):
+        for batch in self._share(batches, "cross-entropy"):
             with self._precision():
                 states = self._states(batch)
                 loss = cross_entropy(self._network.generator, states, _targets(batch), self._settings.label_smoothing)
@@ -67,7 +62,8 @@ class Updater:
                 if not auxiliary.alternates and (extra := auxiliary(batch, self.updates)) is not None:
                     loss = loss + auxiliary.weight * extra / len(batches)
             self.optimizer.backward(loss)
-        if not math.isfinite(summed := self._team.sum(total).item()):
+        summed = self._team.sum(total).item()
+        if not math.isfinite(summed):
             raise SynmtError(f"The loss is {summed} at update {self.updates + 1}. Lower `learning_rate`.")
         self._team.sum_gradients(self.trained.parameters())
         self.optimizer.step()
@@ -75,7 +71,7 @@ class Updater:
 
     def _auxiliary_update(self, auxiliary: Auxiliary, batches: Sequence[Batch]) -> None:
         self.optimizer.zero_grad()
-        for batch in self._own(batches, "auxiliary"):
+        for batch in self._share(batches, "auxiliary"):
             with self._precision():
                 self._states(batch)
             if (loss := auxiliary(batch, self.updates)) is not None:
@@ -85,11 +81,10 @@ class Updater:
             self.optimizer.uncounted_step()
 
     def _states(self, batch: Batch) -> Tensor:
-        if self._written_out and self._network.training:
-            return self._written_out(batch)
+        """The decoder's states, (batch, target length, size)."""
         return self._network(batch["src"], batch["tgt"], batch["srclen"])[0]
 
-    def _own(self, batches: Sequence[Batch], purpose: str) -> Iterator[Batch]:
+    def _share(self, batches: Sequence[Batch], purpose: str) -> Iterator[Batch]:
         """This rank's batches. Each seeds its own dropout, so neither the ranks nor a resumption change a mask."""
         for number in range(self._team.rank, len(batches), self._team.size):
             place = f"{self._seed} {self.updates} {number} {purpose}"

@@ -11,7 +11,7 @@ class Step(NamedTuple):
 
 # Each of these serves two rules: `snakemake --until RULE` fails when a rule's jobs depend on each other.
 _PROJECT = Step("synmt.steps.project:project", 2)
-_TRAIN = Step("synmt.steps.train:train", 3, ("OpenNMT-py",))
+_TRAIN = Step("synmt.steps.train:train", 4, ("OpenNMT-py",))
 
 STEPS = {
     "download": Step("synmt.steps.download:download", 1),

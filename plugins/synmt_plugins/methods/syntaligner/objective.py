@@ -23,7 +23,6 @@ class MutualInformation(Auxiliary):
         self.alternates = settings.schedule == "alternate"
         self._settings, self._setup = settings, setup
         self._encoder, self._decoder = TopLayer.of_encoder(setup.network), TopLayer.of_decoder(setup.network)
-        self.top_layers = self._encoder, self._decoder
         sizes = setup.network.generator.in_features, len(setup.labels["source"]), len(setup.labels["target"])
         self.loss = SyntAlignerLoss(*sizes, settings.temperature, settings.span_vector, settings.projection)
         self.register_buffer("sampled_pairs", torch.tensor(0))

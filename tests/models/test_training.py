@@ -131,8 +131,7 @@ def test_batches_can_count_sentences(workshop):
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 @pytest.mark.parametrize("offset", [0, 30, 100, -100])  # the last two are beyond float32's exponent
-def test_the_chunked_loss_and_its_gradients_are_torchs(monkeypatch, smoothing, offset):
-    monkeypatch.setattr("synmt.opennmt.loss._CHUNK_CELLS", {"cpu": 1})
+def test_the_loss_and_its_gradients_are_torchs(smoothing, offset):
     torch.manual_seed(0)
     generator, states = torch.nn.Linear(8, 5000), torch.randn(20, 15, 8, requires_grad=True)
     targets = torch.randint(5000, (20, 15)).masked_fill(torch.rand(20, 15) < 0.1, 1)

@@ -10,6 +10,8 @@ from synmt.plugin.settings import Training, WithTrees
 
 
 class RnnSettings(Training):
+    """The settings that all three methods have."""
+
     group = "rnn"
 
     #: Of embeddings, decoder, attention, and both directions of an encoder together.
@@ -20,6 +22,8 @@ class RnnSettings(Training):
 
 
 class Parse2SeqSettings(RnnSettings, WithTrees):
+    """The settings of the baseline that reads the parse alone."""
+
     @field_validator("unparsed")
     @classmethod
     def _needs_parses(cls, share: float) -> float:
@@ -29,6 +33,8 @@ class Parse2SeqSettings(RnnSettings, WithTrees):
 
 
 class MultiSourceSettings(RnnSettings, WithTrees):
+    """The settings of the model with two encoders."""
+
     #: What the second encoder reads. `words` is the control.
     second: Stream = "lex"
 
@@ -40,9 +46,11 @@ class _Rnn(Method[S]):
     architecture = "RNN"
 
     def register(self) -> None:
+        """Makes the encoder and the decoder known to OpenNMT-py."""
         import synmt_plugins.methods.multisource.network  # noqa: F401
 
     def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
+        """OpenNMT-py's options, for one encoder for each vocabulary."""
         return {
             "encoder_type": "multisource",
             "decoder_type": "multisource",
@@ -55,22 +63,31 @@ class _Rnn(Method[S]):
 
 
 class Seq2Seq(_Rnn[RnnSettings]):
+    """One encoder, which reads the sentence."""
+
     Settings = RnnSettings
     is_baseline = True
 
 
 class Parse2Seq(_Rnn[Parse2SeqSettings]):
+    """One encoder, which reads the lexicalised parse."""
+
     Settings = Parse2SeqSettings
 
     def streams(self) -> tuple[Stream, ...]:
+        """What the encoder reads."""
         return ("lex",)
 
 
 class MultiSource(_Rnn[MultiSourceSettings]):
+    """One encoder for the sentence and one for its parse."""
+
     Settings = MultiSourceSettings
 
     def streams(self) -> tuple[Stream, ...]:
+        """What each encoder reads."""
         return ("words", self.settings.second)
 
     def without_syntax(self) -> dict[str, Any]:
+        """The control, whose second encoder reads the sentence again."""
         return {"second": "words", **WithTrees().model_dump()}

@@ -21,6 +21,8 @@ def _embed(embeddings: Embeddings, tokens: Tensor) -> Tensor:
 
 
 class BidirectionalEncoder(nn.Module):
+    """A GRU in each direction over one source."""
+
     def __init__(self, embeddings: Embeddings, size: int) -> None:
         super().__init__()
         self.embeddings = embeddings
@@ -32,18 +34,26 @@ class BidirectionalEncoder(nn.Module):
         lengths = tokens.ne(self.embeddings.word_padding_idx).sum(1, keepdim=True)
         positions = torch.arange(int(lengths.max()), device=tokens.device)
         mask = positions < lengths
-        sizes = mask.sum(0)
-        # (batch, length): each token's row once packed, step by step with the longest sentence first.
-        starts, order = sizes.cumsum(0) - sizes, lengths[:, 0].argsort(descending=True, stable=True)
-        ranks, inside = order.argsort()[:, None], positions.minimum(lengths - 1)
-        rightward, leftward = starts[inside] + ranks, starts[lengths - 1 - inside] + ranks
-        real = mask[order].T
-        embedded = _embed(self.embeddings, tokens[order, : len(positions)].T[real][None, :, None])[0]
-        inputs = torch.stack([embedded, _rows(embedded, leftward[order].T[real])])
+
+        # The GRUs read packed rows: step 0 of every sentence, then step 1, and so on, the longest sentence first.
+        order = lengths[:, 0].argsort(descending=True, stable=True)
+        sizes = mask.sum(0)  # the sentences at each step
+        step_starts, ranks = sizes.cumsum(0) - sizes, order.argsort()[:, None]
+        # (batch, length): each token's row, for each direction. Padding repeats the last token.
+        steps = positions.minimum(lengths - 1)
+        rightward = step_starts[steps] + ranks
+        leftward = step_starts[lengths - 1 - steps] + ranks
+
+        is_real = mask[order].T
+        packed_tokens = tokens[order, : len(positions)].T[is_real]
+        embedded = _embed(self.embeddings, packed_tokens[None, :, None])[0]  # (rows, embedding size)
+        inputs = torch.stack([embedded, _rows(embedded, leftward[order].T[is_real])])
         initial = embedded.new_zeros(2, len(tokens), self.forwards.hidden_size)
         right, left = run_grus([self.forwards, self.backwards], inputs, sizes.tolist(), initial)
+
         states = torch.cat([_rows(right, rightward), _rows(left, leftward)], dim=-1)
-        return states, mask, torch.cat([_rows(side, leftward[:, 0]) for side in (right, left)], dim=-1)
+        last_rows = leftward[:, 0]
+        return states, mask, torch.cat([_rows(right, last_rows), _rows(left, last_rows)], dim=-1)
 
 
 def _rows(table: Tensor, indices: Tensor) -> Tensor:
@@ -52,20 +62,22 @@ def _rows(table: Tensor, indices: Tensor) -> Tensor:
 
 @register_encoder("multisource")
 class MultiSourceEncoder(EncoderBase):
+    """One encoder for each source."""
+
     def __init__(self, encoders: Sequence[BidirectionalEncoder]) -> None:
         super().__init__()
         self.encoders = nn.ModuleList(encoders)
 
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> "MultiSourceEncoder":
-        others = [
-            Embeddings(opt.src_word_vec_size, size, embeddings.word_padding_idx, dropout=opt.dropout[0])
-            for size in opt.source_vocabulary_sizes[1:]
-        ]
-        return cls([BidirectionalEncoder(table, opt.enc_hid_size) for table in (embeddings, *others)])
+        """OpenNMT-py builds the first source's embeddings, and the others' are built here."""
+        tables = [embeddings]
+        for size in opt.source_vocabulary_sizes[1:]:
+            tables.append(Embeddings(opt.src_word_vec_size, size, embeddings.word_padding_idx, dropout=opt.dropout[0]))
+        return cls([BidirectionalEncoder(table, opt.enc_hid_size) for table in tables])
 
     def forward(self, src: Tensor, src_len: Tensor) -> tuple[tuple[Tensor, ...], Tensor, Tensor]:
-        """The first result is one flat tuple, states then masks, which beam search can tile and reorder."""
+        """All states and then all masks, in one flat tuple that beam search can reorder; the final states; lengths."""
         outputs = [encoder(tokens) for encoder, tokens in zip(self.encoders, src.unbind(-1), strict=True)]
         states, masks, finals = zip(*outputs, strict=True)
         return (*states, *masks), torch.cat(finals, dim=-1), src_len
@@ -73,28 +85,35 @@ class MultiSourceEncoder(EncoderBase):
 
 @register_decoder("multisource")
 class MultiSourceDecoder(DecoderBase):
+    """A GRU without input feeding, and hierarchical attention over the sources."""
+
     def __init__(self, embeddings: Embeddings, size: int, sources: int, dropout: float) -> None:
         super().__init__()
         self.embeddings = embeddings
         self.bridge = nn.Linear(sources * size, size)
         self.rnn = nn.GRU(embeddings.embedding_size, size, batch_first=True)
-        self.attention = HierarchicalAttention(size, [size] * sources, size, written_out=True)
+        self.attention = HierarchicalAttention(size, [size] * sources, size)
         # Not the usual tanh: under tied embeddings it saturates on word frequencies, and learning stalls.
         self.output = nn.Sequential(nn.Linear(2 * size, size), nn.LayerNorm(size), nn.Dropout(dropout))
         self.state: dict[str, Any] = {}
 
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> "MultiSourceDecoder":
+        """The decoder that OpenNMT-py's options describe."""
         return cls(embeddings, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0])
 
     def init_state(self, _src: Tensor, encoded: Sequence[Tensor], finals: Tensor) -> None:
+        """Starts the GRU from the encoders' final states, and computes attention's keys once."""
         memories = self.attention.remember(*_halves(encoded))
         self.state = {"hidden": self.bridge(finals), "keys": [memory.keys for memory in memories]}
 
     def map_state(self, reorder: Callable[[Tensor, int], Tensor]) -> None:
-        self.state = {"hidden": reorder(self.state["hidden"], 0), "keys": [reorder(k, 0) for k in self.state["keys"]]}
+        """For beam search, which repeats and reorders the sentences."""
+        self.state["hidden"] = reorder(self.state["hidden"], 0)
+        self.state["keys"] = [reorder(keys, 0) for keys in self.state["keys"]]
 
     def forward(self, tgt: Tensor, encoded: Sequence[Tensor], **_options: Any) -> tuple[Tensor, dict[str, Tensor]]:
+        """The output states (batch, steps, size), and the attention within the first source and over the sources."""
         batch, steps, _ = tgt.shape
         inputs = _embed(self.embeddings, tgt.transpose(0, 1)).flatten(0, 1)
         packed = run_grus([self.rnn], inputs[None], [batch] * steps, self.state["hidden"][None])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -86,7 +87,7 @@ def _trees(model: ChartParser, sentences: Sequence[Words], scores: Scores) -> It
         yield Tree(tuple(words), tuple(tags), tuple(phrases))
 
 
-def _chart(values: Tensor, longest: int) -> NDArray[np.number]:
+def _chart(values: Tensor, longest: int) -> NDArray[Any]:
     """From (batch, spans), in the order of `span_ends`, to (batch, first word, words in the span)."""
     first, last = span_ends(longest)
     chart = torch.zeros(len(values), longest, longest + 1, dtype=values.dtype)
@@ -94,7 +95,7 @@ def _chart(values: Tensor, longest: int) -> NDArray[np.number]:
     return chart.numpy()
 
 
-def _best_splits(scores: NDArray[np.number]) -> NDArray[np.int64]:
+def _best_splits(scores: NDArray[Any]) -> NDArray[np.int64]:
     """CKY, from a chart of scores to a chart of the number of words in each span's left child."""
     length = scores.shape[1]
     # The score of each span's best subtree, indexed by where the span starts and by where it ends.

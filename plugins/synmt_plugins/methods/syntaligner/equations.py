@@ -8,6 +8,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 _GATE_TOLERANCE = 1e-6
 
@@ -26,9 +27,19 @@ def decoder_positions(spans: Tensor, state: Literal["predicts", "reads"]) -> Ten
 def span_vectors(states: Tensor, spans: Tensor, label_table: Tensor, fencepost: bool = False) -> Tensor:
     """[h_last - h_first; label embedding]. With `fencepost`, h_first is the state before the span, or zero."""
     first, last, label = spans.clamp(min=0).unbind(-1)  # (batch, spans)
-    sentence = torch.arange(len(states), device=states.device)[:, None]
     starts = torch.nn.functional.pad(states, (0, 0, 1, 0)) if fencepost else states
-    return torch.cat([states[sentence, last] - starts[sentence, first], label_table[label]], dim=-1)
+    return torch.cat([_states_at(states, last) - _states_at(starts, first), embedding(label, label_table)], dim=-1)
+
+
+def _states_at(states: Tensor, positions: Tensor) -> Tensor:
+    """(batch, spans, size). The gradient of a table look-up is much faster on a CPU than that of indexing."""
+    sentence = torch.arange(len(states), device=states.device)[:, None]
+    return embedding(sentence * states.size(1) + positions, states.flatten(0, 1))
+
+
+def _selected(vectors: Tensor, mask: Tensor) -> Tensor:
+    """`vectors[mask]`, as a table look-up too."""
+    return embedding(mask.flatten().nonzero()[:, 0], vectors.flatten(0, 1))
 
 
 def self_attention(logits: Tensor, lengths: Tensor) -> Tensor:
@@ -95,7 +106,8 @@ def info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor,
     sentence, source_span, target_span = pairs.nonzero(as_tuple=True)
     rows, columns = row_of[sentence, source_span], column_of[sentence, target_span]  # (pairs,)
 
-    logits = source[paired] @ target[target_mask].T / temperature  # (paired source spans, all target spans)
+    # (paired source spans, all target spans)
+    logits = _selected(source, paired) @ _selected(target, target_mask).T / temperature
     positive = logits[rows, columns]
     negatives = logits.index_put((rows, columns), logits.new_tensor(torch.finfo(logits.dtype).min))
     return torch.logaddexp(positive, negatives.logsumexp(-1)[rows]) - positive

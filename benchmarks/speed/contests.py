@@ -1,135 +1,201 @@
-"""Who is timed beside whom."""
+"""Who is timed beside whom, and on what. A contest runs in the experiment's folder."""
 
 import json
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import chdir
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import yaml
 
-from benchmarks.speed.material import EXPORTED, SCRATCH, with_settings
-from benchmarks.speed.scaling import measure_scaling
+from benchmarks.speed import material
+from benchmarks.speed.material import PARSER, SCRATCH, artifact
 from benchmarks.speed.stock_config import eole_config, onmt_config
-from benchmarks.speed.turns import Contender, Timing, on_cores
+from benchmarks.speed.turns import Command, Timing, on_cores, take_turns
 from synmt.config.load import read_config
-from synmt.files import remove
+from synmt.files import read_lines, read_tokens, remove, write_json, write_lines
+from synmt.inference.bundle import CTRANSLATE2, Bundle
+from synmt.inference.engines import CTRANSLATE2_TOKENS
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.layout import VOCABULARY
-from synmt.pipeline.store import ARTIFACTS
-from synmt.pipeline.workflow import ALLOCATOR, ONE_CORE
 
-_ENDLESS = {"updates": 10**6, "validate_every": 10**6}
-_NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}  # benepar would take one
 DROPOUT = {"dropout": 0.1, "decay": "inverse_sqrt"}
+_ENDLESS = {"updates": 10**6, "validate_every": 10**6}
 # The lowest gate of the default schedule, which lets the most pairs through.
 _OPEN_GATE = {"gate_initial": 0.8**9, "gate_decay": 1.0}
 
-Commands = Mapping[str, Sequence[str]]  # a contender's module and arguments, by its name
+_TRAINING_ROUNDS = 21
+_PARSING_ROUNDS = 7
+_TRANSLATION_ROUNDS = 9
+_BENEPAR_BATCH = 64  # sentences; none of 16, 32 and 128 is faster
+_BENEPAR_BATCHES_A_TURN = 6
+_TRANSLATIONS_A_TURN = 400
+_PREPARED_PAIRS = 10_000
 
 
-class Result(NamedTuple):
+@dataclass
+class Result:
+    """One row of the table, and one entry of latest.json."""
+
     name: str
     unit: str
     ours: Timing
     peer: Timing
-    note: str = ""
 
+    @property
+    def ratios(self) -> list[float]:
+        """Our rate over the peer's, in each round."""
+        return [ours / peer for ours, peer in zip(self.ours.rates, self.peer.rates, strict=True)]
 
-def stock_config(package: str, system: str, changes: dict[str, Any]) -> str:
-    """Writes the file, and returns its name."""
-    own = next(own for own in read_config(with_settings(system, changes)).systems if own.name == system)
-    subwords = {name: ARTIFACTS / "subwords" / name for name in ("train", "valid")}
-    make = {"onmt": onmt_config, "eole": eole_config}[package]
-    path = SCRATCH / f"{package}-{system}.yaml"
-    path.write_text(yaml.safe_dump(make(own.method.settings, subwords, ARTIFACTS / "bpe" / VOCABULARY, SCRATCH)))
-    return str(path)
+    @property
+    def ratio(self) -> float:
+        """The median over the rounds."""
+        return median(self.ratios)
 
 
 def training() -> list[Result]:
-    commands = {name: _ours(name, DROPOUT) for name in ("transformer", "seq2seq", "multisource-lex")}
-    peers = [("onmt", "transformer"), ("onmt", "seq2seq"), *[("eole", "transformer")] * ("EOLE_PYTHON" in os.environ)]
-    for package, system in peers:
-        commands[f"{package}-{system}"] = ["train_stock", package, stock_config(package, system, DROPOUT | _ENDLESS)]
-    with _started(commands | {"peak": ["peak"]}) as contenders:
-        for _ in range(11):
-            for name in sorted(contenders, key=lambda name: name.partition("-")[2] or name):  # peers side by side
-                contenders[name].take_turn("operations" if name == "peak" else "tokens")
-        timings = {name: contender.timing for name, contender in contenders.items()}
+    """Our Transformer and RNN beside the stock trainers, and two encoders beside one."""
+    commands = {}  # each next to its peer
+    if "EOLE_PYTHON" in os.environ:
+        commands["eole"] = _stock_training("eole", "transformer", os.environ["EOLE_PYTHON"])
+    commands["transformer"] = _our_training("transformer", DROPOUT, "tokens")
+    commands["onmt-transformer"] = _stock_training("onmt", "transformer", sys.executable)
+    commands["onmt-seq2seq"] = _stock_training("onmt", "seq2seq", sys.executable)
+    commands["seq2seq"] = _our_training("seq2seq", DROPOUT, "tokens")
+    commands["multisource"] = _our_training("multisource-lex", DROPOUT, "tokens")
+    timings = take_turns(commands, _TRAINING_ROUNDS, SCRATCH)
 
-        def share(name: str) -> str:
-            counts = contenders[name].ask("count")
-            operations = counts["operations"] / counts["tokens"] * timings[name].rate
-            return f"{operations / timings['peak'].rate:.0%} at {counts['tokens'] / counts['updates']:.0f} tokens"
-
-        shares = {name: share(name) for name in commands}
-    pairs = {
-        "train_transformer": ("transformer", "onmt-transformer"),
-        "train_transformer_eole": ("transformer", "eole-transformer"),
-        "train_rnn": ("seq2seq", "onmt-seq2seq"),
-        "multisource": ("multisource-lex", "seq2seq"),
-    }
-    peak = f"of the peak of {timings['peak'].rate / 1e9:.0f} GFLOP/s"
-    return [
-        Result(name, "target tokens", timings[ours], timings[peer], f"{peak}, {shares[ours]}; peer {shares[peer]}")
-        for name, (ours, peer) in pairs.items()
-        if peer in timings
-    ]
+    results = []
+    for name, ours, peer in [
+        ("train_transformer", "transformer", "onmt-transformer"),
+        ("train_transformer_eole", "transformer", "eole"),
+        ("train_rnn", "seq2seq", "onmt-seq2seq"),
+        ("multisource", "multisource", "seq2seq"),
+    ]:
+        if peer in timings:
+            results.append(Result(name, "target tokens", timings[ours], timings[peer]))
+    return results
 
 
 def syntaligner() -> list[Result]:
-    commands = {"bi": _ours("syntaligner-bi", _OPEN_GATE), "plain": _ours("transformer-continued", {})}
-    return [Result("syntaligner", "updates", *_timed(commands, "updates", rounds=11))]
+    """SyntAligner's updates beside plain ones on the same batches."""
+    commands = {
+        "syntaligner": _our_training("syntaligner-bi", _OPEN_GATE, "updates"),
+        "continued": _our_training("transformer-continued", {}, "updates"),
+    }
+    timings = take_turns(commands, _TRAINING_ROUNDS, SCRATCH)
+    return [Result("syntaligner", "updates", timings["syntaligner"], timings["continued"])]
 
 
 def parse() -> list[Result]:
-    return _beside_a_stock_tool("parse", as_typed=["parse-stock"])
+    """The benepar plugin beside benepar, on batches cut from the whole training set sorted by length."""
+    sentences = sorted(read_tokens(artifact("split/train/source.words")), key=len)
+    # Batches at even distances, dealt out to the turns, so that each turn has short and long sentences.
+    count = _PARSING_ROUNDS * _BENEPAR_BATCHES_A_TURN
+    turns: list[list[list[str]]] = [[] for _ in range(_PARSING_ROUNDS)]
+    for number in range(count):
+        start = round((number + 0.5) / count * (len(sentences) - _BENEPAR_BATCH))
+        turns[number % _PARSING_ROUNDS] += sentences[start : start + _BENEPAR_BATCH]
+    words = SCRATCH / "words.json"
+    write_json(words, turns)
+
+    ours = _command("parse_ours", PARSER, words)
+    return _beside_stock("parse", ours, ["parse_stock", PARSER, words, _BENEPAR_BATCH], _PARSING_ROUNDS)
 
 
 def translate() -> list[Result]:
-    remove(EXPORTED)
-    export(Trained(Path(), "transformer", None), EXPORTED)
-    return _beside_a_stock_tool("translate", as_typed=["translate-ours", "translate-stock"])
+    """Raw text through the exported Transformer, beside plain CTranslate2 on the same sentences' subwords."""
+    exported = SCRATCH / "exported"
+    remove(exported)
+    export(Trained(Path(), "transformer", None), exported)
+    # Each turn has new sentences, since repeated ones would find all their words in our cache of subwords.
+    count = _TRANSLATION_ROUNDS * _TRANSLATIONS_A_TURN
+    lines, subwords = SCRATCH / "lines.json", SCRATCH / "subwords.json"
+    for path, sentences in [
+        (lines, list(read_lines(artifact("split/train/source.txt")))),
+        (subwords, list(read_tokens(artifact("subwords/train/source.txt")))),
+    ]:
+        write_json(path, [sentences[turn:count:_TRANSLATION_ROUNDS] for turn in range(_TRANSLATION_ROUNDS)])
+
+    decoding = read_config(material.params()).params.decoding
+    options = {
+        "batch_type": "tokens",
+        "max_batch_size": CTRANSLATE2_TOKENS["cpu"],
+        "beam_size": decoding.beam,
+        "length_penalty": decoding.length_penalty,
+        "max_decoding_length": decoding.max_length,
+    }
+    ours = _command("translate_ours", exported, lines, allocator=False)  # only the pipeline's jobs have the settings
+    stock = ["translate_stock", Bundle.open(exported).files[CTRANSLATE2], subwords, json.dumps(options)]
+    return _beside_stock("translate", ours, stock, _TRANSLATION_ROUNDS)
 
 
 def prepare_scaling() -> list[Result]:
-    timings = measure_scaling(rounds=3)
-    return [Result("prepare_scaling", "pairs", timings[2], timings[1])]
+    """Tokenising, parsing and BPE, as Snakemake runs them from nothing on two cores and on one."""
+    settings = material.params()
+    files = {"train": ["train.en", "train.de"], "valid": ["valid.en", "valid.de"]}
+    settings["data"] = {"langs": ["en", "de"], "keep_out": [], **files}
+    settings["parsing"]["parsers"]["en"] = {"parser": "benepar", "model": str(PARSER.resolve())}
+    wanted = ["trees/parsed/source/train", "trees/parsed/target/train", "subwords/train"]
+
+    with TemporaryDirectory() as folder:
+        material.write_experiment(Path(folder), settings)
+        for name in files:
+            for side, lang in [("source", "en"), ("target", "de")]:
+                lines = read_lines(artifact(f"tokenize/{name}/{side}.txt"))
+                write_lines(Path(folder, f"{name}.{lang}"), islice(lines, _PREPARED_PAIRS))
+        with chdir(folder):
+            startup = material.make_from_nothing(settings, wanted, "--dry-run")
+            rates = []
+            for cores in (2, 1, 2):  # a steady drift favours neither side
+                with on_cores(cores):
+                    seconds = material.make_from_nothing(settings, wanted, "--cores", cores)
+                rates.append(_PREPARED_PAIRS / (seconds - startup))
+    before, one_core, after = rates
+    return [Result("prepare_scaling", "pairs", Timing(startup, [before, after]), Timing(startup, [one_core] * 2))]
 
 
 CONTESTS = {contest.__name__: contest for contest in (training, syntaligner, parse, translate, prepare_scaling)}
 
 
-def _ours(system: str, settings: dict[str, Any]) -> list[str]:
-    return ["train_ours", system, json.dumps(settings | _ENDLESS)]
+def write_stock_config(package: str, system: str, changes: dict[str, Any]) -> Path:
+    """Writes the configuration with which `onmt` or `eole` trains one of our systems."""
+    systems = read_config(material.params(system, changes)).systems
+    settings = next(entry.method.settings for entry in systems if entry.name == system)
+    subwords = {name: artifact(f"subwords/{name}") for name in ("train", "valid")}
+    make_config = eole_config if package == "eole" else onmt_config
+    path = SCRATCH / f"{package}-{system}.yaml"
+    path.write_text(yaml.safe_dump(make_config(settings, subwords, artifact("bpe") / VOCABULARY, SCRATCH)))
+    return path
 
 
-def _beside_a_stock_tool(name: str, as_typed: Collection[str]) -> list[Result]:
-    """The tool as it comes, and for a second row with the allocator's settings and, to translate, its best batches."""
-    commands = {f"{name}-{side}": [name, side] for side in ("ours", "stock", "tuned")}
-    ours, stock, tuned = _timed(commands, "sentences", 5, as_typed)
-    return [Result(name, "sentences", ours, stock), Result(f"{name}_tuned_peer", "sentences", ours, tuned)]
+def _command(*arguments: object, allocator: bool = True, python: str = sys.executable) -> Command:
+    return Command(python, [str(argument) for argument in arguments], material.environment(allocator))
 
 
-def _timed(commands: Commands, unit: str, rounds: int, as_typed: Collection[str] = ()) -> list[Timing]:
-    with _started(commands, as_typed) as contenders:
-        for contender in [*contenders.values()] * rounds:
-            contender.take_turn(unit)
-        return [contender.timing for contender in contenders.values()]
+def _our_training(system: str, changes: dict[str, Any], unit: str) -> Command:
+    return _command("train_ours", system, json.dumps(changes | _ENDLESS), unit)
 
 
-@contextmanager
-def _started(commands: Commands, as_typed: Collection[str] = ()) -> Iterator[dict[str, Contender]]:
-    """All have one thread, and but for those `as_typed`, the allocator's settings."""
-    with on_cores(1), ExitStack() as stack:
-        contenders = {}
-        for name, command in commands.items():
-            python = os.environ["EOLE_PYTHON"] if "eole" in command else sys.executable
-            unset = ALLOCATOR if name in as_typed else {}
-            environment = {key: value for key, value in (os.environ | ONE_CORE | _NO_GPU).items() if key not in unset}
-            contenders[name] = Contender(command, SCRATCH / f"{name}.log", environment, python)
-            stack.callback(contenders[name].close)
-        yield contenders
+def _stock_training(package: str, system: str, python: str) -> Command:
+    return _command("train_stock", package, write_stock_config(package, system, DROPOUT | _ENDLESS), python=python)
+
+
+def _beside_stock(name: str, ours: Command, stock: list[object], rounds: int) -> list[Result]:
+    """Two rows: beside the stock tool, and beside the same with the allocator's settings."""
+    commands = {
+        f"{name}-stock": _command(*stock, allocator=False),
+        f"{name}-ours": ours,
+        f"{name}-tuned": _command(*stock, allocator=True),
+    }
+    stock_timing, our_timing, tuned_timing = take_turns(commands, rounds, SCRATCH).values()
+    return [
+        Result(name, "sentences", our_timing, stock_timing),
+        Result(f"{name}_tuned_peer", "sentences", our_timing, tuned_timing),
+    ]

@@ -7,9 +7,8 @@ import math
 import re
 import subprocess
 
-from benchmarks.speed.contests import DROPOUT, stock_config
-from benchmarks.speed.material import enter
-from benchmarks.speed.train_ours import train
+from benchmarks.speed.contests import DROPOUT, write_stock_config
+from benchmarks.speed.material import enter, train
 from synmt.files import read_json
 from synmt.layout import CURVE
 
@@ -18,18 +17,25 @@ _SETTINGS = DROPOUT | {"updates": 300, "validate_every": 300, "label_smoothing":
 
 
 def stock_loss(system: str, seed: int) -> float:
-    command = ["onmt_train", "-config", stock_config("onmt", system, _SETTINGS), "-seed", str(seed)]
+    """The validation loss at which `onmt_train` ends."""
+    command = ["onmt_train", "-config", write_stock_config("onmt", system, _SETTINGS), "-seed", str(seed)]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     return math.log(float(re.findall(r"Validation perplexity: (\S+)", log)[-1]))
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Prints the losses of the Transformer and of seq2seq."""
     enter()
     worse = []
     for system in ("transformer", "seq2seq"):
         ours = read_json(train(system, _SETTINGS) / CURVE)[-1]["valid_loss"]
         stock = [stock_loss(system, seed) for seed in (1, 2, 3)]
         print(f"{system}: ours {ours:.3f}; onmt_train {', '.join(f'{loss:.3f}' for loss in stock)}", flush=True)
-        worse += [system] * (ours > max(stock))
+        if ours > max(stock):
+            worse.append(system)
     if worse:
         raise SystemExit(f"Above every seed of onmt_train: {', '.join(worse)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,31 +1,45 @@
-"""The experiment that the benchmarks read: `multi30k-quick`'s data, parsers and Transformer, made once."""
+"""The experiment that the benchmarks read: `multi30k-quick`'s data, parsers and Transformer, made once.
+
+No other module of this package imports from `synmt.pipeline`.
+"""
 
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from benchmarks.speed.turns import ROOT
+from synmt.config.load import read_config
 from synmt.experiment.folder import create_experiment, presets
-from synmt.pipeline.store import ARTIFACTS
+from synmt.files import remove
+from synmt.pipeline.execute import execute
+from synmt.pipeline.order import Order
+from synmt.pipeline.plan import Plan
+from synmt.pipeline.store import ARTIFACTS, MANIFEST, STORE
+from synmt.pipeline.workflow import ALLOCATOR, ONE_CORE
 
 FOLDER = ROOT / "runs" / "bench"
+# These are inside that folder.
 SCRATCH = Path("bench")
 PARSER = ARTIFACTS / "parser/parsed/source/model"
-EXPORTED = Path("exported")
+
 _TIMED = ("transformer-continued", "syntaligner-bi", "seq2seq", "multisource-lex")
 
 
-def params() -> dict[str, Any]:
+def params(system: str = "transformer", changes: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The content of the experiment's `params.yaml`, with any changes to one system's settings."""
     preset = yaml.safe_load(presets()["multi30k-quick"].read_text(encoding="utf-8"))
-    # These are here for their inputs. Only their speed is measured, so they need no training.
-    untrained = {name: preset["systems"][name] | {"updates": 1} for name in _TIMED}
+    systems = {"transformer": preset["systems"]["transformer"]}
+    for name in _TIMED:  # these are here for their inputs, so they need no training
+        systems[name] = preset["systems"][name] | {"updates": 1}
+    systems[system] |= changes or {}
     return preset | {
-        "systems": {"transformer": preset["systems"]["transformer"], **untrained},
+        "systems": systems,
         "evaluation": {"test": False},
         "analysis": {"inputs": False, "alignment": False},
         "hardware": {"device": "cpu"},
@@ -41,20 +55,47 @@ def enter() -> None:
     snakemake("--cores", "all")
 
 
-def with_settings(system: str, settings: dict[str, Any]) -> dict[str, Any]:
-    changed = params()
-    changed["systems"][system] |= settings
-    return changed
-
-
 def write_experiment(folder: Path, settings: dict[str, Any]) -> None:
+    """Makes the folder an experiment with these settings."""
     if not (folder / "Snakefile").exists():
         create_experiment(folder, "multi30k-quick")
     (folder / "params.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), encoding="utf-8")
 
 
+def artifact(name: str) -> Path:
+    """A result of the experiment, such as `subwords/train`."""
+    return ARTIFACTS / name
+
+
+def environment(allocator: bool) -> dict[str, str]:
+    """This process's environment with one thread and no GPU, with or without our jobs' allocator settings."""
+    variables = os.environ | ONE_CORE | {"CUDA_VISIBLE_DEVICES": ""}
+    if not allocator:
+        for name in ALLOCATOR:
+            del variables[name]
+    return variables
+
+
+def train(system: str, changes: dict[str, Any]) -> Path:
+    """Runs a system's training job from its start, in this process, and returns the job's folder."""
+    plan = Plan(read_config(params(system, changes)))
+    job = next(run.train for run in plan.runs if run.system == system)
+    for earlier in (STORE.folder(job.id), STORE.own("receipts", job.id), STORE.own("scratch", job.id)):
+        remove(earlier)
+    execute(Order.of(job, plan.config.params.hardware), STORE)
+    return STORE.folder(job.id)
+
+
+def make_from_nothing(settings: dict[str, Any], names: Collection[str], *options: object) -> float:
+    """Deletes the current folder's results, has Snakemake make the named ones, and returns the seconds that it took."""
+    remove(STORE.root)
+    jobs = Plan(read_config(settings)).jobs
+    targets = [STORE.folder(job.id) / MANIFEST for job in jobs if job.name in names]
+    return snakemake(*targets, *options)
+
+
 def snakemake(*arguments: object) -> float:
-    """Runs it in the current folder, and returns the seconds that it took."""
+    """Runs Snakemake in the current folder, and returns the seconds that it took."""
     started = time.perf_counter()
     result = subprocess.run(["snakemake", *map(str, arguments)], capture_output=True, text=True, check=False)
     if result.returncode:

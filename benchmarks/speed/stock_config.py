@@ -9,7 +9,7 @@ from synmt.subwords.vocabulary import SPECIALS
 
 
 def onmt_config(settings: Any, subwords: dict[str, Path], vocabulary: Path, folder: Path) -> dict[str, Any]:
-    """`subwords` has the folders of `train` and `valid`. The schedule is ours with `decay: inverse_sqrt`."""
+    """Our model, and our schedule under `decay: inverse_sqrt`. `subwords` has the folders of `train` and `valid`."""
     config = _corpus(subwords, vocabulary, folder) | _schedule(settings, folder)
     config |= {"hidden_size": settings.size, "word_vec_size": settings.size, "share_decoder_embeddings": True}
     if settings.group == "rnn":
@@ -22,6 +22,7 @@ def onmt_config(settings: Any, subwords: dict[str, Path], vocabulary: Path, fold
 
 
 def eole_config(settings: Any, subwords: dict[str, Path], vocabulary: Path, folder: Path) -> dict[str, Any]:
+    """The same for eole, which is timed on the Transformer only."""
     model = {"architecture": "transformer", "hidden_size": settings.size, "transformer_ff": settings.feed_forward}
     model |= {"layers": settings.layers, "heads": settings.heads, "add_ffnbias": False}
     model |= {"share_embeddings": True, "share_decoder_embeddings": True}
@@ -35,10 +36,9 @@ def _corpus(subwords: dict[str, Path], vocabulary: Path, folder: Path) -> dict[s
     """Text that is already subwords, so that no transform runs."""
     tokens = [token for token in read_lines(vocabulary) if token not in SPECIALS]
     write_lines(folder / "stock.vocab", (f"{token}\t1" for token in tokens))
-    data = {
-        name: {"path_src": str(own / "source.txt"), "path_tgt": str(own / "target.txt")}
-        for name, own in subwords.items()
-    }
+    data = {}
+    for name, path in subwords.items():
+        data[name] = {"path_src": str(path / "source.txt"), "path_tgt": str(path / "target.txt")}
     return {"data": data, "src_vocab": str(folder / "stock.vocab"), "share_vocab": True, "vocab_size_multiple": 1}
 
 

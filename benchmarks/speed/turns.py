@@ -1,69 +1,49 @@
-"""Processes that stay loaded and take turns on one core, so that a drift in the machine's speed meets them all."""
+"""Processes that stay loaded and take short turns on one core, so that all meet the same changes in its speed."""
 
 import gc
-import json
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-_REPLIES = "BENCH_REPLIES"
+_REPLIES = "BENCH_REPLIES"  # the variable that names the file descriptor for a contender's replies
+
+
+class Command(NamedTuple):
+    """How a contender is started."""
+
+    python: str
+    arguments: Sequence[str]  # a function of contenders.py, and its arguments
+    environment: Mapping[str, str]
 
 
 @dataclass
 class Timing:
-    startup: float  # seconds
+    """A contender's seconds to start up, and its work a second in each round."""
+
+    startup: float
     rates: list[float] = field(default_factory=list)
 
-    @property
-    def rate(self) -> float:
-        return median(self.rates)
 
-
-class Contender:
-    """The module `benchmarks.speed.NAME`, which answers each of `requests()` with `reply`."""
-
-    def __init__(self, command: Sequence[str], log: Path, environment: dict[str, str], python: str) -> None:
-        read, write = os.pipe()
-        environment = environment | {_REPLIES: str(write), "PYTHONPATH": str(ROOT)}
-        self._log, self._replies, started = log, os.fdopen(read), time.perf_counter()
-        with log.open("w") as output:
-            self._process = subprocess.Popen(
-                [python, "-m", f"{__package__}.{command[0]}", *command[1:]],
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                pass_fds=[write],
-                env=environment,
-                text=True,
-            )
-        os.close(write)
-        self._answer()
-        self.timing = Timing(time.perf_counter() - started)
-
-    def ask(self, request: str) -> dict[str, float]:
-        print(request, file=self._process.stdin, flush=True)
-        return self._answer()
-
-    def take_turn(self, unit: str) -> None:
-        started = time.perf_counter()
-        count = self.ask("time")[unit]
-        self.timing.rates.append(count / (time.perf_counter() - started))
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-
-    def _answer(self) -> dict[str, float]:
-        if not (line := self._replies.readline()):
-            raise SystemExit(f"A contender failed. The end of {self._log.resolve()}:\n{self._log.read_text()[-3000:]}")
-        return json.loads(line)
+def take_turns(commands: Mapping[str, Command], rounds: int, logs: Path) -> dict[str, Timing]:
+    """Gives each contender one turn a round. Every other round runs backwards, so that none is always first."""
+    with on_cores(1), ExitStack() as stack:
+        contenders = {}
+        for name, command in commands.items():
+            contenders[name] = _Contender(command, logs / f"{name}.log")
+            stack.callback(contenders[name].close)
+        order = list(contenders.values())
+        for _ in range(rounds):
+            for contender in order:
+                contender.take_turn()
+            order.reverse()
+    return {name: contender.timing for name, contender in contenders.items()}
 
 
 @contextmanager
@@ -79,13 +59,51 @@ def on_cores(count: int) -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def requests() -> Iterator[str]:
-    """For a contender that has started up."""
+def turns() -> Iterator[int]:
+    """For a contender that has started up: waits for each turn, and yields its number."""
     gc.freeze()  # as the pipeline's jobs do
-    reply()
-    for line in sys.stdin:
-        yield line.strip()
+    reply(0)
+    for number, _line in enumerate(sys.stdin):
+        yield number
 
 
-def reply(**counts: float) -> None:
-    os.write(int(os.environ[_REPLIES]), f"{json.dumps(counts)}\n".encode())
+def reply(work: int) -> None:
+    """Ends a contender's turn, with the number of tokens, updates or sentences that it has done."""
+    os.write(int(os.environ[_REPLIES]), f"{work}\n".encode())
+
+
+class _Contender:
+    def __init__(self, command: Command, log: Path) -> None:
+        read, write = os.pipe()
+        self._log, self._replies = log, os.fdopen(read)
+        paths = filter(None, [str(ROOT), command.environment.get("PYTHONPATH")])
+        started = time.perf_counter()
+        with log.open("w") as output:
+            self._process = subprocess.Popen(
+                [command.python, "-m", f"{__package__}.contenders", *command.arguments],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                pass_fds=[write],
+                env={**command.environment, _REPLIES: str(write), "PYTHONPATH": os.pathsep.join(paths)},
+                text=True,
+            )
+        os.close(write)
+        self._await_reply()
+        self.timing = Timing(time.perf_counter() - started)
+
+    def take_turn(self) -> None:
+        started = time.perf_counter()
+        print(file=self._process.stdin, flush=True)
+        work = self._await_reply()
+        self.timing.rates.append(work / (time.perf_counter() - started))
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def _await_reply(self) -> int:
+        line = self._replies.readline()
+        if not line:
+            raise SystemExit(f"A contender failed. The end of {self._log.resolve()}:\n{self._log.read_text()[-3000:]}")
+        return int(line)

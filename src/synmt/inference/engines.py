@@ -15,7 +15,7 @@ from synmt.subwords.vocabulary import Vocabulary
 Engine = Callable[[Sequence[Prepared]], list[list[str]]]
 
 # On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
-_CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
+CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
 
 
 def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
@@ -53,7 +53,7 @@ def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
         results = iter(
             translator.translate_batch(
                 [line.subwords for line in lines if line.pieces],
-                max_batch_size=_CTRANSLATE2_TOKENS[translator.device],
+                max_batch_size=CTRANSLATE2_TOKENS[translator.device],
                 batch_type="tokens",
                 beam_size=decoding.beam,
                 length_penalty=decoding.length_penalty,

@@ -1,0 +1,102 @@
+"""What is timed. `python -m benchmarks.speed.contenders FUNCTION ARGUMENTS` runs one, in the experiment's folder.
+
+Each function imports its own tool, so that start-up times are the tool's, and eole can run where synmt is missing.
+"""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from benchmarks.speed.turns import reply, turns
+
+_WARM_UP_UPDATES = 3
+_UPDATES_A_TURN = 8
+_PADDING = 1
+
+
+def train_ours(system: str, settings: str, unit: str) -> None:
+    """The pipeline's training job for a system, with changed `settings` in JSON. `unit` is `tokens` or `updates`."""
+    from benchmarks.speed.material import train
+    from synmt.opennmt.trainer import Trainer
+
+    _train_in_turns(Trainer, unit)
+    train(system, json.loads(settings))
+
+
+def train_stock(package: str, config: str) -> None:
+    """`onmt_train` or `eole train`, on a configuration file."""
+    _train_in_turns(resolve_name(f"{package}.trainer:Trainer"), "tokens")
+    if package == "eole":
+        sys.argv[1:] = ["train", "-config", config]
+        resolve_name("eole.bin.main:main")()
+    else:
+        sys.argv[1:] = ["-config", config]
+        resolve_name("onmt.bin.train:main")()
+
+
+def parse_ours(model: str, inputs: str) -> None:
+    """The benepar plugin, from words to trees."""
+    from synmt.config.parsers import ParserChoice
+    from synmt.plugin.parser import parse_all
+
+    plugin = ParserChoice.read({"parser": "benepar", "model": model}, "en", "parser").parser
+    parse = plugin.load({"model": Path(model)}, "cpu")
+    _process_in_turns(lambda sentences: parse_all(parse, sentences), inputs)
+
+
+def parse_stock(model: str, inputs: str, batch_size: str) -> None:
+    """benepar's own parser, from words to trees."""
+    import benepar
+
+    _process_in_turns(benepar.Parser(model, batch_size=int(batch_size)).parse_sents, inputs)
+
+
+def translate_ours(folder: str, inputs: str) -> None:
+    """An exported model, from raw lines to raw lines."""
+    from synmt.api import load
+
+    _process_in_turns(load(folder, engine="ctranslate2", device="cpu").translate, inputs)
+
+
+def translate_stock(model: str, inputs: str, options: str) -> None:
+    """Plain CTranslate2, from subwords to subwords. `options` are those of `translate_batch`, in JSON."""
+    import ctranslate2
+
+    translator = ctranslate2.Translator(model, "cpu", compute_type="float32")
+    keywords = json.loads(options)
+    _process_in_turns(lambda sentences: translator.translate_batch(sentences, **keywords), inputs)
+
+
+def _process_in_turns(process: Callable[[list[Any]], Iterable[object]], inputs: str) -> None:
+    """`inputs` is a JSON file with a list of sentences for each turn."""
+    sentences = json.loads(Path(inputs).read_text(encoding="utf-8"))
+    list(process(sentences[-1][:10]))  # to warm up
+    for turn in turns():
+        results = list(process(sentences[turn]))
+        reply(len(results))
+
+
+def _train_in_turns(trainer: type, unit: str) -> None:
+    """Our training loop, OpenNMT-py's and eole's all draw their updates from `_accum_batches`, which this wraps."""
+    draw = trainer._accum_batches
+
+    def draw_in_turns(*arguments: object) -> Iterator[Any]:
+        updates = draw(*arguments)
+        yield from islice(updates, _WARM_UP_UPDATES)
+        for _ in turns():
+            tokens = 0
+            for batches, normalization in islice(updates, _UPDATES_A_TURN):
+                for batch in batches:
+                    tokens += int(batch["tgt"][:, 1:].ne(_PADDING).sum())
+                yield batches, normalization
+            reply(tokens if unit == "tokens" else _UPDATES_A_TURN)
+
+    trainer._accum_batches = draw_in_turns
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

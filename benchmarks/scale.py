@@ -2,27 +2,31 @@
 
     python benchmarks/scale.py FILE [FILE] --langs SRC TGT
 
-Each job is a process of its own, as in a run. It fails if time grows over 12 times, or memory over 1.5 times in a
-step that does not learn the vocabulary.
+It fails if a step's CPU time grows over 12 times, or its memory over 1.5 times unless it learns the vocabulary.
+
+Each job is a process of its own, as in a run. Its two sizes run at once on one core, and the small one is repeated
+until the large one ends, so both meet the same changes in the machine's speed.
 """
 
 import argparse
-import json
 import os
+import shutil
 import subprocess
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import chdir
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
-from threading import Semaphore
 from typing import Any
 
 from synmt.config.load import read_config
 from synmt.corpus.pairs import Reading, read_pairs
-from synmt.files import write_lines
+from synmt.files import read_json, write_lines
 from synmt.layout import REPORT
-from synmt.pipeline.job import Job, with_ancestors
+from synmt.pipeline.job import with_ancestors
 from synmt.pipeline.order import Order
 from synmt.pipeline.plan import Plan
 from synmt.pipeline.store import STORE
@@ -39,10 +43,60 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 sys.exit(bool(status))
 """
 
-Figures = dict[str, dict[str, float]]  # by step: CPU seconds and disk of all its jobs, and the largest one's memory
+
+@dataclass
+class Cost:
+    """What a job took, or all jobs of a step."""
+
+    seconds: float = 0  # of CPU time
+    memory_mb: float = 0  # at the peak
+    disk_mb: float = 0
+
+    def add(self, other: "Cost") -> None:
+        """Counts one more job of the step."""
+        self.seconds += other.seconds
+        self.memory_mb = max(self.memory_mb, other.memory_mb)
+        self.disk_mb += other.disk_mb
+
+
+@dataclass
+class Job:
+    """A job of the experiment in a folder."""
+
+    experiment: Path
+    step: str
+    id: str
+
+    @property
+    def output(self) -> Path:
+        """The folder that the job writes."""
+        return self.experiment / STORE.folder(self.id)
+
+    def start(self) -> "subprocess.Popen[str]":
+        """Starts the job from nothing, even if it has run before."""
+        shutil.rmtree(self.output, ignore_errors=True)
+        (self.experiment / STORE.own("receipts", self.id)).unlink(missing_ok=True)
+        job = [sys.executable, "-m", "synmt.pipeline.execute", str(STORE.root), self.id]
+        return subprocess.Popen(
+            [sys.executable, "-S", "-c", _METER, *job],
+            cwd=self.experiment,
+            env=os.environ | {"OMP_NUM_THREADS": "1"},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def wait(self, process: "subprocess.Popen[str]") -> Cost:
+        """Waits for the process that `start` gave."""
+        figures, _ = process.communicate()
+        if process.returncode:
+            raise SystemExit(f"A job of the step `{self.step}` failed.")
+        seconds, kilobytes = map(float, figures.split())
+        disk = sum(path.stat().st_size for path in self.output.rglob("*"))
+        return Cost(seconds, kilobytes / 1024, disk / 1e6)
 
 
 def params(langs: list[str]) -> dict[str, Any]:
+    """An experiment that prepares trees on both sides, and starts one training of each kind."""
     few = {"updates": 20, "validate_every": 20}
     return {
         "data": {"langs": langs, "train": "corpus.tsv", "header": False},
@@ -58,59 +112,73 @@ def params(langs: list[str]) -> dict[str, Any]:
     }
 
 
-def measure(files: list[Path], langs: list[str], copies: int, workers: int) -> Figures:
-    with TemporaryDirectory() as folder, chdir(folder):
-        # A number makes each copy's sentences new ones, so that nothing is saved by seeing them again.
-        pairs = ((copy, pair) for copy in range(copies) for pair in read_pairs(files, Reading(langs)))
-        write_lines(Path("corpus.tsv"), (f"{source} {copy}\t{target} {copy}" for copy, (source, target) in pairs))
+def copied_lines(files: list[Path], langs: list[str], copies: int) -> Iterator[str]:
+    """A number makes each copy's sentences new ones, so that nothing is saved by seeing them again."""
+    for copy in range(copies):
+        for source, target in read_pairs(files, Reading(langs)):
+            yield f"{source} {copy}\t{target} {copy}"
+
+
+def plan_jobs(experiment: Path, files: list[Path], langs: list[str], copies: int) -> list[Job]:
+    """Writes an experiment on so many copies of the corpus, and returns its jobs in an order in which they can run."""
+    with chdir(experiment):
+        write_lines(Path("corpus.tsv"), copied_lines(files, langs, copies))
         plan = Plan(read_config(params(langs)))
-        jobs = with_ancestors([*(run.train for run in plan.runs), plan.describe])
-        futures: dict[str, Future[tuple[float, float]]] = {}
-        free = Semaphore(workers)
-
-        def run(job: Job) -> tuple[float, float]:
-            for parent in job.parents():
-                futures[parent.id].result()
+        trainings = [run.train for run in plan.runs]
+        jobs = {}
+        for job in with_ancestors([*trainings, plan.describe]):
             Order.of(job, plan.config.params.hardware).save(STORE)
-            with free:
-                return run_process(job)
-
-        with ThreadPoolExecutor(len(jobs)) as pool:
-            for job in jobs:
-                futures[job.id] = pool.submit(run, job)
-        figures: Figures = {}
-        for job in jobs:
-            seconds, memory = futures[job.id].result()
-            step = figures.setdefault(job.step, {"seconds": 0, "memory_mb": 0, "disk_mb": 0})
-            step["seconds"] += seconds
-            step["memory_mb"] = max(step["memory_mb"], memory)
-            step["disk_mb"] += sum(path.stat().st_size for path in STORE.folder(job.id).rglob("*")) / 1e6
-        lengths = json.loads((STORE.folder(plan.describe.id) / REPORT).read_text())["train"]["lengths"]
-        print(f"{copies} copies: {sum(side['words']['total'] for side in lengths.values()):,} words on both sides")
-        return figures
+            jobs[job.id] = Job(experiment, job.step, job.id)
+    return list(jobs.values())
 
 
-def run_process(job: Job) -> tuple[float, float]:
-    command = [sys.executable, "-S", "-c", _METER, sys.executable, "-m", "synmt.pipeline.execute", "work", job.id]
-    result = subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, stdout=subprocess.PIPE, check=True)
-    seconds, kilobytes = map(float, result.stdout.split())
-    return seconds, kilobytes / 1024
+def run_together(small: Job, large: Job) -> tuple[Cost, Cost]:
+    """The small job's mean cost over as many runs as it starts during the large job, and the large job's cost."""
+    with large.start() as process:
+        runs = [small.wait(small.start())]
+        while process.poll() is None:
+            runs.append(small.wait(small.start()))
+        large_cost = large.wait(process)
+    return Cost(mean(run.seconds for run in runs), runs[0].memory_mb, runs[0].disk_mb), large_cost
+
+
+def measure(files: list[Path], langs: list[str]) -> tuple[dict[str, Cost], dict[str, Cost]]:
+    """Each step's cost on the corpus, and on its copies."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    small: dict[str, Cost] = defaultdict(Cost)
+    large: dict[str, Cost] = defaultdict(Cost)
+    with TemporaryDirectory() as small_folder, TemporaryDirectory() as large_folder:
+        small_jobs = plan_jobs(Path(small_folder), files, langs, 1)
+        large_jobs = plan_jobs(Path(large_folder), files, langs, COPIES)
+        for small_job, large_job in zip(small_jobs, large_jobs, strict=True):
+            small_cost, large_cost = run_together(small_job, large_job)
+            small[small_job.step].add(small_cost)
+            large[large_job.step].add(large_cost)
+            if large_job.step == "describe":
+                lengths = read_json(large_job.output / REPORT)["train"]["lengths"]
+                words = sum(side["words"]["total"] for side in lengths.values())
+                print(f"{COPIES} copies: {words:,} words on both sides")
+    return small, large
 
 
 def main() -> None:
+    """Measures the corpus that the command line names, and prints a table in Markdown."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=lambda name: Path(name).absolute())
     parser.add_argument("--langs", nargs=2, required=True)
-    parser.add_argument("--workers", type=int, default=2)
     arguments = parser.parse_args()
-    small, large = (measure(arguments.files, arguments.langs, copies, arguments.workers) for copies in (1, COPIES))
+    small_costs, large_costs = measure(arguments.files, arguments.langs)
 
     print("| step | CPU seconds | ratio | peak MB | ratio | disk MB |\n|---|--:|--:|--:|--:|--:|")
     over = []
-    for step in small:
-        cells = [f"{small[step][key]:,.0f} → {large[step][key]:,.0f}" for key in ("seconds", "memory_mb", "disk_mb")]
-        time, memory = (large[step][key] / small[step][key] for key in ("seconds", "memory_mb"))
-        print(f"| `{step}` | {cells[0]} | {time:.1f} | {cells[1]} | {memory:.2f} | {cells[2]} |")
+    for step, small in small_costs.items():
+        large = large_costs[step]
+        time, memory = large.seconds / small.seconds, large.memory_mb / small.memory_mb
+        print(
+            f"| `{step}` | {small.seconds:,.0f} → {large.seconds:,.0f} | {time:.1f} "
+            f"| {small.memory_mb:,.0f} → {large.memory_mb:,.0f} | {memory:.2f} "
+            f"| {small.disk_mb:,.0f} → {large.disk_mb:,.0f} |"
+        )
         if time > MOST_TIME or (memory > MOST_MEMORY and step not in VOCABULARY_STEPS):
             over.append(step)
     if over:

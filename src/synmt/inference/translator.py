@@ -28,7 +28,7 @@ LINES_AT_ONCE = 4000
 # OpenNMT-py's table of positions ends at 5,000, and attention's memory grows with the square.
 _MAX_SUBWORDS = 4000
 # On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
-_CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
+CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
 
 
 class Translator:
@@ -112,7 +112,7 @@ def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
         results = iter(
             translator.translate_batch(
                 [line.subwords for line in lines if line.pieces],
-                max_batch_size=_CTRANSLATE2_TOKENS[translator.device],
+                max_batch_size=CTRANSLATE2_TOKENS[translator.device],
                 batch_type="tokens",
                 beam_size=decoding.beam,
                 length_penalty=decoding.length_penalty,

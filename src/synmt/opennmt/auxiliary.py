@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from synmt.opennmt.batches import Batch
-from synmt.opennmt.top_layer import TopLayer
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,6 @@ class Auxiliary(nn.Module):
     # The figure of `measure` that follows this loss on fixed data. Without one, the trainer calls `forward` on the
     # validation batches. If the figure hardly moves, the method was not really tried, and gets no verdict.
     loss_figure: str | None = None
-    # The encoder's and the decoder's, if it reads the network through these alone and takes no gradient through
-    # their attention. Training can then bypass the network's modules, which is faster.
-    top_layers: tuple[TopLayer, TopLayer] | None = None
 
     def forward(self, batch: Batch, update: int) -> Tensor | None:
         """The loss, right after the network has run on this batch, and `update` updates into the training."""

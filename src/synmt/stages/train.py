@@ -24,7 +24,7 @@ class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
     rule = "train"
-    version = 4
+    version = 5
     libraries = ("OpenNMT-py",)
     slow_imports = ("synmt.opennmt.trainer",)
 

@@ -22,14 +22,14 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from synmt.base.file_names import REPORT
+from synmt.base.files import read_json, write_lines
 from synmt.config.load import read_config
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
 from synmt.engine.job import with_ancestors
 from synmt.engine.run import JobSpec
 from synmt.engine.store import STORE
-from synmt.files import read_json, write_lines
-from synmt.layout import REPORT
 from synmt.plan import Plan
 
 COPIES = 10

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
 
+from synmt.base.settings import Section
 from synmt.config.schema import Params
 from synmt.plugin.registry import METHODS, PARSERS, find, installed
-from synmt.section import Section
 
 _INTRODUCTION = """# Settings reference
 

@@ -15,7 +15,7 @@ from statistics import median, quantiles
 from benchmarks.speed.contests import CONTESTS, Result
 from benchmarks.speed.material import enter, snakemake
 from benchmarks.speed.turns import ROOT
-from synmt.files import read_json, write_json
+from synmt.base.files import read_json, write_json
 
 LATEST = ROOT / "benchmarks" / "latest.json"
 FLOORS = {

@@ -21,7 +21,7 @@ _PADDING = 1
 def train_ours(system: str, settings: str, unit: str) -> None:
     """The pipeline's training job for a system, with changed `settings` in JSON. `unit` is `tokens` or `updates`."""
     from benchmarks.speed.material import train
-    from synmt.opennmt.trainer import Trainer
+    from synmt.opennmt.training.trainer import Trainer
 
     _train_in_turns(Trainer, unit)
     train(system, json.loads(settings))

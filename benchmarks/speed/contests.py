@@ -17,13 +17,13 @@ from benchmarks.speed import material
 from benchmarks.speed.material import PARSER, SCRATCH, artifact
 from benchmarks.speed.stock_config import eole_config, onmt_config
 from benchmarks.speed.turns import Command, Timing, on_cores, take_turns
+from synmt.base.file_names import VOCABULARY
+from synmt.base.files import read_lines, read_tokens, remove, write_json, write_lines
 from synmt.config.load import read_config
-from synmt.files import read_lines, read_tokens, remove, write_json, write_lines
 from synmt.inference.bundle import CTRANSLATE2, Bundle
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.inference.translator import CTRANSLATE2_TOKENS
-from synmt.layout import VOCABULARY
 
 DROPOUT = {"dropout": 0.1, "decay": "inverse_sqrt"}
 _ENDLESS = {"updates": 10**6, "validate_every": 10**6}

@@ -11,12 +11,12 @@ from typing import Any
 import yaml
 
 from benchmarks.speed.turns import ROOT
+from synmt.base.files import remove
 from synmt.config.load import read_config
 from synmt.engine.rules import ALLOCATOR, ONE_CORE
 from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import ARTIFACTS, MANIFEST, STORE
 from synmt.experiment.folder import create_experiment, presets
-from synmt.files import remove
 from synmt.plan import Plan
 
 FOLDER = ROOT / "runs" / "bench"

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from synmt.files import read_lines, write_lines
+from synmt.base.files import read_lines, write_lines
 from synmt.subwords.vocabulary import SPECIALS
 
 

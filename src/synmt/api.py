@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
 from synmt.inference.bundle import SETTINGS, Bundle
 from synmt.inference.parsers import parse_lines

@@ -16,9 +16,9 @@ from onmt.utils.optimizers import Optimizer
 
 from benchmarks.speed.stock_config import onmt_config
 from models.opened import CPU, opened, whole_batch
-from synmt.opennmt.dropout import Dropout, cheapen_dropout, draw_mask, seed_dropout
-from synmt.opennmt.team import Team
-from synmt.opennmt.update import Updater
+from synmt.opennmt.training.distributed import Team
+from synmt.opennmt.training.dropout import Dropout, cheapen_dropout, draw_mask, seed_dropout
+from synmt.opennmt.training.update import Updater
 from synmt.plugin.settings import Training
 
 pytestmark = pytest.mark.xdist_group("models")
@@ -43,7 +43,7 @@ def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeyp
         masks.append((mask != 0).float())
         return mask
 
-    monkeypatch.setattr("synmt.opennmt.dropout.draw_mask", noting)
+    monkeypatch.setattr("synmt.opennmt.training.dropout.draw_mask", noting)
     for module in stock.modules():
         if isinstance(module, torch.nn.Dropout):
             module.register_forward_hook(lambda layer, x, _: x[0] * masks.pop(0).view(x[0].shape) / (1 - layer.p))

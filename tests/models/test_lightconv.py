@@ -5,9 +5,9 @@ from torch.nn import functional
 
 from models.opened import CPU, opened, whole_batch
 from support import lines
+from synmt.base.errors import SynmtError
 from synmt.config.controls import find_controls
 from synmt.config.schema import Decoding
-from synmt.errors import SynmtError
 from synmt.opennmt.search import search
 from synmt_plugins.methods.lightconv import LightConvSettings
 from synmt_plugins.methods.lightconv.convolution import LightweightConvolution, convolve

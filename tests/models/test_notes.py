@@ -6,8 +6,8 @@ import re
 import pytest
 
 from support import Experiment, bleu_rows, read_table, tiny_params
+from synmt.base.files import write_lines
 from synmt.evaluation.notes import training_notes
-from synmt.files import write_lines
 
 SCHEDULE = {"updates": 60, "validate_every": 30, "learning_rate": 0.01}
 

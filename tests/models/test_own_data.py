@@ -5,8 +5,8 @@ import json
 import pytest
 
 from support import Experiment, lines, tiny_params
-from synmt.errors import SynmtError
-from synmt.files import write_lines
+from synmt.base.errors import SynmtError
+from synmt.base.files import write_lines
 from synmt.subwords.arrays import Rows
 
 

@@ -9,8 +9,8 @@ from ruamel.yaml import YAML
 from loopback import serve, sha256, tarred, zipped
 from models.published import write_published
 from support import Experiment, bleu_rows, lines
+from synmt.base.errors import SynmtError
 from synmt.corpus.toy import write_corpus
-from synmt.errors import SynmtError
 from synmt.experiment.folder import presets
 
 pytestmark = pytest.mark.xdist_group("presets")

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support import Experiment, bleu_rows, lines, read_table, tiny_params
-from synmt.files import files_in, write_lines
+from synmt.base.files import files_in, write_lines
 
 ODD = "<i>&$x$_%"
 

@@ -7,10 +7,10 @@ import pytest
 
 from smultron_sample import write_smultron
 from support import AWKWARD, DATA, Experiment, lines, tiny_params
+from synmt.base.errors import SynmtError
+from synmt.base.files import read_tokens, write_lines
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
-from synmt.errors import SynmtError
-from synmt.files import read_tokens, write_lines
 from synmt.subwords.arrays import Rows
 from synmt.subwords.bpe import group_pieces, join_pieces
 

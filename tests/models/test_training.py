@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from models.opened import CPU, opened, same_weights, weights
-from synmt.device import choose_device
+from synmt.base.errors import SynmtError
+from synmt.base.files import remove
 from synmt.engine.run import Hardware, JobSpec, execute
-from synmt.errors import SynmtError
-from synmt.files import remove
 from synmt.opennmt.batches import TrainingBatches
-from synmt.opennmt.loss import cross_entropy
-from synmt.opennmt.optimizer import Optimizer, rate_scale
-from synmt.opennmt.selection import chosen_updates, out_of_patience
+from synmt.opennmt.device import choose_device
+from synmt.opennmt.training.checkpoints import chosen_updates, out_of_patience
+from synmt.opennmt.training.loss import cross_entropy
+from synmt.opennmt.training.update import Optimizer, rate_scale
 from synmt.plugin.settings import FineTuning, Training
 
 pytestmark = pytest.mark.xdist_group("models")

@@ -6,10 +6,10 @@ import pytest
 from typer.testing import CliRunner
 
 from support import AWKWARD, REPOSITORY, run, tiny_params
+from synmt.base.files import write_lines
 from synmt.cli import app
 from synmt.config.load import load_config
 from synmt.corpus.words import Tokenizer
-from synmt.files import write_lines
 from synmt.trees.brackets import parse_tree
 
 

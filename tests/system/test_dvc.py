@@ -11,7 +11,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from support import bleu_rows, computed, lines, run, tiny_params, write_params
-from synmt.files import files_in, write_lines
+from synmt.base.files import files_in, write_lines
 
 pytestmark = pytest.mark.xdist_group("dvc")
 

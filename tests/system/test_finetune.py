@@ -12,12 +12,12 @@ import torch
 from ruamel.yaml import YAML
 
 from support import lines, run
+from synmt.base.errors import SynmtError
+from synmt.base.files import write_lines
 from synmt.corpus.toy import write_corpus
-from synmt.errors import SynmtError
-from synmt.files import write_lines
 from synmt.finetune.run import finetune
-from synmt.opennmt.stock_loading import load_stock
-from synmt.opennmt.update import Updater
+from synmt.opennmt.stock.checkpoint import load_stock
+from synmt.opennmt.training.update import Updater
 
 PAIRS = 200
 TREES = (Path("train.en.trees"), Path("train.de.trees"))

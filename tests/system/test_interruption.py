@@ -13,9 +13,9 @@ from functools import partial
 import pytest
 
 from support import Experiment, environment, run, tiny_params, write_params
+from synmt.base.files import locked
 from synmt.engine.run import JobSpec
 from synmt.experiment.folder import create_experiment
-from synmt.files import locked
 
 pytestmark = pytest.mark.xdist_group("interruption")
 

@@ -6,8 +6,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from support import REPOSITORY, bleu_rows, computed, run, tiny_params, write_params
+from synmt.base.files import write_lines
 from synmt.experiment.folder import create_experiment
-from synmt.files import write_lines
 
 PAGE = (REPOSITORY / "docs" / "plugins.md").read_text(encoding="utf-8")
 CODE, SYSTEMS = (re.search(rf"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1] for kind in ("python", "yaml"))
@@ -75,3 +75,13 @@ def test_a_plugins_data_file_is_in_its_key_and_an_editors_leavings_are_not(folde
     assert len(keys() - before) == 1
     write_lines(folder / "plugins" / data_file, ["1"])
     assert keys() == before
+
+
+def test_a_plugin_keeps_the_names_that_it_imported_in_the_first_release(folder):
+    moved = {"errors": "SynmtError", "section": "Section", "files": "read_json", "progress": "track"}
+    moved |= {"device": "choose_device", "adam": "adam", "escaping": "escape"}
+    imports = [f"from synmt.{module} import {name}" for module, name in moved.items()]
+    write_lines(
+        folder / "plugins/mine.py", [*imports, CODE, "import synmt.api", "assert SynmtError is synmt.api.SynmtError"]
+    )
+    assert "to do: models/span-labels/seed1" in run(folder, "synmt", "status").stdout

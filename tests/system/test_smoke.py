@@ -8,9 +8,9 @@ import sacrebleu
 
 from support import bleu_rows, lines, read_table, run
 from synmt import api
+from synmt.base.files import files_in
 from synmt.config.load import load_config
 from synmt.engine.job import rule_names
-from synmt.files import files_in
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.plugin.registry import METHODS

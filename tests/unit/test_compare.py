@@ -9,8 +9,8 @@ import pytest
 from sacrebleu import BLEU, CHRF
 
 from support import run
+from synmt.base.errors import SynmtError
 from synmt.cli.compare import print_comparison
-from synmt.errors import SynmtError
 from synmt.evaluation.outputs import compare_outputs
 
 WORDS = "Über die Brücke geht ein Mann, der nicht weiß wohin er will.".split()

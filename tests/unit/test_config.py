@@ -3,9 +3,9 @@ import copy
 import pytest
 
 from support import REPOSITORY
+from synmt.base.errors import SynmtError
 from synmt.config.controls import find_controls
 from synmt.config.load import load_config, read_config
-from synmt.errors import SynmtError
 from synmt.experiment.folder import presets
 from synmt.plan import Plan
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from synmt.base.errors import SynmtError
+from synmt.base.files import write_lines
 from synmt.config.parsers import ParserChoice
-from synmt.errors import SynmtError
-from synmt.files import write_lines
 from synmt.plugin.parser import parse_all
 from synmt.trees.brackets import format_tree, parse_tree
 from synmt.trees.tree import Tree

@@ -7,12 +7,12 @@ import pytest
 import synmt
 import synmt_plugins
 from support import REPOSITORY, Experiment, run, tiny_params, write_params
+from synmt.base.errors import SynmtError
+from synmt.base.files import remove
 from synmt.engine import job
 from synmt.engine.artifacts import publish, restore
 from synmt.engine.store import Store
-from synmt.errors import SynmtError
 from synmt.experiment import workflow
-from synmt.files import remove
 from synmt.plugin.fingerprint import fingerprint, plugin_fingerprint
 
 REPORTING = {"analyses", "examples", "report"}

@@ -13,10 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import AWKWARD, DATA, run
+from synmt.base.errors import SynmtError
 from synmt.corpus.formats import Reading
 from synmt.corpus.lines import text_lines
 from synmt.corpus.pairs import read_pairs
-from synmt.errors import SynmtError
 
 INPUTS = DATA / "inputs"
 PAIRS = [("Good day.", "Guten Tag."), ("Yes, two.", "Ja, zwei.")]

@@ -10,13 +10,13 @@ import zipfile
 import pytest
 import zstandard
 
+from synmt.base.errors import SynmtError
 from synmt.corpus import archives
 from synmt.corpus.archives import split_archive_path
 from synmt.corpus.formats import Reading
 from synmt.corpus.lines import text_lines
 from synmt.corpus.pairs import read_pairs
 from synmt.download.archives import unpack
-from synmt.errors import SynmtError
 
 PAIRS = [("one", "eins"), ("two", "zwei")]
 ENGLISH, GERMAN, TABLE = b"one\ntwo\n", b"eins\nzwei\n", b"one\teins\ntwo\tzwei\n"

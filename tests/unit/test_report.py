@@ -7,9 +7,9 @@ import pytest
 import sacrebleu
 
 from support import bleu_rows, read_table
+from synmt.base.files import write_json, write_lines
 from synmt.engine.job import Context, Input
 from synmt.evaluation.metrics import corpus_scores, sentence_counts
-from synmt.files import write_json, write_lines
 from synmt.inference.tree_pair import PhrasePair, as_svg, as_text
 from synmt.report.analyses.length import length_buckets
 from synmt.report.sections import ReportSection, Table

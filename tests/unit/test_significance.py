@@ -9,7 +9,7 @@ from sacrebleu import BLEU
 from sacrebleu.significance import PairedTest
 from scipy import stats
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 from synmt.evaluation.metrics import bleu, sentence_counts
 from synmt.evaluation.significance import (
     SignTest,

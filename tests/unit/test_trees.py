@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synmt.base.errors import SynmtError
+from synmt.base.files import write_lines
 from synmt.corpus.treebank import read_treebank
-from synmt.errors import SynmtError
-from synmt.escaping import escape, unescape
-from synmt.files import write_lines
 from synmt.subwords.spans import project_spans
 from synmt.trees.brackets import format_tree, parse_tree, read_trees
+from synmt.trees.escaping import escape, unescape
 from synmt.trees.evalb import labelled_f1
 from synmt.trees.linearize import lexicalized, linearize, unlexicalized
 from synmt.trees.tree import Span, Tree, binarize

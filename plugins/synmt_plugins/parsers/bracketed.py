@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from synmt.base.errors import SynmtError
+from synmt.base.settings import Section
 from synmt.corpus.treebank import read_treebank
-from synmt.errors import SynmtError
 from synmt.plugin.parser import Parse, Parser, Tokenize, Words
-from synmt.section import Section
 from synmt.trees.index import TreeIndex, write_index
 from synmt.trees.tree import Tree
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from synmt.files import read_json, read_lines, write_json
+from synmt.base.files import read_json, read_lines, write_json
+from synmt.base.settings import Section
 from synmt.plugin.parser import Parse, Parser, Words
-from synmt.section import Section
 from synmt.trees.brackets import parse_tree
 from synmt.trees.index import TreeIndex, write_index
 from synmt.trees.tree import Span, Tree

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 
 app = typer.Typer(
     add_completion=False,

@@ -9,8 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, text_blocks
-from synmt.errors import SynmtError
 from synmt.evaluation.outputs import ScoredOutput, check_lines, compare_outputs
 from synmt.report.sections import Table
 from synmt.report.tables import aligned, signed

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from synmt import api
+from synmt.base.console import logging_to, quiet_dependencies
+from synmt.base.errors import SynmtError, prefixed
+from synmt.base.files import write_lines
 from synmt.cli.streams import input_chunks, input_lines, print_lines
 from synmt.config.load import load_yaml
-from synmt.console import logging_to, quiet_dependencies
-from synmt.errors import SynmtError, prefixed
-from synmt.files import write_lines
 from synmt.inference.align import align
 from synmt.inference.export import export
 from synmt.inference.parsers import parse_lines

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Iterable, Iterator
 from queue import Empty, Queue
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.lines import stream_lines
-from synmt.errors import SynmtError
 
 # A pause this long means that the writer is a person, or a program that waits for our answer.
 _PAUSE_SECONDS = 0.1

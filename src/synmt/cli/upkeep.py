@@ -2,13 +2,13 @@
 
 from collections import Counter
 
+from synmt.base.files import remove
 from synmt.cli.streams import print_lines
 from synmt.config.load import PARAMS_FILE
 from synmt.engine.run import JobSpec
 from synmt.engine.store import ARTIFACTS, STORE
 from synmt.experiment.inventory import last_words, leftovers, state
 from synmt.experiment.results import plan_here, state_of_results
-from synmt.files import remove
 from synmt.report.sections import Table
 from synmt.report.tables import aligned
 from synmt.stages.train import Train

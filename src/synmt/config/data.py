@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
-from synmt.section import Section
+from synmt.base.settings import Section
 
 _NAME = re.compile(r"\w[\w-]*")
 

@@ -8,12 +8,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
+from synmt.base.errors import SynmtError, prefixed
+from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Params
 from synmt.config.systems import Sweep, System, read_sweeps
-from synmt.errors import SynmtError, prefixed
 from synmt.plugin.registry import PLUGINS, add_plugins
-from synmt.section import validate
 
 PARAMS_FILE = "params.yaml"
 MAX_CHARACTERS = 200_000

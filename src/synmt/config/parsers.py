@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
+from synmt.base.settings import validate
 from synmt.plugin.parser import Parser
 from synmt.plugin.registry import PARSERS, find_parser, installed
-from synmt.section import validate
 
 
 @dataclass(frozen=True)

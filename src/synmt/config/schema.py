@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
+from synmt.base.settings import Section
 from synmt.config.data import Data, Download, Language, Name
 from synmt.engine.run import Hardware
-from synmt.section import Section
 
 Text = Annotated[str, Field(pattern=r"\S")]
 

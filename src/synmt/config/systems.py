@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from synmt.errors import SynmtError, prefixed, suggest
+from synmt.base.errors import SynmtError, prefixed, suggest
+from synmt.base.settings import validate
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
 from synmt.plugin.settings import PARSED, FineTuning, Optimization, WithTrees, tree_settings
-from synmt.section import validate
 
 Entries = Mapping[str, Mapping[str, Any]]
 

@@ -14,7 +14,7 @@ from io import BufferedReader, RawIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 
 MAX_UNPACKED_BYTES = 500 * 10**9
 # Text packs to a third and TMX to a twentieth. A small file may be as repetitive as it likes.

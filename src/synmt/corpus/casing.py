@@ -6,9 +6,9 @@ from pathlib import Path
 
 from sacremoses import MosesDetruecaser, MosesTruecaser
 
+from synmt.base.file_names import CASING
+from synmt.base.files import read_json, read_tokens, write_json, write_lines
 from synmt.corpus.sets import SIDES
-from synmt.files import read_json, read_tokens, write_json, write_lines
-from synmt.layout import CASING
 
 # The truecaser would read these characters as tags and factors, so it is not shown such words.
 _MARKUP = frozenset("<>|")

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.archives import read_blocks
-from synmt.errors import SynmtError
 
 MAX_LINE_CHARACTERS = 1_000_000
 

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.archives import MARKUP_SUFFIXES, describe_members, inner_name, is_archive, member_names
 from synmt.corpus.formats import Reading
 from synmt.corpus.formats.sides import read_sides
@@ -14,7 +15,6 @@ from synmt.corpus.formats.table import read_table
 from synmt.corpus.formats.tmx import read_tmx
 from synmt.corpus.languages import language_named, language_of_file
 from synmt.corpus.lines import raw_lines, text_blocks
-from synmt.errors import SynmtError
 
 
 class Format(Enum):

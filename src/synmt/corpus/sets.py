@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from synmt.files import create, read_lines
+from synmt.base.files import create, read_lines
 
 SIDES = ("source", "target")
 _FILES = ("source.txt", "target.txt", "source.words", "target.words")

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from synmt.files import write_lines
+from synmt.base.files import write_lines
 from synmt.trees.brackets import parse_tree
 
 SIZES = {"train": 3000, "valid": 100, "test": 100}

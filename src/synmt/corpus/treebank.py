@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from synmt.base.errors import SynmtError
+from synmt.base.files import files_in
 from synmt.corpus.lines import text_lines
-from synmt.errors import SynmtError
-from synmt.files import files_in
 from synmt.trees.brackets import parse_tree
 from synmt.trees.tree import Tree
 

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 
 import zstandard
 
+from synmt.base.console import Progress
+from synmt.base.errors import SynmtError
 from synmt.corpus.archives import DAMAGE, Member, members, tar_members
-from synmt.errors import SynmtError
-from synmt.progress import Progress
 
 
 def unpack(archive: Path, patterns: Iterable[str], destination: Path) -> None:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from synmt.base.errors import SynmtError, suggest
 from synmt.download.resources import CondaPackage, Generated, InConda, InWheel, InZip, OnHub, Resource, Url
-from synmt.errors import SynmtError, suggest
 
 PREFIX = "catalog:"
 

@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 
 import platformdirs
 
+from synmt.base.errors import SynmtError, suggest
+from synmt.base.files import copy_files, locked, replacing
 from synmt.corpus.archives import has_archive_name
 from synmt.download.archives import unpack
 from synmt.download.registries import download_wheel, unpacked_package
 from synmt.download.resources import Generated, InConda, InWheel, InZip, OnHub, Origin, Resource, Url
 from synmt.download.transfer import download
-from synmt.errors import SynmtError, suggest
-from synmt.files import copy_files, locked, replacing
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from synmt.base.errors import SynmtError
+from synmt.base.files import checksum, locked, replacing
 from synmt.download.archives import unpack
 from synmt.download.resources import CondaPackage
 from synmt.download.transfer import download
-from synmt.errors import SynmtError
-from synmt.files import checksum, locked, replacing
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from synmt.errors import SynmtError, suggest
-from synmt.files import checksum
+from synmt.base.errors import SynmtError, suggest
+from synmt.base.files import checksum
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Resource:
     """A file, or with `members` a folder. Whichever origin gives the checksum is as good as another."""
 
     name: str
-    sha256: str | None  # as `synmt.files.checksum` gives it; None where upstream publishes none
+    sha256: str | None  # as `synmt.base.files.checksum` gives it; None where upstream publishes none
     origins: tuple[Origin, ...]
     members: tuple[str, ...] = ()  # a folder's files as glob patterns; the first is one plain file name
     size: int | None = None  # a file's bytes, to find it quickly in a mirror under another name

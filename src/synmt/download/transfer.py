@@ -6,8 +6,8 @@ from pathlib import Path
 
 import requests
 
-from synmt.errors import SynmtError
-from synmt.progress import Progress
+from synmt.base.console import Progress
+from synmt.base.errors import SynmtError
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from synmt.base.errors import SynmtError
+from synmt.base.files import files_in, locked, read_json, remove, replacing
 from synmt.engine.job import Job, with_ancestors
 from synmt.engine.store import MANIFEST, Store, damage, read_manifest
-from synmt.errors import SynmtError
-from synmt.files import files_in, locked, read_json, remove, replacing
 
 log = logging.getLogger(__name__)
 

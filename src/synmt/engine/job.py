@@ -12,7 +12,7 @@ from typing import Any, ClassVar, get_args
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 
 # Counts and figures for `results/run.json`, which goes into git: never a sentence or a path.
 Report = dict[str, Any]

@@ -15,14 +15,13 @@ from typing import Any, Literal
 from pydantic import PositiveInt
 from pydantic_core import to_jsonable_python
 
-from synmt.console import logging_to, quiet_dependencies
+from synmt.base.console import duration, logging_to, quiet_dependencies
+from synmt.base.errors import SynmtError
+from synmt.base.file_names import LOG, REPORT
+from synmt.base.files import checksum, locked, read_json, remove, write_json
+from synmt.base.settings import Section
 from synmt.engine.job import Context, Job, Step, library_version
 from synmt.engine.store import Store, write_manifest
-from synmt.errors import SynmtError
-from synmt.files import checksum, locked, read_json, remove, write_json
-from synmt.layout import LOG, REPORT
-from synmt.progress import duration
-from synmt.section import Section
 
 log = logging.getLogger("synmt")
 

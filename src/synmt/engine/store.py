@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from synmt.errors import SynmtError, check_format
-from synmt.files import checksum, files_in, read_json, write_json
-from synmt.layout import LOG
+from synmt.base.errors import SynmtError, check_format
+from synmt.base.file_names import LOG
+from synmt.base.files import checksum, files_in, read_json, write_json
 
 MANIFEST = "manifest.json"
 FORMAT = 1

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sacrebleu import BLEU, CHRF
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 
 # The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
 Counts = NDArray[np.int64]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sacrebleu import CHRF
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 from synmt.evaluation.metrics import bleu, bleu_metric, check_scorable, sentence_counts
 from synmt.evaluation.verdicts import Comparison, compare_systems
 

@@ -4,10 +4,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from synmt.base.errors import SynmtError, suggest
+from synmt.base.files import write_lines
 from synmt.config.load import PARAMS_FILE
-from synmt.errors import SynmtError, suggest
 from synmt.experiment.own_data import OwnData, params_for
-from synmt.files import write_lines
 from synmt.template import TEMPLATE
 
 _COPIED = ("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml")

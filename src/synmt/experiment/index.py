@@ -3,11 +3,11 @@ export with no plan, so also without its corpus, and after an upgrade has change
 
 from typing import Any
 
+from synmt.base.file_names import CODES, MODEL, REPORT, VOCABULARY
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms
 from synmt.engine.job import Input, Job, with_ancestors
-from synmt.layout import CODES, MODEL, REPORT, VOCABULARY
 from synmt.plan import Plan
 from synmt.stages.download import Download
 from synmt.stages.report import Run

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from synmt.base.file_names import LOG
+from synmt.base.files import is_locked, read_lines
 from synmt.engine.artifacts import published
 from synmt.engine.job import Job, rule_names
 from synmt.engine.store import Store
-from synmt.files import is_locked, read_lines
-from synmt.layout import LOG
 from synmt.plan import Plan
 
 State = Literal["done", "running", "interrupted", "to do"]

@@ -11,13 +11,13 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from synmt.base.console import track
+from synmt.base.errors import SynmtError
+from synmt.base.settings import validate
 from synmt.config.data import Data
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
-from synmt.errors import SynmtError
-from synmt.progress import track
-from synmt.section import validate
 
 log = logging.getLogger(__name__)
 

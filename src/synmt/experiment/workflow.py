@@ -9,12 +9,12 @@ from typing import Any
 from packaging.requirements import Requirement
 from snakemake.exceptions import WorkflowError
 
+from synmt.base.errors import SynmtError
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.download.fetch import allowed_sources, mirror_folders
 from synmt.engine.job import with_ancestors
 from synmt.engine.rules import Rules, exit_on_error
 from synmt.engine.run import Hardware
-from synmt.errors import SynmtError
 from synmt.experiment.results import finish, plan_here, show
 from synmt.plan import Plan
 

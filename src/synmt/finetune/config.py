@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
+from synmt.base.settings import validate
 from synmt.finetune.corpus import Corpus
-from synmt.opennmt.stock_options import changed
-from synmt.opennmt.stock_schedule import Schedule
+from synmt.opennmt.stock.options import changed
+from synmt.opennmt.stock.schedule import Schedule
 from synmt.plugin.method import Method
 from synmt.plugin.registry import find_method
 from synmt.plugin.settings import FineTuning
-from synmt.section import validate
 
 log = logging.getLogger(__name__)
 

@@ -10,13 +10,13 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from synmt.base.console import track
+from synmt.base.errors import SynmtError
 from synmt.corpus.lines import raw_lines
 from synmt.corpus.sets import SIDES
 from synmt.corpus.treebank import read_treebank
-from synmt.errors import SynmtError
 from synmt.finetune.leaves import leaf_ranges
 from synmt.plugin.settings import WithTrees
-from synmt.progress import track
 from synmt.subwords.arrays import row_writer
 from synmt.subwords.vocabulary import SPECIALS, UNKNOWN, Vocabulary
 from synmt.trees.tree import binarize

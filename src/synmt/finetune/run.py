@@ -10,22 +10,21 @@ from typing import Any
 
 import torch
 
+from synmt.base.errors import SynmtError, prefixed
+from synmt.base.files import checksum, locked, read_json, remove, write_json
 from synmt.corpus.sets import SIDES
-from synmt.device import choose_device
-from synmt.errors import SynmtError, prefixed
-from synmt.files import checksum, locked, read_json, remove, write_json
 from synmt.finetune.config import check_options, choose_method, read_corpora, stock_settings
 from synmt.finetune.corpus import Corpus, SpanReader, write_arrays
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import Examples
-from synmt.opennmt.checkpoints import Checkpoints
+from synmt.opennmt.device import choose_device
 from synmt.opennmt.model import Model, save_auxiliary
-from synmt.opennmt.stock_loading import load_stock
-from synmt.opennmt.stock_model import build_model, save_stock
-from synmt.opennmt.stock_options import read_options
-from synmt.opennmt.stock_schedule import Schedule
-from synmt.opennmt.team import Team
-from synmt.opennmt.trainer import Trainer
+from synmt.opennmt.stock.checkpoint import build_model, load_stock, save_stock
+from synmt.opennmt.stock.options import read_options
+from synmt.opennmt.stock.schedule import Schedule
+from synmt.opennmt.training.checkpoints import Checkpoints
+from synmt.opennmt.training.distributed import Team
+from synmt.opennmt.training.trainer import Trainer
 from synmt.plugin.fingerprint import plugin_fingerprint
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS

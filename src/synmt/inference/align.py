@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
+from synmt.base.errors import SynmtError
+from synmt.base.file_names import AUXILIARY, CODES, LABELS, MODEL, VOCABULARY
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
 from synmt.corpus.casing import Casing
 from synmt.corpus.sets import SIDES
 from synmt.corpus.words import Tokenizer
-from synmt.errors import SynmtError
 from synmt.inference.preparing import Prepared, Preparer
 from synmt.inference.trained import Trained
 from synmt.inference.tree_pair import PhrasePair
-from synmt.layout import AUXILIARY, CODES, LABELS, MODEL, VOCABULARY
 from synmt.subwords.arrays import Rows
 from synmt.subwords.spans import span_row
 from synmt.subwords.vocabulary import Vocabulary

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from synmt.errors import SynmtError, check_format
-from synmt.files import checksum, copy_files, files_in, read_json, write_json
+from synmt.base.errors import SynmtError, check_format
+from synmt.base.files import checksum, copy_files, files_in, read_json, write_json
 
 SETTINGS = "synmt.json"
 FORMAT = 1

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from synmt.base.errors import SynmtError
+from synmt.base.file_names import MODEL, REPORT
+from synmt.base.files import read_json, replacing, write_lines
 from synmt.engine.job import library_version
-from synmt.errors import SynmtError
 from synmt.evaluation.notes import flat_tree_notes
-from synmt.files import read_json, replacing, write_lines
 from synmt.inference.bundle import CTRANSLATE2, FORMAT, Bundle
 from synmt.inference.trained import Trained
-from synmt.layout import MODEL, REPORT
 from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table
 from synmt.report.tables import markdown, markdown_text
@@ -34,7 +34,7 @@ def _convert_to_ctranslate2(model: Path, folder: Path) -> bool:
     """Whether the network is a plain Transformer, which is what CTranslate2 can run."""
     from ctranslate2.converters import OpenNMTPyConverter
 
-    from synmt.opennmt.tensor_files import load_tensors
+    from synmt.opennmt.model import load_tensors
 
     options = load_tensors(model)["opt"]
     plain = options.encoder_type == options.decoder_type == "transformer"

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from synmt.base.errors import SynmtError, check_format, suggest
+from synmt.base.file_names import CODES, MODEL, VOCABULARY
+from synmt.base.files import checksum, read_json
 from synmt.corpus.casing import casing_files
 from synmt.engine.store import ARTIFACTS, damage, read_manifest
-from synmt.errors import SynmtError, check_format, suggest
 from synmt.experiment.index import FORMAT, INDEX
-from synmt.files import checksum, read_json
 from synmt.inference.bundle import Bundle
-from synmt.layout import CODES, MODEL, VOCABULARY
 from synmt.plugin.registry import PLUGINS, add_plugins
 
 

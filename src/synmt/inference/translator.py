@@ -4,17 +4,17 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
+from synmt.base.errors import SynmtError, suggest
+from synmt.base.file_names import CASING, CODES, MODEL, VOCABULARY
+from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
 from synmt.corpus.casing import Casing
 from synmt.corpus.words import Tokenizer
 from synmt.engine.run import Hardware
-from synmt.errors import SynmtError, suggest
 from synmt.inference.bundle import CTRANSLATE2, Bundle
 from synmt.inference.preparing import Prepared, Preparer
-from synmt.layout import CASING, CODES, MODEL, VOCABULARY
-from synmt.section import validate
 from synmt.subwords.arrays import Rows
 from synmt.subwords.bpe import join_pieces
 from synmt.subwords.spans import parse_tokens
@@ -77,8 +77,8 @@ class Translator:
 
 def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
     """The engine that gives the experiment's own translations. It runs any method's network."""
-    from synmt.device import choose_device
     from synmt.opennmt.batches import Examples
+    from synmt.opennmt.device import choose_device
     from synmt.opennmt.model import Model
     from synmt.opennmt.search import search
 

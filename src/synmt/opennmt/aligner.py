@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from synmt.errors import SynmtError, check_format
+from synmt.base.errors import SynmtError, check_format
 from synmt.opennmt.auxiliary import Auxiliary, Setup
 from synmt.opennmt.batches import Batch, Examples, Indices, by_size
-from synmt.opennmt.model import FORMAT, Model
-from synmt.opennmt.tensor_files import load_tensors
+from synmt.opennmt.model import FORMAT, Model, load_tensors
 from synmt.plugin.method import Method
 
 # Alignment is measured on a set's first sentences.

@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 from synmt.plugin.settings import Optimization
 from synmt.subwords.arrays import Rows
 from synmt.subwords.vocabulary import END, PADDING, START

@@ -1,5 +1,7 @@
-"""An OpenNMT-py model, and its checkpoint in the layout that stock OpenNMT-py loads."""
+"""An OpenNMT-py model, and its checkpoint: in the layout that stock OpenNMT-py loads, and read without running code."""
 
+import io
+import pickle
 from argparse import Namespace
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -14,8 +16,8 @@ from onmt.model_builder import build_base_model
 from onmt.utils.parse import ArgumentParser
 from torch import nn
 
-from synmt.errors import check_format
-from synmt.opennmt.tensor_files import load_tensors, save_tensors
+from synmt.base.errors import SynmtError, check_format
+from synmt.base.files import replacing
 from synmt.subwords.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -124,3 +126,24 @@ def _initialize(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Embedding):
             nn.init.normal_(module.weight, std=module.embedding_dim**-0.5)
+
+
+class UnsafeFileError(SynmtError):
+    """The file holds objects whose loading could run code."""
+
+
+def save_tensors(value: object, path: Path) -> None:
+    """An atomic `torch.save`."""
+    # Through a buffer, since torch's own writer reports a full disk as a corrupt archive.
+    buffer = io.BytesIO()
+    torch.save(value, buffer)
+    with replacing(path) as temporary:
+        temporary.write_bytes(buffer.getbuffer())
+
+
+def load_tensors(path: Path) -> Any:
+    """Loads onto the CPU, and accepts only tensors and plain values."""
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise UnsafeFileError(f"{path} holds more than tensors and plain values, so it is not loaded.") from None

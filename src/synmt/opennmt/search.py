@@ -5,10 +5,10 @@ import torch
 from onmt.translate import GNMTGlobalScorer, Translator
 from sacrebleu import BLEU
 
+from synmt.base.console import Progress
 from synmt.config.schema import Decoding
 from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import Model
-from synmt.progress import Progress
 from synmt.subwords.bpe import join_pieces
 from synmt.subwords.vocabulary import PADDING
 

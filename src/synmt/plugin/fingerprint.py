@@ -10,7 +10,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
-from synmt.files import checksum
+from synmt.base.files import checksum
 from synmt.plugin.method import Method
 from synmt.plugin.parser import Parser
 from synmt.plugin.registry import LOCAL, find, packaged_plugins

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from synmt.errors import SynmtError
-from synmt.section import Section
+from synmt.base.errors import SynmtError
+from synmt.base.settings import Section
 from synmt.trees.tree import Tree
 
 Words = Sequence[str]

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from synmt.errors import SynmtError, suggest
+from synmt.base.errors import SynmtError, suggest
 from synmt.plugin.method import Method
 from synmt.plugin.parser import Parser
 

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from synmt.section import Section
+from synmt.base.settings import Section
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sacrebleu import CHRF
 
-from synmt.files import read_lines
-from synmt.layout import RESULT_FILES
+from synmt.base.file_names import RESULT_FILES
+from synmt.base.files import read_lines
 from synmt.report.sections import ReportSection
 from synmt.report.study import Study
 from synmt.report.tables import aligned, markdown, markdown_text

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from synmt.files import read_json, write_json
-from synmt.layout import SECTION
+from synmt.base.file_names import SECTION
+from synmt.base.files import read_json, write_json
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, stdev
 
-from synmt.files import create, write_lines
+from synmt.base.files import create, write_lines
 from synmt.report.sections import Table
 
 NONE = "–"

@@ -7,18 +7,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+from synmt.base.console import track
+from synmt.base.errors import SynmtError
+from synmt.base.file_names import AUXILIARY, CHOICES, EXAMPLE, LABELS, LINKS, MODEL, PHRASES
+from synmt.base.files import count_lines, read_json, read_tokens, write_json, write_lines
 from synmt.config.schema import Analysis, Params
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES, Pair, write_set
 from synmt.corpus.smultron import is_word, read_smultron
 from synmt.download.catalog import PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.errors import SynmtError
 from synmt.evaluation import alignment
-from synmt.files import count_lines, read_json, read_tokens, write_json, write_lines
-from synmt.layout import AUXILIARY, CHOICES, EXAMPLE, LABELS, LINKS, MODEL, PHRASES
 from synmt.plugin.settings import PARSED
-from synmt.progress import track
 from synmt.stages import PluginStep, TextSet, method_code, run_folder
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import Parsers
@@ -171,8 +171,8 @@ class Probe(PluginStep):
     network: dict[str, Any]
 
     def run(self, context: Context) -> Report:
-        from synmt.device import choose_device
         from synmt.opennmt.aligner import Aligner
+        from synmt.opennmt.device import choose_device
         from synmt.opennmt.model import Model
 
         method, network = method_from_entry(self.system), method_from_entry(self.network)

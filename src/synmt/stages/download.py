@@ -6,14 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from synmt.base.errors import SynmtError, prefixed, suggest
+from synmt.base.files import checksum
 from synmt.config import data
 from synmt.corpus.archives import split_archive_path
 from synmt.download.catalog import CATALOG, PREFIX, look_up
 from synmt.download.fetch import copy, fetch
 from synmt.download.resources import at_address, sacrebleu_set
 from synmt.engine.job import Context, Input, Job, Step
-from synmt.errors import SynmtError, prefixed, suggest
-from synmt.files import checksum
 
 
 class Download(Step):

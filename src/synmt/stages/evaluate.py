@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from synmt.base.file_names import MODEL, output_name
+from synmt.base.files import read_lines, write_lines
 from synmt.config.schema import Decoding, Params
 from synmt.config.systems import System, method_from_entry
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.evaluation.metrics import bleu_metric, conventional_bleu, corpus_scores, sentence_counts
-from synmt.files import read_lines, write_lines
-from synmt.layout import MODEL, output_name
 from synmt.plugin.registry import METHODS
 from synmt.stages import PluginStep, plugin_code, run_folder
 from synmt.stages.subwords import Arrays, SetArrays
@@ -40,7 +40,7 @@ class Translate(PluginStep):
     def run(self, context: Context) -> Report:
         from synmt.corpus.casing import Casing
         from synmt.corpus.words import Tokenizer
-        from synmt.device import choose_device
+        from synmt.opennmt.device import choose_device
         from synmt.opennmt.model import Model
         from synmt.opennmt.search import search, source_weights
 

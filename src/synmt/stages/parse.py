@@ -7,18 +7,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
+from synmt.base.console import track
+from synmt.base.errors import SynmtError, prefixed
+from synmt.base.file_names import TREES
+from synmt.base.files import count_lines, read_lines, read_tokens, write_lines
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.errors import SynmtError, prefixed
-from synmt.files import count_lines, read_lines, read_tokens, write_lines
-from synmt.layout import TREES
 from synmt.plugin import parser as interface
 from synmt.plugin.registry import PARSERS
 from synmt.plugin.settings import PARSED
-from synmt.progress import track
 from synmt.stages import PluginStep, TextSet, plugin_code
 from synmt.stages.download import FileFinder
 from synmt.trees.brackets import format_tree, read_trees

@@ -12,6 +12,8 @@ from typing import Annotated, Any
 import numpy as np
 
 import synmt
+from synmt.base.file_names import CURVE, REPORT, RESULT_FILES, SUMMARY
+from synmt.base.files import count_lines, read_lines, read_tokens, write_lines
 from synmt.config.controls import control_trees, find_controls
 from synmt.config.data import Data
 from synmt.config.load import Config
@@ -21,8 +23,6 @@ from synmt.corpus.split import identity
 from synmt.engine import job as engine
 from synmt.engine.job import Context, Input, Job, KeyName, Step, library_version, with_ancestors
 from synmt.evaluation.metrics import bleu_metric
-from synmt.files import count_lines, read_lines, read_tokens, write_lines
-from synmt.layout import CURVE, REPORT, RESULT_FILES, SUMMARY
 from synmt.plugin.fingerprint import fingerprint
 from synmt.report.sections import ReportSection
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study

@@ -10,17 +10,16 @@ from itertools import compress, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from synmt.base.console import track
+from synmt.base.errors import SynmtError
+from synmt.base.file_names import CODES, KEPT, VOCABULARY
+from synmt.base.files import count_lines, create, read_lines, read_tokens
 from synmt.config.schema import Subwords
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES, read_set
 from synmt.engine.job import Context, Input, Job, KeyName, Record, Report, Step
-from synmt.errors import SynmtError
-from synmt.escaping import escape
-from synmt.files import count_lines, create, read_lines, read_tokens
-from synmt.layout import CODES, KEPT, VOCABULARY
 from synmt.plugin.method import Stream
 from synmt.plugin.settings import PARSED, WithTrees
-from synmt.progress import track
 from synmt.stages import TextSet
 from synmt.stages.parse import Trees
 from synmt.subwords.arrays import Rows, row_writer
@@ -28,6 +27,7 @@ from synmt.subwords.bpe import Segmenter, count_pieces, group_pieces, learn_merg
 from synmt.subwords.spans import parse_tokens, span_row
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 from synmt.trees.brackets import read_trees
+from synmt.trees.escaping import escape
 from synmt.trees.linearize import NULL_PARSE, unlexicalized
 from synmt.trees.tree import Tree, binarize
 

@@ -7,6 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
+from synmt.base.console import track
+from synmt.base.errors import SynmtError, suggest
+from synmt.base.files import count_lines, read_tokens
 from synmt.config.data import MAIN_SETS, Data
 from synmt.config.parsers import ParserChoice
 from synmt.corpus.formats import Reading
@@ -16,10 +19,7 @@ from synmt.corpus.sets import SIDES, Pair, read_set, write_set
 from synmt.corpus.split import Cleaner, draw, identity
 from synmt.download.catalog import CATALOG, PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.errors import SynmtError, suggest
-from synmt.files import count_lines, read_tokens
 from synmt.plugin.registry import PARSERS
-from synmt.progress import track
 from synmt.stages import PluginStep, TextSet, plugin_code
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import Parsers, paths_of

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from synmt.base.file_names import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY
+from synmt.base.files import read_json, write_json
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, Report
-from synmt.files import read_json, write_json
-from synmt.layout import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY
 from synmt.plugin.registry import add_plugins, plugin_folders
 from synmt.stages import PluginStep, method_code, run_folder
 from synmt.stages.subwords import SetArrays
@@ -17,7 +17,7 @@ from synmt.subwords.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from synmt.opennmt.model import Model
-    from synmt.opennmt.team import Team
+    from synmt.opennmt.training.distributed import Team
 
 
 class Train(PluginStep):
@@ -26,7 +26,7 @@ class Train(PluginStep):
     rule = "train"
     version = 5
     libraries = ("OpenNMT-py",)
-    slow_imports = ("synmt.opennmt.trainer",)
+    slow_imports = ("synmt.opennmt.training.trainer",)
 
     train: SetArrays
     valid: SetArrays
@@ -38,8 +38,8 @@ class Train(PluginStep):
     def run(self, context: Context) -> Report:
         import torch
 
-        from synmt.device import choose_device
-        from synmt.opennmt.team import lead
+        from synmt.opennmt.device import choose_device
+        from synmt.opennmt.training.distributed import lead
 
         device = choose_device(context.device)
         with lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team:
@@ -58,7 +58,7 @@ class Train(PluginStep):
         from synmt.opennmt.auxiliary import Setup
         from synmt.opennmt.batches import validation_batches
         from synmt.opennmt.model import save_auxiliary
-        from synmt.opennmt.trainer import Trainer
+        from synmt.opennmt.training.trainer import Trainer
 
         method, network, scratch = method_from_entry(self.system), method_from_entry(self.network), context.scratch
         torch.manual_seed(self.seed)

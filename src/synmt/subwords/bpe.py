@@ -9,9 +9,9 @@ from pathlib import Path
 
 from subword_nmt import apply_bpe, learn_bpe
 
-from synmt.errors import SynmtError
-from synmt.escaping import escape, unescape
-from synmt.files import count_lines, create
+from synmt.base.errors import SynmtError
+from synmt.base.files import count_lines, create
+from synmt.trees.escaping import escape, unescape
 
 JOINER = "@@"
 

@@ -6,8 +6,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from synmt.escaping import escape
 from synmt.subwords.vocabulary import Vocabulary
+from synmt.trees.escaping import escape
 from synmt.trees.linearize import NULL_PARSE, linearize, unlexicalized
 from synmt.trees.tree import Span, Tree
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from synmt.files import read_lines, write_lines
+from synmt.base.files import read_lines, write_lines
 
 SPECIALS = ("<unk>", "<blank>", "<s>", "</s>")
 UNKNOWN, PADDING, START, END = range(len(SPECIALS))

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 
-from synmt.errors import SynmtError
-from synmt.escaping import unescape
-from synmt.files import read_lines
+from synmt.base.errors import SynmtError
+from synmt.base.files import read_lines
+from synmt.trees.escaping import unescape
 from synmt.trees.linearize import lexicalized
 from synmt.trees.tree import Span, Tree
 

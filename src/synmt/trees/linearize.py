@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from synmt.escaping import escape, unescape
+from synmt.trees.escaping import escape, unescape
 from synmt.trees.tree import Tree
 
 CLOSE = ")"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from synmt.base.errors import SynmtError
 from synmt.download.catalog import CATALOG, name_or_path
-from synmt.errors import SynmtError
 from synmt.plugin.parser import Parse, Parser
 from synmt_plugins.parsers.benepar.settings import CHARACTERS, BeneparSettings
 
@@ -44,7 +44,7 @@ class Benepar(Parser[BeneparSettings]):
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         """The function that parses with the model in `files`."""
-        from synmt.device import choose_device
+        from synmt.opennmt.device import choose_device
         from synmt_plugins.parsers.benepar.parsing import parser
         from synmt_plugins.parsers.benepar.storage import load_model
 

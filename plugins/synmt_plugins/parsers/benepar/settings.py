@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from synmt.section import Section
+from synmt.base.settings import Section
 
 CHARACTERS = "characters"
 

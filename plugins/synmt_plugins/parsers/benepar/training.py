@@ -16,11 +16,10 @@ from benepar.ptb_unescape import ptb_unescape
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from synmt.adam import adam
+from synmt.base.console import track
+from synmt.base.errors import SynmtError
 from synmt.corpus.treebank import read_treebank
-from synmt.device import choose_device
-from synmt.errors import SynmtError
-from synmt.progress import track
+from synmt.opennmt.device import adam, choose_device
 from synmt.trees.evalb import labelled_f1
 from synmt.trees.tree import Tree
 from synmt_plugins.parsers.benepar.encoding import Encoder

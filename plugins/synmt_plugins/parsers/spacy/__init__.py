@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
+from synmt.base.errors import SynmtError
+from synmt.base.settings import Section
 from synmt.download.catalog import name_or_path
-from synmt.errors import SynmtError
 from synmt.plugin.parser import Parse, Parser
-from synmt.section import Section
 
 _DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm", "fr": "fr_core_news_sm"}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import spacy
 from spacy.tokens import Doc
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 from synmt.plugin.parser import Parse, Words
 from synmt.trees.tree import NO_TAG, Tree
 from synmt_plugins.parsers.spacy.english import english_phrases

@@ -7,11 +7,11 @@ from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
 from synmt.corpus.formats import Reading
 from synmt.corpus.languages import is_known, language_of_file
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
-from synmt.errors import SynmtError
 
 _SGML_START = re.compile(r"<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
 _SGML_TAG = re.compile(r"<(/?seg|doc)(\s[^<>]*)?>", re.IGNORECASE)

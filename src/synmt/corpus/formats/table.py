@@ -8,11 +8,11 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.archives import inner_name
 from synmt.corpus.formats import Reading
 from synmt.corpus.languages import language_named
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, raw_lines
-from synmt.errors import SynmtError
 
 SAMPLE = 200
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "vertical bar"}

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NoReturn
 from xml.parsers import expat
 
+from synmt.base.errors import SynmtError
 from synmt.corpus.formats import Reading
 from synmt.corpus.languages import language_named
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_blocks
-from synmt.errors import SynmtError
 
 # A unit's text in each language tag.
 Unit = dict[str, str]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from synmt.files import read_json
+from synmt.base.files import read_json
 from synmt.report.sections import ReportSection, Table
 from synmt.report.study import DataReports, Study
 

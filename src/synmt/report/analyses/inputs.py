@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from synmt.layout import output_name
+from synmt.base.file_names import output_name
 from synmt.report.sections import ReportSection, Table
 from synmt.report.study import Study
 from synmt.report.tables import spread

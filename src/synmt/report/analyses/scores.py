@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from synmt.base.files import write_json
 from synmt.evaluation.significance import LEVEL
 from synmt.evaluation.verdicts import Comparison, compare_systems
-from synmt.files import write_json
 from synmt.report.sections import ReportSection, Table
 from synmt.report.study import Study
 from synmt.report.tables import spread, spreadsheet_text

@@ -4,8 +4,8 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from synmt.files import read_json
-from synmt.layout import EXAMPLE
+from synmt.base.file_names import EXAMPLE
+from synmt.base.files import read_json
 from synmt.report.figures import COLOURS, MARKERS, drawing
 from synmt.report.sections import Figure, ReportSection
 from synmt.report.study import Study

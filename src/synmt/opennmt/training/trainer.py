@@ -14,17 +14,16 @@ from onmt.utils import Statistics
 from onmt.utils.loss import LossCompute
 from torch import nn
 
+from synmt.base.console import Progress
 from synmt.evaluation.notes import inherited_notes, second_loss_notes, training_notes
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, Examples, TrainingBatches, validation_batches
-from synmt.opennmt.checkpoints import Checkpoints
 from synmt.opennmt.model import Model
 from synmt.opennmt.search import greedy_bleu
-from synmt.opennmt.selection import Record, average, chosen_updates, out_of_patience
-from synmt.opennmt.team import Team
-from synmt.opennmt.update import Updater
+from synmt.opennmt.training.checkpoints import Checkpoints, Record, average, chosen_updates, out_of_patience
+from synmt.opennmt.training.distributed import Team
+from synmt.opennmt.training.update import Updater
 from synmt.plugin.settings import Optimization, Training
-from synmt.progress import Progress
 from synmt.subwords.vocabulary import PADDING
 
 log = logging.getLogger(__name__)

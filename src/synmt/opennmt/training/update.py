@@ -1,20 +1,22 @@
-"""One update: accumulated batches, shared among the ranks, with a second objective and mixed precision."""
+"""One update: accumulated batches, shared among the ranks, with a second objective, mixed precision and a schedule."""
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
+from onmt.utils.optimizers import Optimizer as OpenNMTOptimizer
 from torch import Tensor, nn
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch
-from synmt.opennmt.dropout import cheapen_dropout, seed_dropout
-from synmt.opennmt.loss import cross_entropy
-from synmt.opennmt.optimizer import Optimizer
-from synmt.opennmt.team import Team
+from synmt.opennmt.device import adam
+from synmt.opennmt.training.distributed import Team
+from synmt.opennmt.training.dropout import cheapen_dropout, seed_dropout
+from synmt.opennmt.training.loss import cross_entropy
 from synmt.plugin.settings import Optimization
 from synmt.subwords.vocabulary import PADDING
 
@@ -97,3 +99,30 @@ class Updater:
 
 def _targets(batch: Batch) -> Tensor:
     return batch["tgt"][:, 1:, 0]
+
+
+def rate_scale(settings: Optimization, update: int) -> float:
+    """The share of the peak rate at an update, counted from 1."""
+    if update <= settings.warmup:
+        return update / settings.warmup
+    match settings.decay:
+        case "inverse_sqrt":
+            return math.sqrt(max(settings.warmup, 1) / update)
+        case "linear":
+            return (settings.updates - update + 1) / max(settings.updates - settings.warmup, 1)
+        case "none":
+            return 1.0
+
+
+class Optimizer(OpenNMTOptimizer):
+    def __init__(self, parameters: Iterable[nn.Parameter], settings: Optimization) -> None:
+        schedule = partial(rate_scale, settings)
+        super().__init__(
+            adam(parameters, settings.adam_beta2), settings.learning_rate, schedule, settings.max_grad_norm
+        )
+
+    def uncounted_step(self) -> None:
+        """An auxiliary objective's own update, which moves neither the schedule nor the count of updates."""
+        self.step()
+        self._training_step -= 1
+        self._decay_step -= 1

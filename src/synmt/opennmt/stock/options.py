@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from onmt import opts
 from onmt.utils.parse import ArgumentParser
 
+from synmt.base.errors import SynmtError
 from synmt.config.load import load_yaml
-from synmt.errors import SynmtError
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from synmt.errors import SynmtError, suggest
+from synmt.base.errors import SynmtError, suggest
 
 
 class Section(BaseModel):

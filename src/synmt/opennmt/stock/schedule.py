@@ -10,8 +10,8 @@ import torch
 from onmt.utils.optimizers import Optimizer, make_learning_rate_decay_fn
 from torch import Tensor
 
-from synmt.errors import SynmtError
-from synmt.opennmt.stock_options import changed
+from synmt.base.errors import SynmtError
+from synmt.opennmt.stock.options import changed
 
 log = logging.getLogger(__name__)
 

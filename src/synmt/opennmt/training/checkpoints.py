@@ -1,10 +1,39 @@
-"""Early stopping, and which checkpoints are averaged. Both follow from the validation history alone."""
+"""Working checkpoints for resuming and averaging. Which are kept, and when to stop, follows from validation alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from torch import Tensor
 
+from synmt.opennmt.model import load_tensors, save_tensors
 from synmt.plugin.settings import Optimization, Training
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._state = folder, folder / "resume.pt"
+
+    def exist(self) -> bool:
+        return self._state.exists()
+
+    def save(self, update: int, weights: Mapping[str, Tensor], state: Mapping[str, Any], keep: Iterable[int]) -> None:
+        """Whenever this is cut short, the last state that was written still has its weights."""
+        save_tensors(weights, self._path(update))
+        save_tensors(state, self._state)
+        needed = {self._path(kept) for kept in (update, *keep)}
+        for path in {*self._folder.glob("weights-*.pt"), *self._folder.glob(".*.pt.*")} - needed:
+            path.unlink()
+
+    def state(self) -> dict[str, Any]:
+        return load_tensors(self._state)
+
+    def weights(self, update: int) -> dict[str, Tensor]:
+        return load_tensors(self._path(update))
+
+    def _path(self, update: int) -> Path:
+        return self._folder / f"weights-{update}.pt"
+
 
 # One validation: `update`, `valid_loss`, and whatever else was measured.
 Record = Mapping[str, float]

@@ -1,10 +1,13 @@
-"""Choosing the device that a job computes on."""
+"""The device that a job computes on, and the fastest Adam that the installed torch has for it."""
 
 import logging
+from collections.abc import Iterable
+from typing import Any
 
 import torch
+import torch._dynamo  # every optimiser needs it; imported here, forked jobs find it loaded
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 
 log = logging.getLogger(__name__)
 
@@ -21,3 +24,9 @@ def choose_device(setting: str) -> torch.device:
         )
     log.info("device: cuda, %s", torch.cuda.get_device_name(0))
     return torch.device("cuda", 0)
+
+
+def adam(parameters: Iterable[Any], beta2: float) -> torch.optim.Adam:
+    """`parameters` are tensors, or groups of them with their rates."""
+    fused = torch.__version__ >= "2.4"  # older releases fuse it on GPUs only
+    return torch.optim.Adam(parameters, betas=(0.9, beta2), fused=fused, foreach=not fused)

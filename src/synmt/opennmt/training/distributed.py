@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.multiprocessing.spawn import start_processes
 
-from synmt.errors import SynmtError
+from synmt.base.errors import SynmtError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""The checkpoints and options of stock OpenNMT-py, for `synmt finetune`."""

@@ -1,0 +1,1 @@
+"""Training a model: the loop, one update, checkpoints, and several devices."""

@@ -20,9 +20,8 @@ from benchmarks.speed.turns import Command, Timing, on_cores, take_turns
 from synmt.base.file_names import VOCABULARY
 from synmt.base.files import read_lines, read_tokens, remove, write_json, write_lines
 from synmt.config.load import read_config
-from synmt.inference.bundle import CTRANSLATE2, Bundle
 from synmt.inference.export import export
-from synmt.inference.trained import Trained
+from synmt.inference.trained import CTRANSLATE2, Bundle, Trained
 from synmt.inference.translator import CTRANSLATE2_TOKENS
 
 DROPOUT = {"dropout": 0.1, "decay": "inverse_sqrt"}

@@ -7,9 +7,8 @@ from typing import Literal
 
 from synmt.base.errors import SynmtError
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
-from synmt.inference.bundle import SETTINGS, Bundle
 from synmt.inference.parsers import parse_lines
-from synmt.inference.trained import Trained
+from synmt.inference.trained import SETTINGS, Bundle, Trained
 from synmt.inference.translator import Translator
 from synmt.plugin.registry import add_plugins
 from synmt.trees.brackets import format_tree

@@ -12,9 +12,9 @@ from synmt.config.parsers import ParserChoice
 from synmt.corpus.words import Tokenizer as Moses
 from synmt.plugin.parser import parse_all
 from synmt.trees.brackets import parse_tree
-from synmt_plugins.parsers.benepar.bert import PackedBert
 from synmt_plugins.parsers.benepar.encoding import BertEncoder, Encoder
 from synmt_plugins.parsers.benepar.parsing import parser
+from synmt_plugins.parsers.benepar.scoring import PackedBert
 from synmt_plugins.parsers.benepar.storage import load_model
 
 SENTENCES = [["the", "cat", "sees", "a", "dog", "."], ["birds"], ["it", "is", "(", "not", ")", "so", "very", "hard"]]

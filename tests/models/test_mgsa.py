@@ -17,7 +17,7 @@ from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.search import search
 from synmt.subwords.vocabulary import PADDING, SPECIALS, Vocabulary
 from synmt_plugins.methods.mgsa.attention import Composition, MultiGranularityAttention, OrderedNeuronsLSTM
-from synmt_plugins.methods.mgsa.objective import LabelLoss
+from synmt_plugins.methods.mgsa.network import LabelLoss
 from synmt_plugins.methods.mgsa.partitions import NO_LABEL, ngram_partitions, tree_partitions
 
 pytestmark = pytest.mark.xdist_group("models")

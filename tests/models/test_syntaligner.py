@@ -11,8 +11,8 @@ from models.opened import CPU, opened, same_weights, weights, whole_batch
 from support import lines, run
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.top_layer import TopLayer
+from synmt_plugins.methods.syntaligner import SyntAlignerSettings
 from synmt_plugins.methods.syntaligner.objective import MutualInformation
-from synmt_plugins.methods.syntaligner.settings import SyntAlignerSettings
 
 pytestmark = pytest.mark.xdist_group("models")
 CONTINUED = {"method": "continued", "from": "transformer"}

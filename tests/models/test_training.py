@@ -10,8 +10,8 @@ from synmt.base.files import remove
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.batches import TrainingBatches
 from synmt.opennmt.device import choose_device
-from synmt.opennmt.training.checkpoints import chosen_updates, out_of_patience
 from synmt.opennmt.training.loss import cross_entropy
+from synmt.opennmt.training.trainer import chosen_updates, out_of_patience
 from synmt.opennmt.training.update import Optimizer, rate_scale
 from synmt.plugin.settings import FineTuning, Training
 

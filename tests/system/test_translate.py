@@ -11,8 +11,7 @@ import pytest
 
 from support import AWKWARD, DATA, environment, lines, run
 from synmt import api
-from synmt.engine.artifacts import published, restore
-from synmt.engine.store import Store, damage
+from synmt.engine.store import Store, damage, published, restore
 
 # Written by synmt when format 1 was new. Never write it again: add an archive for each later format.
 ARCHIVE = DATA / "format-1.tar.xz"

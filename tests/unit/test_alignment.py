@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smultron_sample import write_smultron
-from synmt.corpus.smultron import read_smultron
+from synmt.corpus.samples import read_smultron
 from synmt.evaluation.alignment import (
     Sentence,
     agreement,

@@ -6,9 +6,8 @@ from sacremoses import MosesTokenizer
 from support import AWKWARD
 from synmt.base.errors import SynmtError
 from synmt.corpus.casing import Casing, learn_casing
-from synmt.corpus.europarl import read_sample
-from synmt.corpus.sets import Pair
-from synmt.corpus.split import Cleaner, draw, identity
+from synmt.corpus.samples import read_sample
+from synmt.corpus.sets import Cleaner, Pair, draw, identity
 from synmt.corpus.words import Tokenizer
 from synmt.evaluation.metrics import conventional_bleu, corpus_scores
 

@@ -8,9 +8,7 @@ from synmt.config.parsers import ParserChoice
 from synmt.plugin.parser import parse_all
 from synmt.trees.brackets import format_tree, parse_tree
 from synmt.trees.tree import Tree
-from synmt_plugins.parsers.spacy.english import english_phrases
-from synmt_plugins.parsers.spacy.general import general_phrases
-from synmt_plugins.parsers.spacy.projection import Word, project, projective
+from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project, projective
 
 
 def parser(name, **settings):

@@ -10,10 +10,9 @@ from support import REPOSITORY, Experiment, run, tiny_params, write_params
 from synmt.base.errors import SynmtError
 from synmt.base.files import remove
 from synmt.engine import job
-from synmt.engine.artifacts import publish, restore
-from synmt.engine.store import Store
+from synmt.engine.store import Store, publish, restore
 from synmt.experiment import workflow
-from synmt.plugin.fingerprint import fingerprint, plugin_fingerprint
+from synmt.plugin.registry import fingerprint, plugin_fingerprint
 
 REPORTING = {"analyses", "examples", "report"}
 SYSTEMS = {
@@ -172,7 +171,7 @@ def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, 
     publish(jobs, experiment.store, artifacts)  # the same bits again are fine
 
     remove(experiment.make("split"))
-    monkeypatch.setattr("synmt.corpus.split.Cleaner.fault", lambda _, pair, held_out: "odd" * (len(pair.source) % 2))
+    monkeypatch.setattr("synmt.corpus.sets.Cleaner.fault", lambda _, pair, held_out: "odd" * (len(pair.source) % 2))
     experiment.make("split")
     with pytest.raises(SynmtError, match=r"copy of their inputs: truecase, bpe\."):
         publish(jobs, experiment.store, artifacts)

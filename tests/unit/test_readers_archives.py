@@ -16,7 +16,7 @@ from synmt.corpus.archives import split_archive_path
 from synmt.corpus.formats import Reading
 from synmt.corpus.lines import text_lines
 from synmt.corpus.pairs import read_pairs
-from synmt.download.archives import unpack
+from synmt.download.transfer import unpack
 
 PAIRS = [("one", "eins"), ("two", "zwei")]
 ENGLISH, GERMAN, TABLE = b"one\ntwo\n", b"eins\nzwei\n", b"one\teins\ntwo\tzwei\n"

@@ -10,11 +10,10 @@ from support import bleu_rows, read_table
 from synmt.base.files import write_json, write_lines
 from synmt.engine.job import Context, Input
 from synmt.evaluation.metrics import corpus_scores, sentence_counts
-from synmt.inference.tree_pair import PhrasePair, as_svg, as_text
-from synmt.report.analyses.length import length_buckets
-from synmt.report.sections import ReportSection, Table
+from synmt.inference.align import PhrasePair, as_svg, as_text
+from synmt.report.analyses.scores import length_buckets
+from synmt.report.sections import ReportSection, Table, latex
 from synmt.report.study import FinishedRun
-from synmt.report.tables import latex
 from synmt.stages.report import Analyze, Examples, Report
 from synmt.trees.brackets import parse_tree
 

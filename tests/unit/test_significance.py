@@ -13,13 +13,13 @@ from synmt.base.errors import SynmtError
 from synmt.evaluation.metrics import bleu, sentence_counts
 from synmt.evaluation.significance import (
     SignTest,
+    compare_systems,
     holm,
     paired_bootstrap,
     seed_interval,
     sign_test,
     two_sided_bootstrap,
 )
-from synmt.evaluation.verdicts import compare_systems
 
 BOOTSTRAPS = [paired_bootstrap, two_sided_bootstrap]
 

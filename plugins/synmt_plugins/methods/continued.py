@@ -1,7 +1,6 @@
 """More cross-entropy training of a parent: the control for every fine-tuning method."""
 
-from synmt.plugin.method import Method
-from synmt.plugin.settings import FineTuning
+from synmt.plugin import FineTuning, Method
 
 
 class Continued(Method[FineTuning]):

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
-from synmt.plugin.method import Method
-from synmt.plugin.settings import Training
+from synmt.plugin import Method, Training
 
 
 class TransformerSettings(Training):

@@ -9,12 +9,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from synmt.base.errors import SynmtError
-from synmt.base.settings import Section
 from synmt.corpus.treebank import read_treebank
+from synmt.plugin import Section, SynmtError, Tree
 from synmt.plugin.parser import Parse, Parser, Tokenize, Words
 from synmt.trees.index import TreeIndex, write_index
-from synmt.trees.tree import Tree
 
 _INDEX = "trees.sqlite"
 _TREEBANK_SPELLINGS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"', "`": "'"}

@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from synmt.base.files import read_json, read_lines, write_json
-from synmt.base.settings import Section
-from synmt.plugin.parser import Parse, Parser, Words
+from synmt.plugin import Parse, Parser, Section, Span, Tree, Words
 from synmt.trees.brackets import parse_tree
 from synmt.trees.index import TreeIndex, write_index
-from synmt.trees.tree import Span, Tree
 
 # A corpus may repeat one sentence so often that few samples give another.
 _DRAWS = 100

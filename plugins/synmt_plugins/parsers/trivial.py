@@ -5,8 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 
-from synmt.base.settings import Section
-from synmt.plugin.parser import Parse, Parser, Words
+from synmt.plugin import Parse, Parser, Section, Words
 from synmt.trees.tree import NO_TAG, Span, Tree
 
 _LABEL = "X"

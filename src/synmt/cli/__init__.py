@@ -70,8 +70,7 @@ def init(
     Example: synmt init trial --train corpus.en corpus.de --langs en de
     """
     from synmt.cli.pairs import reading_of
-    from synmt.experiment.folder import create_experiment
-    from synmt.experiment.own_data import OwnData
+    from synmt.experiment.folder import OwnData, create_experiment
 
     own = None
     if train and langs:

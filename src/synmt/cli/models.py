@@ -12,12 +12,11 @@ from synmt.base.errors import SynmtError, prefixed
 from synmt.base.files import write_lines
 from synmt.cli.streams import input_chunks, input_lines, print_lines
 from synmt.config.load import load_yaml
-from synmt.inference.align import align
+from synmt.inference.align import align, as_svg, as_text
 from synmt.inference.export import export
 from synmt.inference.parsers import parse_lines
 from synmt.inference.trained import Trained
 from synmt.inference.translator import LINES_AT_ONCE
-from synmt.inference.tree_pair import as_svg, as_text
 
 quiet_dependencies()
 

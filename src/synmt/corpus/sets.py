@@ -1,7 +1,10 @@
-"""A set of sentence pairs on disk: a folder with the text and the words of both sides."""
+"""Sets of sentence pairs on disk, cleaning them, and keeping held-out sentences out of the training set."""
 
-from collections.abc import Iterable, Iterator
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,3 +41,48 @@ def write_set(folder: Path, pairs: Iterable[Pair]) -> int:
                 file.write(f"{line}\n")
             count += 1
     return count
+
+
+def identity(pair: Pair) -> bytes:
+    """Equal for sources that differ only in case or spacing."""
+    return hashlib.blake2b("".join(pair.source).casefold().encode(), digest_size=16).digest()
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    """The filter on training pairs, with the limits of the `data` settings."""
+
+    max_words: int
+    max_ratio: float
+
+    def fault(self, pair: Pair, held_out: Set[bytes]) -> str | None:
+        """Why the pair is unfit for training, if it is."""
+        shorter, longer = sorted((len(pair.source), len(pair.target)))
+        if not shorter:
+            return "blank"
+        if longer > self.max_words:
+            return "over data.max_words"
+        if longer > self.max_ratio * shorter:
+            return "over data.max_ratio"
+        if identity(pair) in held_out:
+            return "source in validation or test"
+        return None
+
+    def clean(self, pairs: Iterable[Pair], held_out: Set[bytes], dropped: Counter[str]) -> Iterator[Pair]:
+        """Yields the pairs that are fit for training, and counts the others in `dropped` by their fault."""
+        for pair in pairs:
+            if fault := self.fault(pair, held_out):
+                dropped[fault] += 1
+            else:
+                yield pair
+
+
+def draw(pairs: Iterable[Pair], count: int) -> list[Pair]:
+    """Samples pairs with distinct sources by hash, so the sample needs no seed and ignores the corpus's order."""
+    sampled: dict[bytes, Pair] = {}
+    for pair in pairs:
+        key = identity(pair)
+        sampled[key] = min(sampled.get(key, pair), pair)
+        if len(sampled) > 2 * count:
+            sampled = dict(sorted(sampled.items())[:count])
+    return [sampled[key] for key in sorted(sampled)[:count]]

@@ -13,10 +13,8 @@ import platformdirs
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import copy_files, locked, replacing
 from synmt.corpus.archives import has_archive_name
-from synmt.download.archives import unpack
-from synmt.download.registries import download_wheel, unpacked_package
 from synmt.download.resources import Generated, InConda, InWheel, InZip, OnHub, Origin, Resource, Url
-from synmt.download.transfer import download
+from synmt.download.transfer import download, download_wheel, unpack, unpacked_package
 
 log = logging.getLogger(__name__)
 

@@ -17,12 +17,11 @@ from snakemake.io import ancient, apply_wildcards
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
-from synmt.engine.artifacts import is_published, publish_one
 from synmt.engine.fork_server import start_server
 from synmt.engine.gpus import local_gpus
 from synmt.engine.job import Job, with_ancestors
 from synmt.engine.run import Hardware, JobSpec
-from synmt.engine.store import ARTIFACTS, STORE
+from synmt.engine.store import ARTIFACTS, STORE, is_published, publish_one
 
 # glibc would hand each large tensor back to the kernel and fault it in again, a sixth of a small model's step.
 ALLOCATOR = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(1 << 30))

@@ -7,7 +7,7 @@ from sacrebleu import CHRF
 
 from synmt.base.errors import SynmtError
 from synmt.evaluation.metrics import bleu, bleu_metric, check_scorable, sentence_counts
-from synmt.evaluation.verdicts import Comparison, compare_systems
+from synmt.evaluation.significance import Comparison, compare_systems
 
 
 @dataclass(frozen=True)

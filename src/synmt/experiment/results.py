@@ -7,13 +7,11 @@ from typing import Any
 from synmt.base.file_names import REPORT, RESULT_FILES, SUMMARY
 from synmt.base.files import checksum, files_in, read_json, replacing, write_json
 from synmt.config.load import PARAMS_FILE, load_config
-from synmt.engine.artifacts import publish, refuse_mixed_lineage, restore
 from synmt.engine.job import Job, library_version, with_ancestors
-from synmt.engine.store import ARTIFACTS, STORE
+from synmt.engine.store import ARTIFACTS, STORE, publish, refuse_mixed_lineage, restore
 from synmt.experiment.index import INDEX, index_of
 from synmt.plan import Plan
-from synmt.report.sections import ReportSection
-from synmt.report.tables import aligned
+from synmt.report.sections import ReportSection, aligned
 from synmt.stages.evaluate import Score
 from synmt.stages.report import Analyze
 from synmt.stages.text import Tokenize

@@ -10,8 +10,7 @@ from typing import Any
 from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
 from synmt.finetune.corpus import Corpus
-from synmt.opennmt.stock.options import changed
-from synmt.opennmt.stock.schedule import Schedule
+from synmt.opennmt.stock.options import Schedule, changed
 from synmt.plugin.method import Method
 from synmt.plugin.registry import find_method
 from synmt.plugin.settings import FineTuning

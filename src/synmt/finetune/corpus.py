@@ -1,11 +1,15 @@
-"""A segmented corpus and its trees, streamed into arrays."""
+"""A corpus that someone else segmented, and its trees, streamed into arrays. Leaves are found by their characters."""
 
+import html
 import logging
 import random
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +19,6 @@ from synmt.base.errors import SynmtError
 from synmt.corpus.lines import raw_lines
 from synmt.corpus.sets import SIDES
 from synmt.corpus.treebank import read_treebank
-from synmt.finetune.leaves import leaf_ranges
 from synmt.plugin.settings import WithTrees
 from synmt.subwords.arrays import row_writer
 from synmt.subwords.vocabulary import SPECIALS, UNKNOWN, Vocabulary
@@ -23,7 +26,23 @@ from synmt.trees.tree import binarize
 
 log = logging.getLogger(__name__)
 
+
 _MANY_UNKNOWN = 0.05
+_MARKS = re.compile(r"(?<=.)@@$|[▁￭]|^｟mrk_\w+｠$")
+_SPELLINGS = re.compile(
+    r"""
+      (?P<entity>&(?:amp;)*(?P<name>(?:quot|apos|lt|gt|\#\d{1,7});)?)   # Moses; text may have been escaped twice
+    | (?P<bytes>(?:<0x[0-9A-F]{2}>)+)                                   # SentencePiece's byte fallback
+    | ％(?P<code>[0-9A-F]{4})                                           # OpenNMT's tokeniser
+    | -(?P<bracket>[LR][RSC]B)-
+    | @(?P<split>[-/])@                                                 # Moses's split hyphens
+    | \\(?P<quoted>[/*])                                                # the Penn Treebank
+    | .
+    """,
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}
+_PUNCTUATION = str.maketrans({**dict.fromkeys('"“”„«»', "''"), **dict.fromkeys("`‘’‚", "'"), "–": "--", "—": "--"})
 
 
 @dataclass(frozen=True)
@@ -141,3 +160,70 @@ def _lines(path: Path) -> Iterator[Line]:
         if "￨" in text:
             raise SynmtError(f"{path}, line {number}: ￨ marks word features, which are not supported.")
         yield Line(path, number, [piece for piece in text.strip().split(" ") if piece])
+
+
+class Character(NamedTuple):
+    """`first` and `last` number the tokens that spell it, which differ where subwords cut an escape."""
+
+    text: str
+    first: int
+    last: int
+
+
+def leaf_ranges(leaves: Sequence[str], pieces: Sequence[str]) -> list[tuple[int, int]]:
+    """The first and last subword of each leaf. A subword that runs across two leaves belongs to both."""
+    wanted, found = _characters(leaves), _characters([_MARKS.sub("", piece) for piece in pieces])
+    if not found or [char.text for char in wanted] != [char.text for char in found]:
+        raise ValueError(_difference(leaves, wanted, pieces, found))
+    ranges: dict[int, tuple[int, int]] = {}
+    unclaimed = 0  # a subword with no characters, such as a lone ▁, goes with what follows it
+    for in_leaf, in_piece in zip(wanted, found, strict=True):
+        for leaf in range(in_leaf.first, in_leaf.last + 1):
+            first = ranges[leaf][0] if leaf in ranges else min(in_piece.first, unclaimed)
+            ranges[leaf] = (first, in_piece.last)
+        unclaimed = in_piece.last + 1
+    for leaf in range(len(leaves)):  # an invisible leaf takes its neighbour's place
+        place = ranges[leaf - 1][1] if leaf else 0
+        ranges.setdefault(leaf, (place, place))
+    return [ranges[leaf] for leaf in range(len(leaves))]
+
+
+def _characters(tokens: Sequence[str]) -> list[Character]:
+    """The tokens' text with all escapes undone, in a form that is the same for leaves and for subwords."""
+    token_of = [number for number, token in enumerate(tokens) for _ in token]
+    characters = []
+    for match in _SPELLINGS.finditer("".join(tokens)):
+        first, last = token_of[match.start()], token_of[match.end() - 1]
+        for spelled in _respelled(match):
+            characters += [Character(char, first, last) for char in _folded(spelled)]
+    return characters
+
+
+def _respelled(match: re.Match[str]) -> str:
+    match match.lastgroup:
+        case "entity":
+            return html.unescape(f"&{match['name'].lower()}") if match["name"] else "&"
+        case "bytes":
+            return bytes.fromhex("".join(re.findall(r"(..)>", match[0]))).decode(errors="replace")
+        case "code":
+            return chr(int(match["code"], 16))
+        case "bracket":
+            return _BRACKETS[match["bracket"].upper()]
+        case "split" | "quoted":
+            return match["split"] or match["quoted"]
+    return match[0]
+
+
+@cache
+def _folded(char: str) -> str:
+    """Without what lowercasing, truecasing and SentencePiece's normalisation change or drop."""
+    plain = unicodedata.normalize("NFKD", char).casefold().translate(_PUNCTUATION)
+    return "".join(part for part in plain if unicodedata.category(part) not in ("Zs", "Zl", "Zp", "Cc", "Cf"))
+
+
+def _difference(leaves: Sequence[str], wanted: list[Character], pieces: Sequence[str], found: list[Character]) -> str:
+    pairs = enumerate(zip(wanted, found, strict=False))
+    place = next((place for place, (a, b) in pairs if a.text != b.text), min(len(wanted), len(found)))
+    leaf = repr(leaves[wanted[place].first]) if place < len(wanted) else "ended"
+    piece = repr(pieces[found[place].first]) if place < len(found) else "ended"
+    return f"the tree has {leaf} where the line has {piece}"

@@ -20,14 +20,11 @@ from synmt.opennmt.batches import Examples
 from synmt.opennmt.device import choose_device
 from synmt.opennmt.model import Model, save_auxiliary
 from synmt.opennmt.stock.checkpoint import build_model, load_stock, save_stock
-from synmt.opennmt.stock.options import read_options
-from synmt.opennmt.stock.schedule import Schedule
-from synmt.opennmt.training.checkpoints import Checkpoints
+from synmt.opennmt.stock.options import Schedule, read_options
 from synmt.opennmt.training.distributed import Team
-from synmt.opennmt.training.trainer import Trainer
-from synmt.plugin.fingerprint import plugin_fingerprint
+from synmt.opennmt.training.trainer import Checkpoints, Trainer
 from synmt.plugin.method import Method
-from synmt.plugin.registry import METHODS
+from synmt.plugin.registry import METHODS, plugin_fingerprint
 from synmt.plugin.settings import tree_settings
 from synmt.subwords.arrays import Rows
 

@@ -10,11 +10,9 @@ from synmt.base.file_names import MODEL, REPORT
 from synmt.base.files import read_json, replacing, write_lines
 from synmt.engine.job import library_version
 from synmt.evaluation.notes import flat_tree_notes
-from synmt.inference.bundle import CTRANSLATE2, FORMAT, Bundle
-from synmt.inference.trained import Trained
+from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained
 from synmt.plugin.registry import find_parser
-from synmt.report.sections import Table
-from synmt.report.tables import markdown, markdown_text
+from synmt.report.sections import Table, markdown, markdown_text
 
 
 def export(trained: Trained, folder: Path) -> None:

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from synmt.base.errors import SynmtError
-from synmt.config.data import check_language
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
+from synmt.config.schema import check_language
 from synmt.corpus.lines import normalize
 from synmt.corpus.words import Tokenizer
 from synmt.download.fetch import cache_folder
-from synmt.engine.artifacts import restore
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute
-from synmt.engine.store import ARTIFACTS, STORE, Store
+from synmt.engine.store import ARTIFACTS, STORE, Store, restore
 from synmt.plugin.registry import find_parser
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import parse_stream, plan_parser

@@ -1,8 +1,10 @@
-"""Raw lines in, raw lines out, through OpenNMT-py or CTranslate2. Each engine imports only its own library."""
+"""Raw lines in, prepared as the pipeline prepares a test set, and raw lines out, through OpenNMT-py or CTranslate2."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.file_names import CASING, CODES, MODEL, VOCABULARY
@@ -11,24 +13,63 @@ from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
 from synmt.corpus.casing import Casing
+from synmt.corpus.lines import normalize
 from synmt.corpus.words import Tokenizer
 from synmt.engine.run import Hardware
-from synmt.inference.bundle import CTRANSLATE2, Bundle
-from synmt.inference.preparing import Prepared, Preparer
+from synmt.inference.trained import CTRANSLATE2, Bundle
+from synmt.plugin.parser import Parse, parse_all
 from synmt.subwords.arrays import Rows
-from synmt.subwords.bpe import join_pieces
+from synmt.subwords.bpe import Segmenter, join_pieces
 from synmt.subwords.spans import parse_tokens
 from synmt.subwords.vocabulary import Vocabulary
+from synmt.trees.tree import Tree, binarize
 
 log = logging.getLogger(__name__)
-
-Engine = Callable[[Sequence[Prepared]], list[list[str]]]
 
 LINES_AT_ONCE = 4000
 # OpenNMT-py's table of positions ends at 5,000, and attention's memory grows with the square.
 _MAX_SUBWORDS = 4000
 # On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
 CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
+
+
+class Prepared(NamedTuple):
+    """One line as a model reads it. It has a tree only if a parser was added."""
+
+    pieces: list[tuple[str, ...]]  # of each word
+    tree: Tree | None
+
+    @property
+    def subwords(self) -> list[str]:
+        """The pieces of all words in one list."""
+        return [piece for word in self.pieces for piece in word]
+
+
+class Preparer:
+    """Tokenises, parses, recases and segments one side's text."""
+
+    def __init__(self, side: str, tokenizer: Tokenizer, casing: Casing, codes: Path, words: Vocabulary) -> None:
+        self._tokenize: Callable[[str], list[str]] = tokenizer.tokenize
+        self._recase = casing.of(side)
+        self._segment = Segmenter(codes, set(words.tokens)).segment
+        self._parse: Parse | None = None
+
+    def add_parser(self, choice: ParserChoice, files: Mapping[str, Path], binary: bool, device: str) -> None:
+        """Lines get trees from now on, and the parser's tokens if it makes any."""
+        self._parse, self._binary = choice.parser.load(files, device), binary
+        self._tokenize = choice.tokenizer(files, self._tokenize)
+
+    def prepare(self, lines: Sequence[str]) -> list[Prepared]:
+        """One result for each line. The parser sees the words before they are recased."""
+        sentences = [self._tokenize(normalize(line)) for line in lines]
+        trees: Sequence[Tree | None] = [None] * len(lines)
+        if self._parse:
+            trees = [binarize(tree) if self._binary else tree for tree in parse_all(self._parse, sentences)]
+        pieces = (list(map(self._segment, self._recase(words))) for words in sentences)
+        return list(map(Prepared, pieces, trees))
+
+
+Engine = Callable[[Sequence[Prepared]], list[list[str]]]
 
 
 class Translator:

@@ -1,9 +1,11 @@
 """The interfaces that methods and parsers implement, and how they are found. docs/plugins.md explains them."""
 
+from synmt.base.errors import SynmtError
 from synmt.base.settings import Section
-from synmt.plugin.method import Method
-from synmt.plugin.parser import Parser
+from synmt.plugin.method import Method, Stream
+from synmt.plugin.parser import Parse, Parser, Words
 from synmt.plugin.settings import FineTuning, Training, WithTrees
 from synmt.trees.tree import Span, Tree
 
-__all__ = ["FineTuning", "Method", "Parser", "Section", "Span", "Training", "Tree", "WithTrees"]
+__all__ = ["FineTuning", "Method", "Parse", "Parser", "Section", "Span", "Stream", "SynmtError", "Training", "Tree",
+           "WithTrees", "Words"]  # fmt: skip

@@ -11,9 +11,8 @@ from sacrebleu import CHRF
 
 from synmt.base.file_names import RESULT_FILES
 from synmt.base.files import read_lines
-from synmt.report.sections import ReportSection
+from synmt.report.sections import ReportSection, aligned, markdown, markdown_text
 from synmt.report.study import Study
-from synmt.report.tables import aligned, markdown, markdown_text
 
 _EXAMPLES_EACH_WAY = 5
 

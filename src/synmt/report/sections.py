@@ -1,10 +1,22 @@
-"""What an analysis gives the report. Every string in it is plain text, never markup."""
+"""What an analysis gives the report, and how its tables are written. Every string stays text in every format."""
 
+import csv
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import mean, stdev
 
 from synmt.base.file_names import SECTION
-from synmt.base.files import read_json, write_json
+from synmt.base.files import create, read_json, write_json, write_lines
+
+NONE = "–"
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
+    "±": r"$\pm$", "Δ": r"$\Delta$", "–": "--",
+    "↑": r"$\uparrow$", "⇑": r"$\Uparrow$", "↓": r"$\downarrow$", "⇓": r"$\Downarrow$",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -58,3 +70,94 @@ class ReportSection:
         for key, kind in {"verdicts": Verdict, "tables": Table, "figures": Figure}.items():
             saved[key] = [kind(**fields) for fields in saved[key]]
         return cls(**saved)
+
+
+def spread(values: Sequence[float | None], digits: int = 2) -> str:
+    """The mean, and with several values their standard deviation."""
+    numbers = [value for value in values if value is not None]
+    if not numbers:
+        return NONE
+    return f"{mean(numbers):,.{digits}f}" + (f" ± {stdev(numbers):,.{digits}f}" if len(numbers) > 1 else "")
+
+
+def signed(value: float) -> str:
+    """With a sign, and never as minus zero."""
+    return f"{round(value, 2) + 0.0:+.2f}"
+
+
+def p_value(p: float | None) -> str:
+    """To three places, or as a bound below those."""
+    if p is None:
+        return NONE
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def write_table(table: Table, folder: Path) -> None:
+    """As `NAME.md`, `NAME.tex` and `NAME.tsv`."""
+    write_lines(folder / f"{table.name}.md", markdown(table))
+    write_lines(folder / f"{table.name}.tex", latex(table))
+    rows = [[*map(spreadsheet_text, row[: table.text_columns]), *row[table.text_columns :]] for row in table.rows]
+    with create(folder / f"{table.name}.tsv") as file:
+        csv.writer(file, delimiter="\t", lineterminator="\n").writerows([table.columns, *rows])
+
+
+def spreadsheet_text(cell: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    is_number = re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number else cell
+
+
+def markdown_text(text: str) -> str:
+    """With every character escaped that Markdown would read as markup."""
+    return re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", text)
+
+
+def markdown(table: Table) -> list[str]:
+    """The lines of its heading, rows and caption."""
+
+    def row(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(map(markdown_text, cells)) + " |"
+
+    rule = "|---" * table.text_columns + "|--:" * (len(table.columns) - table.text_columns) + "|"
+    title, caption = markdown_text(table.title), markdown_text(table.caption)
+    return [f"### {title}", "", row(table.columns), rule, *map(row, table.rows), *(["", caption] if caption else [])]
+
+
+def latex(table: Table) -> list[str]:
+    """The lines of a `table` environment."""
+
+    def text(cell: str) -> str:
+        return "".join(_LATEX.get(char, char) for char in re.sub(r"-(?=-)", "-\0", cell)).replace("\0", "{}")
+
+    def row(cells: Sequence[str]) -> str:
+        return "    " + " & ".join(map(text, cells)) + r" \\"
+
+    return [
+        r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to the line.",
+        r"\begin{table}",
+        r"  \centering",
+        r"  \providecommand{\resizebox}[3]{#3}",
+        r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"  \begin{{tabular}}{{{'l' * table.text_columns}{'r' * (len(table.columns) - table.text_columns)}}}",
+        r"    \toprule",
+        row(table.columns),
+        r"    \midrule",
+        *map(row, table.rows),
+        r"    \bottomrule",
+        r"  \end{tabular}}",
+        rf"  \caption{{{text(table.title)}. {text(table.caption)}}}",
+        r"\end{table}",
+    ]
+
+
+def aligned(table: Table) -> list[str]:
+    """Its title and rows, padded for a terminal."""
+    rows = [table.columns, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [table.title]
+    for row in rows:
+        cells = []
+        for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            cells.append(cell.ljust(width) if number < table.text_columns else cell.rjust(width))
+        lines.append("  ".join(cells).rstrip())
+    return lines

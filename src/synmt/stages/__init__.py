@@ -11,8 +11,7 @@ from urllib.parse import quote
 
 from synmt.config.systems import System
 from synmt.engine.job import Input, Step
-from synmt.plugin.fingerprint import plugin_fingerprint
-from synmt.plugin.registry import METHODS, PLUGINS, add_plugins
+from synmt.plugin.registry import METHODS, PLUGINS, add_plugins, plugin_fingerprint
 
 _planned_fingerprint = cache(plugin_fingerprint)
 forget_plugin_code = _planned_fingerprint.cache_clear  # each plan reads the plugins once

@@ -13,8 +13,8 @@ from synmt.base.file_names import AUXILIARY, CHOICES, EXAMPLE, LABELS, LINKS, MO
 from synmt.base.files import count_lines, read_json, read_tokens, write_json, write_lines
 from synmt.config.schema import Analysis, Params
 from synmt.config.systems import System, method_from_entry
+from synmt.corpus.samples import is_word, read_smultron
 from synmt.corpus.sets import SIDES, Pair, write_set
-from synmt.corpus.smultron import is_word, read_smultron
 from synmt.download.catalog import PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.evaluation import alignment

@@ -8,7 +8,7 @@ from typing import Any
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.files import checksum
-from synmt.config import data
+from synmt.config import schema
 from synmt.corpus.archives import split_archive_path
 from synmt.download.catalog import CATALOG, PREFIX, look_up
 from synmt.download.fetch import copy, fetch
@@ -42,7 +42,7 @@ class Download(Step):
 class FileFinder:
     """Says what the names of files stand for. A name may run on through an archive, to one of its members."""
 
-    def __init__(self, downloads: Mapping[str, data.Download]) -> None:
+    def __init__(self, downloads: Mapping[str, schema.Download]) -> None:
         self._downloads = downloads
         self._checksum = cache(checksum)
 

@@ -15,18 +15,16 @@ import synmt
 from synmt.base.file_names import CURVE, REPORT, RESULT_FILES, SUMMARY
 from synmt.base.files import count_lines, read_lines, read_tokens, write_lines
 from synmt.config.controls import control_trees, find_controls
-from synmt.config.data import Data
 from synmt.config.load import Config
+from synmt.config.schema import Data
 from synmt.config.systems import Sweep, System, show
-from synmt.corpus.sets import SIDES, read_set
-from synmt.corpus.split import identity
+from synmt.corpus.sets import SIDES, identity, read_set
 from synmt.engine import job as engine
 from synmt.engine.job import Context, Input, Job, KeyName, Step, library_version, with_ancestors
 from synmt.evaluation.metrics import bleu_metric
-from synmt.plugin.fingerprint import fingerprint
-from synmt.report.sections import ReportSection
+from synmt.plugin.registry import fingerprint
+from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
-from synmt.report.tables import write_table
 from synmt.stages import TextSet, file_name
 from synmt.stages.evaluate import Translate
 from synmt.stages.parse import BuildParser, Merge, Parse

@@ -10,13 +10,12 @@ from typing import Annotated, Any
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import count_lines, read_tokens
-from synmt.config.data import MAIN_SETS, Data
 from synmt.config.parsers import ParserChoice
+from synmt.config.schema import MAIN_SETS, Data
 from synmt.corpus.formats import Reading
 from synmt.corpus.lines import normalize
 from synmt.corpus.pairs import read_pairs
-from synmt.corpus.sets import SIDES, Pair, read_set, write_set
-from synmt.corpus.split import Cleaner, draw, identity
+from synmt.corpus.sets import SIDES, Cleaner, Pair, draw, identity, read_set, write_set
 from synmt.download.catalog import CATALOG, PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.plugin.registry import PARSERS
@@ -35,7 +34,7 @@ class Tokenize(PluginStep):
     rule = "tokenize"
     version = 1
     libraries = ("sacremoses",)
-    slow_imports = ("synmt.corpus.europarl",)
+    slow_imports = ("synmt.corpus.samples",)
 
     files: Annotated[list[Input], KeyName("file")] = []
     pair: list[str] = []  # one sentence pair, in place of files
@@ -62,7 +61,7 @@ class Tokenize(PluginStep):
         return settings
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.europarl import read_sample
+        from synmt.corpus.samples import read_sample
 
         paths = [file.path for file in self.files]
         names = ", ".join(map(str, paths))

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import PositiveInt, model_validator
 
-from synmt.plugin.method import Method
+from synmt.plugin import Method
 from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 

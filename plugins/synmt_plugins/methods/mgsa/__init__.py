@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import NonNegativeFloat, model_validator
 
-from synmt.plugin.method import Method, Stream
-from synmt.plugin.settings import WithTrees
+from synmt.plugin import Method, Stream, WithTrees
 from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ class MultiGranularity(Method[MultiGranularitySettings]):
         }
 
     def auxiliary(self, setup: "Setup") -> "Auxiliary | None":
-        from synmt_plugins.methods.mgsa.objective import LabelLoss
+        from synmt_plugins.methods.mgsa.network import LabelLoss
 
         if self.settings.phrases == "tree" and self.settings.label_weight:
             return LabelLoss(setup, self.settings.size, self.settings.label_weight)

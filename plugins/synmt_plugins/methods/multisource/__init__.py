@@ -5,8 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
-from synmt.plugin.method import Method, Stream
-from synmt.plugin.settings import Training, WithTrees
+from synmt.plugin import Method, Stream, Training, WithTrees
 
 
 class RnnSettings(Training):

@@ -1,12 +1,49 @@
 """SyntAligner (Zhang, Huang, Feng and Cao 2021): fine-tuning that pulls aligned phrases together."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
-from synmt.plugin.method import Method
-from synmt_plugins.methods.syntaligner.settings import SyntAlignerSettings
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from synmt.plugin import FineTuning, Method, WithTrees
 
 if TYPE_CHECKING:
     from synmt.opennmt.auxiliary import Auxiliary, Setup
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class SyntAlignerSettings(FineTuning, WithTrees):
+    group = "syntaligner"
+
+    #: The sides whose confidence biases the scores: none, source, target or both. `guided` takes its pairs from a word
+    #: alignment instead.
+    variant: Literal["base", "src", "tgt", "bi", "guided"] = "bi"
+    #: The weight of the source's confidence.
+    w_src: PositiveFloat = 1000.0
+    #: The weight of the target's confidence.
+    w_tgt: PositiveFloat = 1000.0
+    #: What is subtracted from a span's last state: its first, or the one before it.
+    span_vector: Literal["endpoints", "fencepost"] = "endpoints"
+    #: The size that a learned map takes each side's span vectors to. If unset, there is no map.
+    projection: PositiveInt | None = None
+    #: Which of the decoder's states stands for a subword.
+    target_state: Literal["predicts", "reads"] = "predicts"
+    #: The score that a pair needs at first.
+    gate_initial: Share = 1.0
+    #: What the gate is multiplied by at each interval.
+    gate_decay: Share = 0.8
+    #: The update at which the gate first falls. If unset, it is a tenth of `updates`.
+    gate_start: NonNegativeInt | None = None
+    #: The number of updates between the gate's falls. If unset, it is a tenth of `updates`.
+    gate_interval: PositiveInt | None = None
+    #: The temperature of the MIM loss. The paper's is 1. If unset, it is the square root of a span vector's size.
+    temperature: PositiveFloat | None = None
+    #: The weight of the MIM loss.
+    lambda_mim: NonNegativeFloat = 0.1
+    #: The weight of cross-entropy.
+    lambda_ce: NonNegativeFloat = 1.0
+    #: `joint` adds the two losses. `alternate` takes turns, as the paper does.
+    schedule: Literal["joint", "alternate"] = "joint"
 
 
 class SyntAligner(Method[SyntAlignerSettings]):

@@ -7,9 +7,8 @@ from synmt.opennmt.auxiliary import Auxiliary, Setup, SpanAlignment
 from synmt.opennmt.batches import Batch
 from synmt.opennmt.top_layer import TopLayer
 from synmt.subwords.vocabulary import PADDING
-from synmt_plugins.methods.syntaligner import equations
+from synmt_plugins.methods.syntaligner import SyntAlignerSettings, equations
 from synmt_plugins.methods.syntaligner.loss import Spans, SyntAlignerLoss
-from synmt_plugins.methods.syntaligner.settings import SyntAlignerSettings
 
 _PAPER_WEIGHTS = (1, 10, 100, 1000)
 

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 from tokenizers.models import WordPiece
 from torch import Tensor
 
-from synmt.plugin.parser import Words
+from synmt.plugin import Words
 
 # Its advice on how benepar should call tokenizers is nothing that a user can act on.
 transformers.logging.set_verbosity_error()

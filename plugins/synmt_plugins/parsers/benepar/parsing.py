@@ -10,11 +10,10 @@ from benepar.parse_chart import ChartParser
 from numpy.typing import NDArray
 from torch import Tensor
 
-from synmt.plugin.parser import Parse, Words
+from synmt.plugin import Parse, Words
 from synmt.trees.tree import NO_TAG, Span, Tree
-from synmt_plugins.parsers.benepar.bert import PackedBert
 from synmt_plugins.parsers.benepar.encoding import BertEncoder, Encoder
-from synmt_plugins.parsers.benepar.scoring import Scores, score, span_ends
+from synmt_plugins.parsers.benepar.scoring import PackedBert, Scores, score, span_ends
 
 CHAIN = "::"  # between the labels of a unary chain
 # A batch's limits. Its chart has count × length² cells, and half of them take a vector of the scorer's size.

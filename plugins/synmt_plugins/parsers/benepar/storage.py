@@ -12,7 +12,7 @@ from benepar.nkutil import HParams
 from benepar.parse_chart import ChartParser
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from synmt.base.errors import SynmtError
+from synmt.plugin import SynmtError
 
 # The published layout: these weights, config.json with a `benepar` entry, and a tokenizer's files.
 _WEIGHTS = "benepar_model.bin"

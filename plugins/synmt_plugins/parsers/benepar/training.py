@@ -17,15 +17,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from synmt.base.console import track
-from synmt.base.errors import SynmtError
 from synmt.corpus.treebank import read_treebank
 from synmt.opennmt.device import adam, choose_device
+from synmt.plugin import SynmtError, Tree
 from synmt.trees.evalb import labelled_f1
-from synmt.trees.tree import Tree
+from synmt_plugins.parsers.benepar import BeneparSettings
 from synmt_plugins.parsers.benepar.encoding import Encoder
 from synmt_plugins.parsers.benepar.parsing import CHAIN, parser
 from synmt_plugins.parsers.benepar.scoring import score, span_ends
-from synmt_plugins.parsers.benepar.settings import BeneparSettings
 from synmt_plugins.parsers.benepar.storage import new_parser, refusal, save_model
 
 log = logging.getLogger(__name__)

@@ -5,10 +5,8 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from synmt.base.errors import SynmtError
-from synmt.base.settings import Section
 from synmt.download.catalog import name_or_path
-from synmt.plugin.parser import Parse, Parser
+from synmt.plugin import Parse, Parser, Section, SynmtError
 
 _DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm", "fr": "fr_core_news_sm"}
 

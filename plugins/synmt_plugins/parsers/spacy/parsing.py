@@ -7,12 +7,9 @@ from pathlib import Path
 import spacy
 from spacy.tokens import Doc
 
-from synmt.base.errors import SynmtError
-from synmt.plugin.parser import Parse, Words
+from synmt.plugin import Parse, SynmtError, Words
 from synmt.trees.tree import NO_TAG, Tree
-from synmt_plugins.parsers.spacy.english import english_phrases
-from synmt_plugins.parsers.spacy.general import general_phrases
-from synmt_plugins.parsers.spacy.projection import Word, project
+from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project
 
 log = logging.getLogger(__name__)
 

@@ -1,15 +1,15 @@
-"""One module for each analysis. Its `analyze` gives one section of the report."""
+"""The analyses. Each gives one section of the report, and draws its figures into a folder."""
 
-from synmt.report.analyses import alignment, curves, data, inputs, length, scores, span_scores, sweep, verdicts
+from synmt.report.analyses import alignment, curves, data, scores, verdicts
 
 ANALYSES = {
-    "verdicts": verdicts.analyze,
-    "scores": scores.analyze,
-    "inputs": inputs.analyze,
-    "length": length.analyze,
-    "sweep": sweep.analyze,
-    "alignment": alignment.analyze,
-    "span_scores": span_scores.analyze,
-    "curves": curves.analyze,
-    "data": data.analyze,
+    "verdicts": verdicts.analyze_verdicts,
+    "scores": scores.analyze_scores,
+    "inputs": scores.analyze_inputs,
+    "length": scores.analyze_length,
+    "sweep": curves.analyze_sweep,
+    "alignment": alignment.analyze_alignment,
+    "span_scores": alignment.analyze_span_scores,
+    "curves": curves.analyze_curves,
+    "data": data.analyze_data,
 }

@@ -8,7 +8,7 @@ from synmt.report.sections import ReportSection, Table
 from synmt.report.study import DataReports, Study
 
 
-def analyze(study: Study, folder: Path) -> ReportSection:
+def analyze_data(study: Study, folder: Path) -> ReportSection:
     """Needs no trained system."""
     reports = study.data
     assert reports

@@ -1,27 +1,32 @@
-"""Every system's scores (SyntAligner's Table 1), also as `bleu.tsv` and `bleu.json` for other programs."""
+"""Scores by system, by input at test time and by length, and the files that other programs read."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from synmt.base.file_names import output_name
 from synmt.base.files import write_json
-from synmt.evaluation.significance import LEVEL
-from synmt.evaluation.verdicts import Comparison, compare_systems
-from synmt.report.sections import ReportSection, Table
+from synmt.evaluation.metrics import bleu
+from synmt.evaluation.significance import LEVEL, Comparison, compare_systems
+from synmt.report.figures import drawing, plot
+from synmt.report.sections import Figure, ReportSection, Table, spread, spreadsheet_text
 from synmt.report.study import Study
-from synmt.report.tables import spread, spreadsheet_text
 
 _MARKS = (
     "↑ and ⇑ mark a gain over the system's baseline (the model that it starts from, or else the plain one with its "
     "settings) at p < 0.05 and 0.01 by the sign test, in every seed and with Holm's correction; ↓ and ⇓ a loss. That "
     "test sees neither the luck of training nor the effect of more updates; the verdict does."
 )
+_SHOWN = {"normal": "parse", "words": "words", "empty": "null parse"}
+_BUCKETS = 5
 
 
-def analyze(study: Study, folder: Path) -> ReportSection:
-    """One table for each metric, without the systems of sweeps."""
+def analyze_scores(study: Study, folder: Path) -> ReportSection:
+    """Every system's scores (SyntAligner's Table 1), also as `bleu.tsv` and `bleu.json` for other programs."""
     _write_for_programs(study, folder)
     names = [name for name, system in study.systems.items() if not system.swept]
     figures = study.runs[names[0]][0].scores["valid"]
@@ -105,3 +110,68 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     "parameters": run.training["parameters"],
                     "note": "; ".join([*study.system_notes(name, [set_name]), *set_notes[set_name]]),
                 } | scores
+
+
+def analyze_inputs(study: Study, folder: Path) -> ReportSection:
+    """Models that read parses, with other input at test time (Currey and Heafield's Tables 2 and 3)."""
+    scores, weights = [], []
+    for name, system in study.systems.items():
+        for given, shown in _SHOWN.items():
+            if not study.scores(name, "valid", given):
+                continue
+            start = [study.label(name), " + ".join("words" if s == "words" else shown for s in system.streams)]
+            scores.append([*start, *(spread(study.scores(name, set_name, given)) for set_name in study.sets)])
+            on_second = [_second_encoders_weights(study, name, output_name(set_name, given)) for set_name in study.sets]
+            if any(on_second):
+                weights.append([*start, *map(spread, on_second)])
+    columns, caveats = ["system", "input", *study.sets], study.caveats(study.sets)
+    if any("unlex" in system.streams for system in study.systems.values()):
+        caveats += " An encoder of unlexicalised parses knows no word, so it reads each as the unknown token."
+    tables = [Table("inputs", "BLEU by input at test time", columns, scores, caveats, text_columns=2)]
+    if weights:
+        caption = "The mean attention over encoders, while the decoder reads the references. 0.5 is an even split."
+        title = "The decoder's weight on the second encoder"
+        tables.append(Table("encoder-weight", title, columns, weights, caption, text_columns=2))
+    text = (
+        "Each model was trained with parses, and is here also given the plain words or the null parse in their place. "
+        "A drop shows that it relies on that input, not that it uses the syntax in it: control trees test that."
+    )
+    return ReportSection("Without the parser", [text], tables=tables)
+
+
+def _second_encoders_weights(study: Study, system: str, output: str) -> list[float]:
+    figures = [run.decoding[output] for run in study.runs[system]]
+    return [seed["encoder_weights"][-1] for seed in figures if "encoder_weights" in seed]
+
+
+def analyze_length(study: Study, folder: Path) -> ReportSection:
+    """BLEU by the source's length (Currey and Heafield's Figure 1)."""
+    set_name = study.main_set
+    buckets = length_buckets(np.array([len(line.split()) for line in study.lines(set_name, "source.words")]))
+    sizes = [f"{members.sum():,}" for members in buckets.values()]
+    scores, rows = {}, [["sentences", *sizes]]
+    for name in study.systems:
+        counts = study.counts(name, set_name)
+        scores[name] = [bleu(counts[:, members].sum(1)).tolist() for members in buckets.values()]
+        rows.append([study.label(name), *map(spread, scores[name])])
+    caption = f"{study.caveats([set_name])} Buckets are cut at the fifths of the set. BLEU of few sentences is noisy."
+    table = Table("length", f"BLEU on {set_name} by source words", ["system", *buckets], rows, caption)
+
+    figures = []
+    for number, (family, names) in enumerate(study.families().items(), 1):
+        figures.append(Figure(f"length-{number}", f"{family}: BLEU on {set_name} by source length"))
+        with drawing(folder, figures[-1].name, "source words (sentences)", "BLEU") as axes:
+            plot(axes, study, {name: dict(enumerate(scores[name])) for name in names})
+            axes.set_xticks(range(len(buckets)), [f"{words}\n({n})" for words, n in zip(buckets, sizes, strict=True)])
+    return ReportSection("Sentence length", tables=[table], figures=figures)
+
+
+def length_buckets(lengths: NDArray[np.int64]) -> dict[str, NDArray[np.bool_]]:
+    """Each bucket's range of lengths, and which sentences are in it."""
+    tops = np.unique(np.quantile(lengths, np.arange(1, _BUCKETS + 1) / _BUCKETS, method="inverted_cdf"))
+    buckets = {}
+    for number in range(len(tops)):
+        members = np.searchsorted(tops, lengths) == number
+        low, high = lengths[members].min(), lengths[members].max()
+        buckets[f"{low}–{high}" if low < high else str(low)] = members
+    return buckets

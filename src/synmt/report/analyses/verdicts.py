@@ -4,12 +4,10 @@ from pathlib import Path
 from textwrap import fill
 
 from synmt.evaluation.notes import SECOND_LOSS_STUCK
-from synmt.evaluation.significance import LEVEL
-from synmt.evaluation.verdicts import Comparison, compare_systems
+from synmt.evaluation.significance import LEVEL, Comparison, compare_systems
 from synmt.report.figures import COLOURS, drawing
-from synmt.report.sections import Figure, ReportSection, Table, Verdict
+from synmt.report.sections import NONE, Figure, ReportSection, Table, Verdict, p_value, signed
 from synmt.report.study import StudiedSystem, Study
-from synmt.report.tables import NONE, p_value, signed
 
 Found = dict[tuple[str, str], Comparison]  # by system, and what it is compared with
 
@@ -34,7 +32,7 @@ _AGAINST_CONTROL_TREES = {
 _LINE = 0.17  # inches
 
 
-def analyze(study: Study, folder: Path) -> ReportSection:
+def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
     """The verdicts are on the main set. Every set gets its table."""
     on_control_trees = {name for system in study.studied for name in system.on_control_trees}
     methods = [system for system in study.studied if not system.is_plain and system.name not in on_control_trees]

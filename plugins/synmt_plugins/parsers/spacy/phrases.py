@@ -1,15 +1,118 @@
-"""Phrases in the Penn Treebank's style, from the relations of spaCy's English models."""
+"""From a dependency tree to nested phrases: the Penn Treebank's for English, and flat ones for other languages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
-from synmt.trees.tree import Span
-from synmt_plugins.parsers.spacy.projection import Word
+from synmt.plugin import Span
 
-_SUBJECTS = {"nsubj", "nsubjpass", "csubj", "csubjpass", "expl"}
+_LABELS = {
+    "NOUN": "NP", "PROPN": "NP", "PRON": "NP", "NUM": "NP", "DET": "NP",
+    "VERB": "VP", "AUX": "VP", "ADJ": "AP", "ADV": "AVP", "ADP": "PP",
+}  # fmt: skip
+_SUBJECTS = {"sb", "ep", "nsubj", "nsubj:pass", "csubj", "expl:subj"}
+_CONJUNCTS = {"cd", "cj", "conj"}
+# A lone word in one of these relations is part of its head's phrase, not a phrase of its own.
+_PARTS = {"nk", "pnc", "nmc", "det", "nummod", "flat", "flat:name", "compound", "fixed"}
+_ENGLISH_SUBJECTS = {"nsubj", "nsubjpass", "csubj", "csubjpass", "expl"}
 _AUXILIARIES = {"aux", "auxpass"}
 _PREMODIFIERS = {"det", "predet", "compound", "amod", "nummod", "nmod", "poss", "quantmod"}
 _QUANTITY_PARTS = {"quantmod", "compound"}
 _WH_LABELS = {"WDT": "WHNP", "WP": "WHNP", "WRB": "WHADVP"}
+
+
+@dataclass(eq=False)
+class Word:
+    """A node of a dependency tree."""
+
+    index: int
+    head: int  # its own index at a root
+    relation: str
+    pos: str  # the universal part of speech
+    tag: str
+    finite: bool = False
+    # Filled in by `project`: its dependents in order, and the extent of all that hangs from it.
+    parent: "Word | None" = field(default=None, repr=False)
+    dependents: list["Word"] = field(default_factory=list, repr=False)
+    first: int = 0
+    last: int = 0
+
+    def phrase(self, label: str, dependents: Sequence["Word"]) -> Span:
+        """The phrase of this word and these of its dependents."""
+        first = min([self.index, *(word.first for word in dependents)])
+        return Span(label, first, max([self.index, *(word.last for word in dependents)]))
+
+
+# The phrases that a word heads, innermost first. Each must hold the one before it.
+Rules = Callable[[Word], list[Span]]
+
+
+def project(words: Sequence[Word], rules: Rules) -> tuple[Span, ...]:
+    """The sentence's phrases in preorder, under FRAG if no phrase covers all of it."""
+    heads = projective([word.head for word in words])
+    for word, head in zip(words, heads, strict=True):
+        word.first = word.last = word.index
+        if head != word.index:
+            word.parent = words[head]
+            words[head].dependents.append(word)
+    for word in words:
+        above = word.parent
+        while above:
+            above.first, above.last = min(above.first, word.index), max(above.last, word.index)
+            above = above.parent
+    phrases: list[Span] = []
+    for word in words:
+        phrases += reversed(rules(word))
+    phrases.sort(key=lambda phrase: (phrase.first, -phrase.last))
+    if not phrases or phrases[0][1:] != (0, len(words) - 1):
+        phrases.insert(0, Span("FRAG", 0, len(words) - 1))
+    return tuple(phrases)
+
+
+def projective(heads: Sequence[int]) -> list[int]:
+    """One root, and every crossing arc lifted to a higher head, the shortest first (Nivre and Nilsson 2005)."""
+    root = next(word for word, head in enumerate(heads) if head == word)
+    lifted = [root if head == word else head for word, head in enumerate(heads)]
+
+    def dominates(head: int, word: int) -> bool:
+        while word not in (head, root):
+            word = lifted[word]
+        return word == head
+
+    def crosses(word: int) -> bool:
+        left, right = sorted((word, lifted[word]))
+        return not all(dominates(lifted[word], between) for between in range(left + 1, right))
+
+    while crossing := [word for word in range(len(lifted)) if crosses(word)]:
+        word = min(crossing, key=lambda word: abs(word - lifted[word]))
+        lifted[word] = lifted[lifted[word]]
+    return lifted
+
+
+def general_phrases(word: Word) -> list[Span]:
+    """The phrases that the word heads, innermost first. Its conjuncts join it under a label such as CNP."""
+    if word.relation == "cd":  # TIGER hangs the next conjunct from the conjunction
+        return []
+    cut = next((d.index for d in word.dependents if d.relation in _CONJUNCTS and d.index > word.index), None)
+    members = [d for d in word.dependents if cut is None or d.index < cut]
+    while cut is not None and members and members[-1].pos == "PUNCT" and members[-1].index > word.index:
+        members.pop()
+    label = "S" if word.finite or any(d.relation in _SUBJECTS for d in members) else _LABELS.get(word.pos, "XP")
+
+    phrases = []
+    markers = [d for d in members if d.relation == "case" and d.index < word.index]
+    if markers and label == "NP":  # in Universal Dependencies a preposition hangs from its noun
+        phrases = [word.phrase("NP", [d for d in members if d.index > markers[-1].index]), word.phrase("PP", members)]
+    elif members or (label in ("NP", "S") and _stands_alone(word)):
+        phrases = [word.phrase(label, members)]
+    if cut is not None and word.relation not in _CONJUNCTS:
+        phrases.append(word.phrase(f"C{phrases[-1].label if phrases else label}", word.dependents))
+    return phrases
+
+
+def _stands_alone(word: Word) -> bool:
+    if word.relation in _PARTS:
+        return word.parent is not None and word.parent.pos == "ADP"
+    return not word.relation.startswith(("aux", "cop"))
 
 
 def english_phrases(word: Word) -> list[Span]:
@@ -33,7 +136,7 @@ def english_phrases(word: Word) -> list[Span]:
 
 
 def _is_verb(word: Word) -> bool:
-    has_subject = any(d.relation in _SUBJECTS for d in word.dependents)
+    has_subject = any(d.relation in _ENGLISH_SUBJECTS for d in word.dependents)
     return has_subject or (word.pos in ("VERB", "AUX") and word.relation not in {*_AUXILIARIES, "amod", "prep"})
 
 
@@ -62,20 +165,20 @@ def _trimmed(words: Sequence[Word]) -> list[Word]:
 def _label(word: Word) -> str:
     if word.relation in ("prep", "agent") or (word.pos == "ADP" and word.dependents):
         return "PP"
-    if word.pos in ("NOUN", "PROPN", "PRON", "NUM", "SYM") or word.relation in {*_SUBJECTS, "pobj", "dobj"}:
+    if word.pos in ("NOUN", "PROPN", "PRON", "NUM", "SYM") or word.relation in {*_ENGLISH_SUBJECTS, "pobj", "dobj"}:
         return "NP"
     return {"ADJ": "ADJP", "VERB": "ADJP", "ADV": "ADVP"}.get(word.pos, "X")
 
 
 def _clause(verb: Word, left: Sequence[Word], right: Sequence[Word], conjoined: Sequence[Word]) -> list[Span]:
     """The verb's VPs, one more for each auxiliary, then its S, and its SBAR if it is subordinate."""
-    subject = next((d for d in reversed(left) if d.relation in _SUBJECTS), None)
+    subject = next((d for d in reversed(left) if d.relation in _ENGLISH_SUBJECTS), None)
     after_subject = [d for d in left if subject is None or d.index > subject.index]
     complements = _trimmed(right)
     phrases = [verb.phrase("VP", complements)]
     phrases += [verb.phrase("VP", [d, *complements]) for d in reversed(after_subject) if d.relation in _AUXILIARIES]
 
-    joins_clauses = any(part.relation in _SUBJECTS for d in conjoined for part in d.dependents)
+    joins_clauses = any(part.relation in _ENGLISH_SUBJECTS for d in conjoined for part in d.dependents)
     if conjoined and not joins_clauses:
         right = [*right, *conjoined]
         phrases.append(Span("VP", phrases[-1].first, verb.phrase("VP", _trimmed(right)).last))

@@ -22,8 +22,7 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from synmt.base.file_names import REPORT
-from synmt.base.files import read_json, write_lines
+from synmt.base.files import REPORT, read_json, write_lines
 from synmt.config.load import read_config
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs

@@ -1,6 +1,6 @@
 # The rules, in the order in which data passes through them. src/synmt/plan.py says which jobs each rule gets.
 #
-# - A rule's code is the class in src/synmt/stages/ whose `rule` is its name. `experiment.run_job` runs that.
+# - A rule's code is the class of its name in src/synmt/stages/. `experiment.run_job` runs that.
 # - A job writes into work/RULE/KEY/, where KEY is a hash of all that decides its result. The output that Snakemake sees
 #   is only a mark that the job is finished.
 # - The Snakefile's rule `results` links each finished folder into artifacts/, at the path that the docstrings give.

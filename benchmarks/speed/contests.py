@@ -17,8 +17,7 @@ from benchmarks.speed import material
 from benchmarks.speed.material import PARSER, SCRATCH, artifact
 from benchmarks.speed.stock_config import eole_config, onmt_config
 from benchmarks.speed.turns import Command, Timing, on_cores, take_turns
-from synmt.base.file_names import VOCABULARY
-from synmt.base.files import read_lines, read_tokens, remove, write_json, write_lines
+from synmt.base.files import VOCABULARY, read_lines, read_tokens, remove, write_json, write_lines
 from synmt.config.load import read_config
 from synmt.inference.export import export
 from synmt.inference.trained import CTRANSLATE2, Bundle, Trained

@@ -9,8 +9,7 @@ import subprocess
 
 from benchmarks.speed.contests import DROPOUT, write_stock_config
 from benchmarks.speed.material import enter, train
-from synmt.base.file_names import CURVE
-from synmt.base.files import read_json
+from synmt.base.files import CURVE, read_json
 
 # onmt_train would smooth its validation loss too, and ours never is.
 _SETTINGS = DROPOUT | {"updates": 300, "validate_every": 300, "label_smoothing": 0.0}

@@ -9,7 +9,7 @@ from models.published import write_encoder, write_published
 from support import AWKWARD, Experiment, run, tiny_params
 from synmt.base.errors import SynmtError
 from synmt.config.parsers import ParserChoice
-from synmt.corpus.words import Tokenizer as Moses
+from synmt.corpus.moses import Tokenizer as Moses
 from synmt.plugin.parser import parse_all
 from synmt.trees.brackets import parse_tree
 from synmt_plugins.parsers.benepar.encoding import BertEncoder, Encoder

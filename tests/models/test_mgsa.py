@@ -9,8 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from models.opened import CPU, opened, whole_batch
 from support import lines
 from synmt.base.errors import SynmtError
-from synmt.base.file_names import CURVE
-from synmt.base.files import read_json
+from synmt.base.files import CURVE, read_json
 from synmt.config.controls import find_controls
 from synmt.config.schema import Decoding
 from synmt.opennmt.auxiliary import Setup

@@ -9,7 +9,7 @@ from support import AWKWARD, REPOSITORY, run, tiny_params
 from synmt.base.files import write_lines
 from synmt.cli import app
 from synmt.config.load import load_config
-from synmt.corpus.words import Tokenizer
+from synmt.corpus.moses import Tokenizer
 from synmt.trees.brackets import parse_tree
 
 

@@ -30,7 +30,7 @@ def experiment(folder, **hardware):
 
 
 def requests(folder, *options):
-    """What each rule's jobs would ask for."""
+    """The most that a job of each rule would ask for."""
     with (folder / "Snakefile").open("a") as snakefile:
         snakefile.write(
             "\nfor each in workflow.rules:\n"
@@ -39,7 +39,7 @@ def requests(folder, *options):
         )
     result = run(folder, "snakemake", "--dry-run", *options)
     found = re.findall(r"ASKS (\S+) (\d+) (\d+)", result.stdout + result.stderr)
-    return {name: (int(threads), int(gpus)) for name, threads, gpus in found}
+    return dict(sorted((name, (int(threads), int(gpus))) for name, threads, gpus in found))
 
 
 def test_every_step_has_a_rule_and_the_profile_names_no_other(tmp_path):

@@ -34,14 +34,18 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     }
     params["systems"]["twice"] = {"method": "continued", "from": "transformer-continued"}
     one_shard = params | {"parsing": params["parsing"] | {"shards": 1}}
-    assert planned_edges(params) | planned_edges(one_shard) == written_edges() - ONLY_FOR_PLUGINS
+    sampled = params | {"data": {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}}
+    assert (
+        planned_edges(params) | planned_edges(one_shard) | planned_edges(sampled) == written_edges() - ONLY_FOR_PLUGINS
+    )
 
 
 def test_the_dag_and_a_dry_run_name_jobs_by_system_seed_and_set(tmp_path):
     create_experiment(tmp_path, "smoke")
     params = YAML(typ="safe").load(tmp_path / "params.yaml")
     write_params(
-        tmp_path, params | {"seeds": [4, 7], "systems": params["systems"] | {"a b/%,;": {"method": "seq2seq"}}}
+        tmp_path,
+        params | {"seeds": [4, 7], "systems": params["systems"] | {"a b/%,;": {"method": "seq2seq", "updates": 7}}},
     )
     labels = set(re.findall(r'label = "(.*?)"', run(tmp_path, "snakemake", "--dag").stdout))
     for rule in ("finetune", "translate", "score"):

@@ -5,10 +5,9 @@ from sacremoses import MosesTokenizer
 
 from support import AWKWARD
 from synmt.base.errors import SynmtError
-from synmt.corpus.casing import Casing, learn_casing
+from synmt.corpus.moses import Casing, Tokenizer, learn_casing
 from synmt.corpus.samples import read_sample
 from synmt.corpus.sets import Cleaner, Pair, draw, identity
-from synmt.corpus.words import Tokenizer
 from synmt.evaluation.metrics import conventional_bleu, corpus_scores
 
 

@@ -4,8 +4,8 @@ import zstandard
 from loopback import serve, sha256, tarred, zipped
 from synmt.base.errors import SynmtError
 from synmt.download import registries, transfer
+from synmt.download.catalog import CondaPackage, InConda, InZip, Resource, Url, at_address
 from synmt.download.fetch import fetch
-from synmt.download.resources import CondaPackage, InConda, InZip, Resource, Url, at_address
 from synmt.download.transfer import unpack
 
 CONTENT = b"a sentence\n" * 300_000

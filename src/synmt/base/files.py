@@ -1,4 +1,4 @@
-"""Reading, writing, locking and checksumming the files that synmt itself makes."""
+"""The files that synmt itself makes: their names, and reading, writing, locking and checksumming them."""
 
 import fcntl
 import hashlib
@@ -9,6 +9,30 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
+
+LOG = "log.txt"
+REPORT = "report.json"
+TREES = "trees.txt"
+CODES = "codes.txt"
+VOCABULARY = "words.vocab"
+LABELS = "labels.vocab"
+CASING = "casing.json"
+KEPT = "kept.txt"
+LINKS = "links.txt"
+PHRASES = "phrases.json"
+MODEL = "model.pt"
+AUXILIARY = "auxiliary.pt"
+CURVE = "curve.json"
+CHOICES = "span_choices.json"
+EXAMPLE = "example.json"
+SECTION = "section.json"
+SUMMARY = "summary.txt"
+RESULT_FILES = "results"  # the folder of an analysis or of the report whose files go to results/
+
+
+def output_name(set_name: str, given: str) -> str:
+    """The stem of a set's translations, where the model was `given` its normal input or a stand-in for parses."""
+    return set_name if given == "normal" else f"{set_name}.{given}"
 
 
 def read_lines(path: Path) -> Iterator[str]:

@@ -3,22 +3,15 @@
 import logging
 import signal
 import sys
-from enum import StrEnum
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from synmt.base.errors import SynmtError
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 _PRESETS = "smoke, multi30k-quick, multi30k-en-de, iwslt14-de-en, nc11-en-fr, wmt14-en-de or wmt17-en-de."
 _LANGS = typer.Option(metavar="SRC TGT", help="The two languages' codes.")
@@ -29,15 +22,8 @@ Encoding = Annotated[str, typer.Option(help="Of the corpus's files.")]
 Columns = Annotated[tuple[str, str] | None, typer.Option(metavar="SRC TGT", help="A table's, by name or number.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table has one.")]
 System = Annotated[str, typer.Argument(metavar="SYSTEM", help="A system of the experiment in this folder.")]
+Form = Literal["tree", "lex", "unlex"]
 Seed = Annotated[int | None, typer.Option(help="Default: the first of `seeds`.")]
-
-
-class Form(StrEnum):
-    """How `synmt parse` prints a tree."""
-
-    TREE = "tree"
-    LEX = "lex"
-    UNLEX = "unlex"
 
 
 def _print_version(wanted: bool) -> None:
@@ -160,9 +146,7 @@ def align(
 def parse(
     lang: Annotated[str, typer.Option(help="The language's code, such as en.")],
     parser: Annotated[str, typer.Option(help="benepar, spacy, random, balanced, right, or a plugin's name.")],
-    form: Annotated[
-        Form, typer.Option(help="A bracketed tree, or its lexicalised or unlexicalised tokens.")
-    ] = Form.TREE,
+    form: Annotated[Form, typer.Option(help="A bracketed tree, or its (un)lexicalised tokens.")] = "tree",
     model: Annotated[str | None, typer.Option(help="A published model's name, or a model's folder.")] = None,
 ) -> None:
     """Read raw lines from standard input, and print one parse for each.
@@ -173,7 +157,7 @@ def parse(
     """
     from synmt.cli.models import print_parses
 
-    print_parses(lang, parser, form.value, model)
+    print_parses(lang, parser, form, model)
 
 
 @app.command()
@@ -188,17 +172,15 @@ def pairs(
 
     Example: synmt pairs corpus.tmx --langs en de | head
     """
-    from synmt.cli.pairs import print_pairs
+    from synmt.cli.pairs import print_pairs, reading_of
 
-    print_pairs(files, langs, encoding, columns, header)
+    print_pairs(files, reading_of(langs, encoding, columns, header))
 
 
 @app.command()
 def compare(
     reference: Annotated[Path, typer.Argument(metavar="REF", help="The reference translations.")],
-    baseline: Annotated[
-        Path, typer.Argument(metavar="BASELINE", help="The output that the others are tested against.")
-    ],
+    baseline: Annotated[Path, typer.Argument(metavar="BASELINE", help="The output to test the others against.")],
     systems: Annotated[list[Path], typer.Argument(metavar="SYSTEM...", help="The other outputs.")],
     lang: Annotated[str | None, typer.Option(help="The target language: zh, ja and ko are tokenised apart.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
@@ -218,7 +200,7 @@ def finetune(
     trees: Annotated[tuple[Path, Path], typer.Option(metavar="SRC TGT", help="A tree for each training line.")],
     method: Annotated[str, typer.Option(help="A fine-tuning method. `continued` is the control.")] = "syntaligner",
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One of the method's settings.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A method's setting.")
     ] = None,
 ) -> None:
     """Fine-tune your own OpenNMT-py Transformer with SyntAligner, without an experiment folder.

@@ -11,7 +11,8 @@ from typing import Any
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, text_blocks
-from synmt.evaluation.outputs import ScoredOutput, check_lines, compare_outputs
+from synmt.evaluation.metrics import check_lines
+from synmt.evaluation.outputs import ScoredOutput, compare_outputs
 from synmt.report.sections import Table, aligned, signed
 
 # A test set is scored in memory. WMT's have 3,000 lines and half a million characters.

@@ -55,7 +55,6 @@ def export_system(system: str, seed: int | None, folder: Path) -> None:
 def run_finetune(config: Path, trees: tuple[Path, Path], method: str, settings: Sequence[str]) -> None:
     """`settings` are the KEY=VALUE texts of `--set`. Progress goes to standard error."""
     values = dict(map(_setting, settings))
-    quiet_dependencies()
     from synmt.finetune.run import finetune
 
     try:

@@ -14,12 +14,10 @@ def reading_of(langs: Sequence[str], encoding: str, columns: Sequence[str] | Non
     return Reading(langs, encoding, chosen, header)
 
 
-def print_pairs(
-    files: Sequence[Path], langs: Sequence[str], encoding: str, columns: Sequence[str] | None, header: bool | None
-) -> None:
+def print_pairs(files: Sequence[Path], reading: Reading) -> None:
     """Prints the pairs that have both sides as TSV, and the counts on standard error."""
     blank = shown = 0
-    for source, target in read_pairs(files, reading_of(langs, encoding, columns, header)):
+    for source, target in read_pairs(files, reading):
         if source and target:
             sys.stdout.buffer.write(f"{source}\t{target}\n".encode())
             shown += 1

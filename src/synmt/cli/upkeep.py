@@ -2,12 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, get_args
 
-from synmt.base.file_names import LOG
-from synmt.base.files import is_locked, read_lines, remove
+from synmt.base.files import LOG, is_locked, read_lines, remove
 from synmt.cli.streams import print_lines
 from synmt.config.load import PARAMS_FILE
 from synmt.engine.job import Job, rule_names
@@ -18,8 +16,8 @@ from synmt.plan import Plan
 from synmt.report.sections import Table, aligned
 from synmt.stages.train import Train
 
-_STATES = ("done", "running", "interrupted", "to do")
 State = Literal["done", "running", "interrupted", "to do"]
+_STATES = get_args(State)
 
 
 def print_status() -> None:
@@ -85,8 +83,7 @@ def last_words(job: Job, store: Store) -> str:
         return ""
 
 
-@dataclass(frozen=True)
-class Leftover:
+class Leftover(NamedTuple):
     """A folder that `synmt prune` offers to delete."""
 
     path: Path

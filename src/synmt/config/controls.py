@@ -1,8 +1,7 @@
 """Which systems each system is compared with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from synmt.config.load import Config
 from synmt.config.systems import System
@@ -10,8 +9,7 @@ from synmt.plugin.registry import find_parser
 from synmt.plugin.settings import PARSED
 
 
-@dataclass(frozen=True)
-class Controls:
+class Controls(NamedTuple):
     """The systems that one system is compared with, by their role."""
 
     # What a paper would compare it with: its parent, or the plainer method that it extends.

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
@@ -63,8 +63,7 @@ class System:
         return {"method": self.method_name, **self.method.settings.model_dump(mode="json")}
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Sweep(NamedTuple):
     """One key of one system, tried with several values."""
 
     system: str

@@ -24,7 +24,7 @@ sv swe swedish svenska, sw swa swahili, ta tam tamil, te tel telugu, th tha thai
 tr tur turkish türkçe, uk ukr ukrainian, ur urd urdu, uz uzb uzbek, vi vie vietnamese, xh xho xhosa, yo yor yoruba,
 zh zho chi cmn chinese 中文, zu zul zulu
 """
-_CODES = {name: names[0] for names in map(str.split, _LANGUAGES.split(",")) for name in names}
+CODES = {name: names[0] for names in map(str.split, _LANGUAGES.split(",")) for name in names}
 _TAG = re.compile(r"([a-z]{2,3})(?:[-_](?:latn|cyrl|arab|hans|hant))?(?:[-_]([a-z]{2}|\d{3}))?")
 
 
@@ -37,8 +37,8 @@ def language_named(name: str, langs: Sequence[str]) -> str | None:
         name = tag[1]
     if name in langs:
         return name
-    code = _CODES.get(name)
-    return next((lang for lang in langs if code and _CODES.get(lang) == code), code)
+    code = CODES.get(name)
+    return next((lang for lang in langs if code and CODES.get(lang) == code), code)
 
 
 def language_of_file(path: Path, langs: Sequence[str]) -> str | None:
@@ -49,8 +49,3 @@ def language_of_file(path: Path, langs: Sequence[str]) -> str | None:
         return language
     named = [language_named(word, langs) for word in re.split(r"[-_ ]", last)]
     return named[-1] if named[-1] in langs and not any(other in langs for other in named[:-1]) else None
-
-
-def is_known(lang: str) -> bool:
-    """Whether the code or name is in this module's table of languages."""
-    return lang in _CODES

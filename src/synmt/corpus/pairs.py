@@ -1,8 +1,7 @@
 """Sentence pairs from a user's files: which files belong together, and which reader takes them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from enum import Enum, auto
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,16 +15,10 @@ from synmt.corpus.formats.tmx import read_tmx
 from synmt.corpus.languages import language_named, language_of_file
 from synmt.corpus.lines import raw_lines, text_blocks
 
+Pairs = Iterator[tuple[str, str]]
+Reader = Callable[..., Pairs]  # takes a part's files, and then the `Reading`
 
-class Format(Enum):
-    """How a part is stored: as a file for each language, as TSV or CSV, or as a translation memory."""
-
-    SIDES = auto()
-    TABLE = auto()
-    TMX = auto()
-
-
-_WHOLE = {".tsv": Format.TABLE, ".tab": Format.TABLE, ".csv": Format.TABLE, ".tmx": Format.TMX}
+_WHOLE: dict[str, Reader] = {".tsv": read_table, ".tab": read_table, ".csv": read_table, ".tmx": read_tmx}
 _NOT_DATA = re.compile(
     r"(^|/)(__MACOSX/|\.[^./]|(_about|readme|licen[cs]e|copying|copyright|citation|notice)([-_.][^/]*)?$)|\.(md|pdf)$",
     re.IGNORECASE,
@@ -35,15 +28,15 @@ _NOT_DATA = re.compile(
 class Part(NamedTuple):
     """The one or two files that one reader takes."""
 
-    format: Format
+    read: Reader
     files: Sequence[Path]
 
 
-def read_pairs(files: Sequence[Path], reading: Reading) -> Iterator[tuple[str, str]]:
+def read_pairs(files: Sequence[Path], reading: Reading) -> Pairs:
     """The normalised pairs of each part in turn, blank sides included."""
     # A list, so that a fault in how the files go together shows before any is read through.
     for part in list(find_parts(files, reading)):
-        pairs = _read(part, reading)
+        pairs = part.read(*part.files, reading)
         first = next(pairs, None)
         if first is None:
             raise SynmtError(f"{part.files[0]} holds no sentence.")
@@ -51,28 +44,18 @@ def read_pairs(files: Sequence[Path], reading: Reading) -> Iterator[tuple[str, s
         yield from pairs
 
 
-def _read(part: Part, reading: Reading) -> Iterator[tuple[str, str]]:
-    match part.format:
-        case Format.SIDES:
-            return read_sides(part.files[0], part.files[1], reading)
-        case Format.TABLE:
-            return read_table(part.files[0], reading)
-        case Format.TMX:
-            return read_tmx(part.files[0], reading)
-
-
 def find_parts(files: Sequence[Path], reading: Reading) -> Iterator[Part]:
     """Groups the files, in order. A file with one language waits for the next file, its partner."""
     waiting: list[Path] = []
     for path in files:
         group = _corpus_in(path, reading) if is_archive(path) else [path]
-        kind = _format(group[0], reading) if len(group) == 1 else Format.SIDES
-        if kind is not Format.SIDES or len(group) == 2:
+        reader = _reader(group[0], reading) if len(group) == 1 else read_sides
+        if reader is not read_sides or len(group) == 2:
             yield from (_lone(single, reading) for single in waiting)
-            yield Part(kind, group)
+            yield Part(reader, group)
             waiting = []
         elif waiting and _are_sides(waiting[0], group[0], reading):
-            yield Part(kind, waiting + group)
+            yield Part(reader, waiting + group)
             waiting = []
         else:
             yield from (_lone(single, reading) for single in waiting)
@@ -99,13 +82,13 @@ def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
     )
 
 
-def _format(path: Path, reading: Reading) -> Format:
+def _reader(path: Path, reading: Reading) -> Reader:
     suffix = inner_name(path).suffix
     if suffix == ".xml" and re.search(r"<tmx[\s>]", next(text_blocks(path, reading.encoding))):
-        return Format.TMX
+        return read_tmx
     if suffix not in _WHOLE and reading.columns and _share_with_tabs(path, reading) > 0.5:
-        return Format.TABLE
-    return _WHOLE.get(suffix, Format.SIDES)
+        return read_table
+    return _WHOLE.get(suffix, read_sides)
 
 
 def _are_sides(first: Path, second: Path, reading: Reading) -> bool:
@@ -125,7 +108,7 @@ def _lone(path: Path, reading: Reading) -> Part:
             f"{path} has no partner. Files with one language go two at a time, source first; a file with both is a "
             ".tsv, .csv or .tmx."
         )
-    return Part(Format.TABLE, [path])
+    return Part(read_table, [path])
 
 
 def _share_with_tabs(path: Path, reading: Reading) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from synmt.corpus.lines import text_lines
-from synmt.corpus.words import Tokenizer
+from synmt.corpus.moses import Tokenizer
 from synmt.trees.tree import Range
 
 _SOFT_HYPHEN = "\xad"

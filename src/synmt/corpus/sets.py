@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,8 +47,7 @@ def identity(pair: Pair) -> bytes:
     return hashlib.blake2b("".join(pair.source).casefold().encode(), digest_size=16).digest()
 
 
-@dataclass(frozen=True)
-class Cleaner:
+class Cleaner(NamedTuple):
     """The filter on training pairs, with the limits of the `data` settings."""
 
     max_words: int

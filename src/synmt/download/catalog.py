@@ -1,9 +1,114 @@
-"""The data and models that settings can name as `catalog:NAME`. docs/credits.md gives their terms."""
+"""What can be fetched, and the data and models that settings can name as `catalog:NAME`. See docs/credits.md."""
 
+import hashlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from synmt.base.errors import SynmtError, suggest
-from synmt.download.resources import CondaPackage, Generated, InConda, InWheel, InZip, OnHub, Resource, Url
+from synmt.base.files import checksum
+from synmt.corpus.toy import write_corpus
+
+
+class Url(NamedTuple):
+    """The file itself, at its upstream address."""
+
+    url: str
+
+
+class InZip(NamedTuple):
+    """A file or folder inside a zip archive at its upstream address."""
+
+    url: str
+    path: str
+
+
+class CondaPackage(NamedTuple):
+    """One build on conda-forge, pinned by its checksum."""
+
+    name: str
+    version: str
+    platform: str
+    sha256: str
+    wanted: tuple[str, ...]  # name patterns of all the members that synmt may need; one pass unpacks them
+
+
+class InConda(NamedTuple):
+    """A file or folder inside a conda-forge package."""
+
+    package: CondaPackage
+    path: str
+
+
+class InWheel(NamedTuple):
+    """A file or folder inside a wheel on the Python package index."""
+
+    requirement: str
+    path: str
+
+
+class OnHub(NamedTuple):
+    """A model on Hugging Face."""
+
+    repository: str
+
+
+class Generated(NamedTuple):
+    """Made on the spot, with no network."""
+
+    write: Callable[[Path], None]
+
+
+Origin = Url | InZip | InConda | InWheel | OnHub | Generated
+
+
+class Resource(NamedTuple):
+    """A file, or with `members` a folder. Whichever origin gives the checksum is as good as another."""
+
+    name: str
+    sha256: str | None  # as `synmt.base.files.checksum` gives it; None where upstream publishes none
+    origins: tuple[Origin, ...]
+    members: tuple[str, ...] = ()  # a folder's files as glob patterns; the first is one plain file name
+    size: int | None = None  # a file's bytes, to find it quickly in a mirror under another name
+    md5: str | None = None  # where upstream publishes no better checksum
+
+    @property
+    def basename(self) -> str:
+        """The name that it has on disk: `val.de.gz` for `multi30k/val.de.gz`."""
+        return self.name.rpartition("/")[2]
+
+    def mismatch(self, found: Path) -> str | None:
+        """How a file or folder differs from the checksum, if there is one and it does."""
+        if self.sha256:
+            expected, digest = self.sha256, checksum(found, self.members)
+        elif self.md5:
+            with found.open("rb") as file:
+                expected, digest = self.md5, hashlib.file_digest(file, "md5").hexdigest()
+        else:
+            return None
+        return None if digest == expected else f"found checksum {digest}, expected {expected}"
+
+
+def at_address(url: str, sha256: str | None = None, md5: str | None = None) -> Resource:
+    """A single file that is not in the catalog, named after the last part of its address."""
+    return Resource(urlsplit(url).path.rpartition("/")[2], sha256, (Url(url),), md5=md5)
+
+
+def sacrebleu_set(name: str, langs: Sequence[str]) -> tuple[str, str, list[str]]:
+    """The archive's address and MD5, and its members for the source and the reference."""
+    from sacrebleu.dataset import DATASETS
+    from sacrebleu.dataset.fake_sgml import FakeSGMLDataset
+
+    sets: dict[str, Any] = {key: entry for key, entry in DATASETS.items() if type(entry) is FakeSGMLDataset}
+    sets = {key: entry for key, entry in sets.items() if len(entry.data) == 1}
+    if name not in sets:
+        raise SynmtError(f"sacreBLEU has no SGML test set `{name}`. {suggest(name, sets)}")
+    entry, direction = sets[name], "-".join(langs)
+    if direction not in entry.langpairs:
+        raise SynmtError(f"sacreBLEU's `{name}` has no {direction}. It has {', '.join(entry.langpairs)}.")
+    return entry.data[0], entry.md5[0], entry.langpairs[direction][:2]
+
 
 PREFIX = "catalog:"
 
@@ -58,17 +163,11 @@ def _spacy_model(name: str, sha256: str, package_sha256: str | None = None) -> R
     return Resource(name, sha256, (wheel, copy), ("config.cfg", "**/*"))
 
 
-def _write_toy_corpus(folder: Path) -> None:
-    from synmt.corpus.toy import write_corpus
-
-    write_corpus(folder)
-
-
 _RESOURCES = [
     Resource(
         "toy",
         "fdf879a08b41cab4d8ffc77f99045ee482ecfb238788e4b176e6ef74c05942f2",
-        (Generated(_write_toy_corpus),),
+        (Generated(write_corpus),),
         ("train.en.trees", "*"),
     ),
     *(

@@ -13,12 +13,21 @@ import platformdirs
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import copy_files, locked, replacing
 from synmt.corpus.archives import has_archive_name
-from synmt.download.resources import Generated, InConda, InWheel, InZip, OnHub, Origin, Resource, Url
+from synmt.download.catalog import Generated, InConda, InWheel, InZip, OnHub, Origin, Resource, Url
 from synmt.download.transfer import download, download_wheel, unpack, unpacked_package
 
 log = logging.getLogger(__name__)
 
 SOURCES = ("mirror", "maker", "registry")
+# The kind of source that each origin is, and its name in messages.
+_PLACES = {
+    Url: ("maker", "its maker"),
+    InZip: ("maker", "its maker"),
+    InConda: ("registry", "conda-forge"),
+    InWheel: ("registry", "PyPI"),
+    OnHub: ("registry", "Hugging Face"),
+    Generated: ("", "its generator"),
+}
 
 # Given an empty folder to work in, it returns the path of what it found.
 Attempt = Callable[[Path], Path]
@@ -51,11 +60,6 @@ def fetch(resource: Resource) -> Path:
         "that the environment variable SYNMT_MIRROR names."
     )
     raise SynmtError("\n".join([problem, *faults, advice]))
-
-
-def copy(resource: Resource, found: Path, destination: Path) -> None:
-    """Copies the resource's content alone: no other file of its folder, no link and no permission."""
-    copy_files(found, destination, resource.members)
 
 
 def cache_folder() -> Path:
@@ -96,7 +100,7 @@ def _keep(resource: Resource, found: Path, cached: Path) -> None:
         with TemporaryDirectory(dir=cache_folder()) as scratch:  # with no checksum, it must at least read to its end
             unpack(found, (), Path(scratch))
     with replacing(cached) as temporary:
-        copy(resource, found, temporary)
+        copy_files(found, temporary, resource.members)
 
 
 def _attempts(resource: Resource) -> Iterator[tuple[str, Attempt]]:
@@ -105,17 +109,7 @@ def _attempts(resource: Resource) -> Iterator[tuple[str, Attempt]]:
         for path, archive in candidates(resource):
             yield str(path), partial(_from_mirror, path, archive)
     for origin in resource.origins:
-        match origin:
-            case Url() | InZip():
-                source, place = "maker", "its maker"
-            case InConda():
-                source, place = "registry", "conda-forge"
-            case InWheel():
-                source, place = "registry", "PyPI"
-            case OnHub():
-                source, place = "registry", "Hugging Face"
-            case Generated():
-                source, place = "", "its generator"
+        source, place = _PLACES[type(origin)]
         if not source or source in allowed:
             yield place, partial(_from_origin, resource, origin)
 

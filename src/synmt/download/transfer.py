@@ -17,10 +17,9 @@ from synmt.base.console import Progress
 from synmt.base.errors import SynmtError
 from synmt.base.files import checksum, locked, replacing
 from synmt.corpus.archives import DAMAGE, Member, members, tar_members
-from synmt.download.resources import CondaPackage
+from synmt.download.catalog import CondaPackage
 
 log = logging.getLogger(__name__)
-
 
 _ATTEMPTS = 3
 _MEGABYTE = 1 << 20

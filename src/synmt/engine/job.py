@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_snake
 from pydantic_core import to_jsonable_python
 
 from synmt.base.errors import SynmtError
@@ -75,12 +76,16 @@ class Context:
 class Step(Record):
     """A kind of job. Its fields that hold an `Input` are what it reads, and the others are its settings."""
 
-    rule: ClassVar[str]  # the Snakemake rule that runs it, and its folder in the store
     # Raise it with any change to the step's output: old results are reused otherwise.
     version: ClassVar[int]
     libraries: ClassVar[tuple[str, ...]] = ()  # distributions whose version decides the result
     # Slow modules that `run` imports. Planning must not, and the fork server imports them once for all jobs.
     slow_imports: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def rule(self) -> str:
+        """The Snakemake rule that runs it, and its folder in the store: `learn_bpe` for the class `LearnBpe`."""
+        return to_snake(type(self).__name__)
 
     def run(self, context: Context) -> Report | None:
         """Writes its files into `context.output`. What it returns becomes `report.json` there."""
@@ -107,8 +112,9 @@ class Step(Record):
 
 
 def rule_names(step: type[Step] = Step) -> set[str]:
-    """The rules of all steps that have been imported."""
-    return {*filter(None, [vars(step).get("rule")])}.union(*map(rule_names, step.__subclasses__()))
+    """The rules of all steps that have been imported. A mere base class has no `run`."""
+    own = set() if step.run is Step.run else {to_snake(step.__name__)}
+    return own.union(*map(rule_names, step.__subclasses__()))
 
 
 def _holds_inputs(annotation: Any) -> bool:

@@ -17,8 +17,7 @@ from pydantic_core import to_jsonable_python
 
 from synmt.base.console import duration, logging_to, quiet_dependencies
 from synmt.base.errors import SynmtError
-from synmt.base.file_names import LOG, REPORT
-from synmt.base.files import checksum, locked, read_json, remove, write_json
+from synmt.base.files import LOG, REPORT, checksum, locked, read_json, remove, write_json
 from synmt.base.settings import Section
 from synmt.engine.job import Context, Job, Step, library_version
 from synmt.engine.store import Store, write_manifest

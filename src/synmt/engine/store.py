@@ -13,12 +13,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from synmt.base.errors import SynmtError, check_format
-from synmt.base.file_names import LOG
-from synmt.base.files import checksum, files_in, locked, read_json, remove, replacing, write_json
+from synmt.base.files import LOG, checksum, files_in, locked, read_json, remove, replacing, write_json
 from synmt.engine.job import Job, with_ancestors
 
 log = logging.getLogger(__name__)
-
 
 MANIFEST = "manifest.json"
 FORMAT = 1

@@ -21,7 +21,7 @@ def corpus_scores(
     hypotheses: Sequence[str], references: Sequence[str], lang: str, lowercase: bool = False
 ) -> dict[str, Any]:
     """`bleu` and `chrf` of detokenised lines, with `bleu_signature` and `chrf_signature`."""
-    check_parallel(hypotheses, references)
+    check_lines(hypotheses, "The output", references, "the reference")
     scores: dict[str, Any] = {}
     for name, metric in {"bleu": bleu_metric(lang, lowercase), "chrf": CHRF(lowercase=lowercase)}.items():
         scores[name] = metric.corpus_score(hypotheses, [references]).score
@@ -41,7 +41,7 @@ def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Se
 
 def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
     """(sentences, counts), under the metric's tokeniser and casing. BLEU has 10 counts."""
-    check_parallel(hypotheses, references)
+    check_lines(hypotheses, "The output", references, "the reference")
     rows = []
     # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
     for start in range(0, len(references), _SENTENCES_AT_ONCE):
@@ -74,7 +74,10 @@ def check_scorable(lang: str) -> None:
         raise SynmtError(f"Scoring `{lang}` needs a tokeniser. Install it: pip install 'sacrebleu[{lang}]'") from None
 
 
-def check_parallel(hypotheses: Sequence[str], references: Sequence[str]) -> None:
-    """sacreBLEU's sentence statistics would silently stop at the shorter of the two."""
-    if len(hypotheses) != len(references):
-        raise SynmtError(f"{len(hypotheses):,} translations cannot be scored on {len(references):,} references.")
+def check_lines(output: Sequence[str], name: str, references: Sequence[str], references_name: str) -> None:
+    """Refuses unequal lengths, where sacreBLEU would silently stop at the shorter. The names are for the message."""
+    if len(output) != len(references):
+        raise SynmtError(
+            f"{name} has {len(output):,} lines and {references_name} has {len(references):,}. "
+            "An output needs one line for each reference, even if it is blank."
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sacrebleu import CHRF
 
 from synmt.base.errors import SynmtError
-from synmt.evaluation.metrics import bleu, bleu_metric, check_scorable, sentence_counts
+from synmt.evaluation.metrics import bleu, bleu_metric, check_lines, check_scorable, sentence_counts
 from synmt.evaluation.significance import Comparison, compare_systems
 
 
@@ -44,15 +44,6 @@ def compare_outputs(
         )
         for output, output_counts, comparison in zip(outputs, counts, [None, *comparisons], strict=True)
     ]
-
-
-def check_lines(output: Sequence[str], name: str, references: Sequence[str], references_name: str) -> None:
-    """Refuses an output with more or fewer lines than the references. The names are for the message."""
-    if len(output) != len(references):
-        raise SynmtError(
-            f"{name} has {len(output):,} lines and {references_name} has {len(references):,}. "
-            "An output needs one line for each reference, even if it is blank."
-        )
 
 
 def _check(references: Sequence[str], outputs: Sequence[Sequence[str]]) -> None:

@@ -6,9 +6,8 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
@@ -26,7 +25,6 @@ from synmt.template import TEMPLATE
 
 log = logging.getLogger(__name__)
 
-
 # The first that has a model for the language is taken.
 _PARSERS = ("spacy", "benepar")
 _SUBWORDS_A_WORD = 1.4
@@ -41,16 +39,14 @@ _WRITTEN = {
 }
 
 
-@dataclass(frozen=True)
-class OwnData:
+class OwnData(NamedTuple):
     """The user's corpus, as `synmt init` was given it."""
 
     files: Mapping[str, Sequence[Path]]  # for `train`, and for `valid` and `test` where they are given
     reading: Reading
 
 
-@dataclass(frozen=True)
-class _Size:
+class _Size(NamedTuple):
     below_words: float
     merges: int
     layers: int
@@ -114,11 +110,8 @@ def _data_section(corpus: OwnData, folder: Path) -> dict[str, Any]:
     if "valid" in files:
         data["valid"] = files["valid"]
     data |= {"test": {"test": files["test"]} if "test" in files else {}, "keep_out": _inline(["test"])}
-    options = {
-        "encoding": reading.encoding,
-        "columns": reading.columns and _inline(reading.columns),
-        "header": reading.header,
-    }
+    columns = reading.columns and _inline(reading.columns)
+    options = {"encoding": reading.encoding, "columns": columns, "header": reading.header}
     data |= {key: value for key, value in options.items() if value not in (None, "utf-8")}
     validate(Data, data, "data")
     return data
@@ -175,10 +168,7 @@ def _resize(params: Any, words: int) -> None:
     )
     defaults["finetune"].update({"updates": tuning, "warmup": tuning // 10, "validate_every": tuning // 5} | batch)
     defaults["finetune"]["learning_rate"] = round(size.learning_rate / 10, 6)
-    layers = size.layers
-    log.warning(
-        "The Transformer has %d+%d layers of size %d, and %s updates.", layers, layers, size.size, f"{updates:,}"
-    )
+    log.warning(f"The Transformer has {size.layers}+{size.layers} layers of size {size.size}, and {updates:,} updates.")
 
 
 def presets() -> dict[str, Path]:

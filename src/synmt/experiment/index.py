@@ -3,7 +3,7 @@ export with no plan, so also without its corpus, and after an upgrade has change
 
 from typing import Any
 
-from synmt.base.file_names import CODES, MODEL, REPORT, VOCABULARY
+from synmt.base.files import CODES, MODEL, REPORT, VOCABULARY
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms

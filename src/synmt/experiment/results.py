@@ -4,8 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from synmt.base.file_names import REPORT, RESULT_FILES, SUMMARY
-from synmt.base.files import checksum, files_in, read_json, replacing, write_json
+from synmt.base.files import REPORT, RESULT_FILES, SUMMARY, checksum, files_in, read_json, replacing, write_json
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.engine.job import Job, library_version, with_ancestors
 from synmt.engine.store import ARTIFACTS, STORE, publish, refuse_mixed_lineage, restore

@@ -8,7 +8,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -25,7 +24,6 @@ from synmt.subwords.vocabulary import SPECIALS, UNKNOWN, Vocabulary
 from synmt.trees.tree import binarize
 
 log = logging.getLogger(__name__)
-
 
 _MANY_UNKNOWN = 0.05
 _MARKS = re.compile(r"(?<=.)@@$|[▁￭]|^｟mrk_\w+｠$")
@@ -45,8 +43,7 @@ _BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": 
 _PUNCTUATION = str.maketrans({**dict.fromkeys('"“”„«»', "''"), **dict.fromkeys("`‘’‚", "'"), "–": "--", "—": "--"})
 
 
-@dataclass(frozen=True)
-class Corpus:
+class Corpus(NamedTuple):
     """A source and a target file, with the longest line that is kept of each."""
 
     paths: tuple[Path, Path]
@@ -135,13 +132,8 @@ def _report(name: str, corpora: Sequence[Corpus], counts: Counter[str]) -> None:
     for side in SIDES:
         share = counts[f"unknown {side}"] / counts[side]
         if share > _MANY_UNKNOWN:
-            log.warning(
-                "WARNING: %s: %.0f%% of the %s's tokens are not in the model's vocabulary. "
-                "Is it segmented as the model's own data was?",
-                name,
-                100 * share,
-                side,
-            )
+            fault = f"{name}: {share:.0%} of the {side}'s tokens are not in the model's vocabulary."
+            log.warning("WARNING: %s Is it segmented as the model's own data was?", fault)
 
 
 def _pairs(source: Path, target: Path) -> Iterator[tuple[Line, Line]]:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from synmt.base.errors import SynmtError
-from synmt.base.file_names import AUXILIARY, CODES, LABELS, MODEL, VOCABULARY
+from synmt.base.files import AUXILIARY, CODES, LABELS, MODEL, VOCABULARY
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
-from synmt.corpus.casing import Casing
+from synmt.corpus.moses import Casing, Tokenizer
 from synmt.corpus.sets import SIDES
-from synmt.corpus.words import Tokenizer
 from synmt.inference.trained import Trained
 from synmt.inference.translator import Prepared, Preparer
 from synmt.report.sections import Table, aligned
@@ -138,16 +137,8 @@ def _text(svg: Element, x: float, y: float, text: str, fill: str = "black", weig
     SubElement(svg, "text", style, x=f"{x:.1f}", y=f"{y + 5:.1f}").text = "".join(filter(str.isprintable, text))
 
 
-class Aligned(NamedTuple):
-    """The trees of a sentence pair, and how their phrases pair up."""
-
-    source: Tree
-    target: Tree
-    pairs: list[PhrasePair]  # each source span with its best target span
-
-
-def align(trained: Trained, source: str, target: str) -> Aligned:
-    """Parses both raw sentences as the experiment did, and scores their spans with the trained objective."""
+def align(trained: Trained, source: str, target: str) -> tuple[Tree, Tree, list[PhrasePair]]:
+    """Parses both raw sentences as the experiment did, and gives each source phrase its best target phrase."""
     if not trained.run["spans"]:
         others = dict.fromkeys(run["system"] for run in trained.index["runs"] if run["spans"])
         raise SynmtError(f"{trained.run['system']} aligns no phrases. Systems that do: {', '.join(others) or 'none'}.")
@@ -172,7 +163,7 @@ def align(trained: Trained, source: str, target: str) -> Aligned:
     found = aligner.scores(Examples(subwords[0], subwords[:1], subwords[1], spans), 0, method.settings.updates)
     best = [row.index(max(row)) for row in found["scores"]]
     pairs = [PhrasePair(i, j, found["scores"][i][j], [i, j] in found["confident"]) for i, j in enumerate(best)]
-    return Aligned(trees[0], trees[1], pairs)
+    return trees[0], trees[1], pairs
 
 
 def _prepare(trained: Trained, side: str, text: str, words: Vocabulary) -> Prepared:

@@ -6,8 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from synmt.base.errors import SynmtError
-from synmt.base.file_names import MODEL, REPORT
-from synmt.base.files import read_json, replacing, write_lines
+from synmt.base.files import MODEL, REPORT, read_json, replacing, write_lines
 from synmt.engine.job import library_version
 from synmt.evaluation.notes import flat_tree_notes
 from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained
@@ -56,12 +55,9 @@ def model_card(trained: Trained, bundle: Bundle) -> list[str]:
     if (entry := bundle.settings["parser"]) and find_parser(entry["parser"]).holds_sentences:
         lines += ["", "**`parser/` holds sentences of the corpus.** Mind their terms before you share this folder."]
     sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]
-    tables = [
-        _scores(trained, training["notes"]),
-        _settings(trained),
-        Table("sources", "What went in", ["data or model", "terms"], sources, "Their terms apply to this model.", 2),
-    ]
-    for table in tables:
+    caption = "Their terms apply to this model."
+    inputs = Table("sources", "What went in", ["data or model", "terms"], sources, caption, text_columns=2)
+    for table in (_scores(trained, training["notes"]), _settings(trained), inputs):
         lines += ["", *markdown(table)]
     return lines
 

@@ -9,7 +9,7 @@ from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import check_language
 from synmt.corpus.lines import normalize
-from synmt.corpus.words import Tokenizer
+from synmt.corpus.moses import Tokenizer
 from synmt.download.fetch import cache_folder
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from synmt.base.errors import SynmtError, check_format, suggest
-from synmt.base.file_names import CODES, MODEL, VOCABULARY
-from synmt.base.files import checksum, copy_files, files_in, read_json, write_json
-from synmt.corpus.casing import casing_files
+from synmt.base.files import CODES, MODEL, VOCABULARY, checksum, copy_files, files_in, read_json, write_json
+from synmt.corpus.moses import casing_files
 from synmt.engine.store import ARTIFACTS, damage, read_manifest
 from synmt.experiment import index
 from synmt.plugin.registry import PLUGINS, add_plugins

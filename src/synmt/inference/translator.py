@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.file_names import CASING, CODES, MODEL, VOCABULARY
+from synmt.base.files import CASING, CODES, MODEL, VOCABULARY
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
-from synmt.corpus.casing import Casing
 from synmt.corpus.lines import normalize
-from synmt.corpus.words import Tokenizer
+from synmt.corpus.moses import Casing, Tokenizer
 from synmt.engine.run import Hardware
 from synmt.inference.trained import CTRANSLATE2, Bundle
 from synmt.plugin.parser import Parse, parse_all
@@ -124,8 +123,7 @@ def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
     from synmt.opennmt.search import search
 
     method_from_entry(bundle.settings["network"]).register()
-    model = Model.load(bundle.files[MODEL])
-    model.network.to(choose_device(device))
+    model = Model.load(bundle.files[MODEL], choose_device(device))
     streams = bundle.settings["streams"]
     vocabularies = {stream: Vocabulary.load(bundle.files[f"{stream}.vocab"]) for stream in streams}
 

@@ -61,14 +61,14 @@ class Model:
         return cls(network, options, vocabs)
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
-        """Reads what `save` wrote, onto the CPU."""
+    def load(cls, path: Path, device: torch.device | str = "cpu") -> "Model":
+        """Reads what `save` wrote."""
         checkpoint = load_tensors(path)
         check_format(path, checkpoint["synmt"]["format"], FORMAT)
         options, vocabs = Namespace(**vars(checkpoint["opt"])), dict_to_vocabs(checkpoint["vocab"])
         network = build_base_model(options, vocabs)
         load_weights(network, checkpoint)
-        return cls(network, options, vocabs, checkpoint["synmt"]["updates"])
+        return cls(network.to(device), options, vocabs, checkpoint["synmt"]["updates"])
 
     def save(self, path: Path) -> None:
         """Writes a stock checkpoint, with one more entry for synmt's format and the updates."""

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sacrebleu import CHRF
 
-from synmt.base.file_names import RESULT_FILES
-from synmt.base.files import read_lines
+from synmt.base.files import RESULT_FILES, read_lines
 from synmt.report.sections import ReportSection, aligned, markdown, markdown_text
 from synmt.report.study import Study
 

@@ -7,8 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import mean, stdev
 
-from synmt.base.file_names import SECTION
-from synmt.base.files import create, read_json, write_json, write_lines
+from synmt.base.files import SECTION, create, read_json, write_json, write_lines
 
 NONE = "–"
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {

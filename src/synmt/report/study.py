@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from synmt.base.file_names import REPORT, output_name
-from synmt.base.files import read_json, read_lines
+from synmt.base.files import REPORT, output_name, read_json, read_lines
 from synmt.engine.job import Input, Record
 from synmt.evaluation.metrics import Counts
 from synmt.evaluation.notes import flat_tree_notes

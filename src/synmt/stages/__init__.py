@@ -4,9 +4,9 @@ Every plan imports these modules, so a step imports torch and other slow librari
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from synmt.config.systems import System
@@ -17,8 +17,7 @@ _planned_fingerprint = cache(plugin_fingerprint)
 forget_plugin_code = _planned_fingerprint.cache_clear  # each plan reads the plugins once
 
 
-@dataclass(frozen=True)
-class TextSet:
+class TextSet(NamedTuple):
     """A set of sentence pairs, with the text and the words of both sides."""
 
     folder: Input

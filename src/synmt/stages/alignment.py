@@ -9,8 +9,20 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError
-from synmt.base.file_names import AUXILIARY, CHOICES, EXAMPLE, LABELS, LINKS, MODEL, PHRASES
-from synmt.base.files import count_lines, read_json, read_tokens, write_json, write_lines
+from synmt.base.files import (
+    AUXILIARY,
+    CHOICES,
+    EXAMPLE,
+    LABELS,
+    LINKS,
+    MODEL,
+    PHRASES,
+    count_lines,
+    read_json,
+    read_tokens,
+    write_json,
+    write_lines,
+)
 from synmt.config.schema import Analysis, Params
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.samples import is_word, read_smultron
@@ -50,7 +62,6 @@ class Side(NamedTuple):
 class Smultron(Step):
     """Writes SMULTRON's sentences as a set, with the gold links between their phrases."""
 
-    rule = "smultron"
     version = 1
 
     treebank: Input
@@ -66,7 +77,6 @@ class Smultron(Step):
 class AlignWords(Step):
     """Writes a set's word links. eflomal takes no seed, so two runs differ in a few links."""
 
-    rule = "align_words"
     version = 1
     libraries = ("eflomal",)
 
@@ -107,7 +117,6 @@ def _joined_links(directions: tuple[list[str], list[str]]) -> str:
 class PairSpans(Step):
     """Writes the pairs of a source and a target span that agree with word links, or with gold phrase links."""
 
-    rule = "pair_spans"
     version = 1
 
     subwords: Input
@@ -157,7 +166,6 @@ def _same_phrases(phrases: list[list[Range]], source: Side, target: Side) -> lis
 class Probe(PluginStep):
     """Measures a model's span alignment before, during and after its fine-tuning."""
 
-    rule = "probe"
     version = 1
     libraries = ("OpenNMT-py",)
     slow_imports = ("synmt.opennmt.aligner",)
@@ -178,13 +186,9 @@ class Probe(PluginStep):
         method, network = method_from_entry(self.system), method_from_entry(self.network)
         network.register()
         device, updates = choose_device(context.device), method.settings.updates
-
-        def load(path: Path, state: str) -> Aligner:
-            model = Model.load(path)
-            model.network.to(device)
-            return Aligner.load(method, model, self.model.path / AUXILIARY, state)
-
-        before, after = load(self.parent.path, "initial"), load(self.model.path / MODEL, "state")
+        auxiliary = self.model.path / AUXILIARY
+        before = Aligner.load(method, Model.load(self.parent.path, device), auxiliary, "initial")
+        after = Aligner.load(method, Model.load(self.model.path / MODEL, device), auxiliary)
         report: Report = {}
         for name in self.sets:
             examples = self.arrays[name].open(network.streams())

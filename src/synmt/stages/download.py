@@ -7,19 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from synmt.base.errors import SynmtError, prefixed, suggest
-from synmt.base.files import checksum
+from synmt.base.files import checksum, copy_files
 from synmt.config import schema
 from synmt.corpus.archives import split_archive_path
-from synmt.download.catalog import CATALOG, PREFIX, look_up
-from synmt.download.fetch import copy, fetch
-from synmt.download.resources import at_address, sacrebleu_set
+from synmt.download.catalog import CATALOG, PREFIX, at_address, look_up, sacrebleu_set
+from synmt.download.fetch import fetch
 from synmt.engine.job import Context, Input, Job, Step
 
 
 class Download(Step):
     """Copies a resource of the catalog, or the file at an address, from the user's cache into the experiment."""
 
-    rule = "download"
     version = 1
 
     resource: str = ""  # its name in the catalog
@@ -36,7 +34,7 @@ class Download(Step):
 
     def run(self, context: Context) -> None:
         resource = CATALOG[self.resource] if self.resource else at_address(self.url, self.sha256, self.md5)
-        copy(resource, fetch(resource), context.output / resource.basename)
+        copy_files(fetch(resource), context.output / resource.basename, resource.members)
 
 
 class FileFinder:

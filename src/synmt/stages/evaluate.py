@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from synmt.base.file_names import MODEL, output_name
-from synmt.base.files import read_lines, write_lines
+from synmt.base.files import MODEL, output_name, read_lines, write_lines
 from synmt.config.schema import Decoding, Params
 from synmt.config.systems import System, method_from_entry
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
@@ -23,10 +22,9 @@ log = logging.getLogger(__name__)
 class Translate(PluginStep):
     """Writes a model's translations of every scored set, as subwords, as words and as text."""
 
-    rule = "translate"
     version = 2
     libraries = ("OpenNMT-py", "sacremoses")
-    slow_imports = ("synmt.opennmt.search", "synmt.corpus.casing")
+    slow_imports = ("synmt.opennmt.search", "synmt.corpus.moses")
 
     model: Input
     truecase: Input
@@ -38,16 +36,14 @@ class Translate(PluginStep):
     lang: str
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.casing import Casing
-        from synmt.corpus.words import Tokenizer
+        from synmt.corpus.moses import Casing, Tokenizer
         from synmt.opennmt.device import choose_device
         from synmt.opennmt.model import Model
         from synmt.opennmt.search import search, source_weights
 
         network, max_length = method_from_entry(self.network), self.decoding.max_length
         network.register()
-        model = Model.load(self.model.path / MODEL)
-        model.network.to(choose_device(context.device))
+        model = Model.load(self.model.path / MODEL, choose_device(context.device))
         tokenizer, casing = Tokenizer(self.lang), Casing(self.truecase.path)
         figures: Report = {}
         for name in self.sets:
@@ -74,7 +70,6 @@ class Translate(PluginStep):
 class Score(Step):
     """Scores translations against their untouched references, and keeps each sentence's counts for the tests."""
 
-    rule = "score"
     version = 2
     libraries = ("sacrebleu",)
 

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
-from synmt.base.file_names import TREES
-from synmt.base.files import count_lines, read_lines, read_tokens, write_lines
+from synmt.base.files import TREES, count_lines, read_lines, read_tokens, write_lines
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
@@ -52,7 +51,6 @@ class _ParserStep(PluginStep):
 class BuildParser(_ParserStep):
     """Trains a parser on a treebank, or indexes given trees."""
 
-    rule = "build_parser"
     version = 1
 
     files: Annotated[dict[str, Input], KeyName("")]
@@ -65,7 +63,6 @@ class BuildParser(_ParserStep):
 class Parse(_ParserStep):
     """Writes the trees of one shard of a set's side."""
 
-    rule = "parse"
     version = 1
 
     words: Input
@@ -85,7 +82,6 @@ class Parse(_ParserStep):
 class Merge(Step):
     """Joins the shards' trees in order, and checks them against their sentences."""
 
-    rule = "merge"
     version = 1
 
     words: Input

@@ -12,8 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 
 import synmt
-from synmt.base.file_names import CURVE, REPORT, RESULT_FILES, SUMMARY
-from synmt.base.files import count_lines, read_lines, read_tokens, write_lines
+from synmt.base.files import CURVE, REPORT, RESULT_FILES, SUMMARY, count_lines, read_lines, read_tokens, write_lines
 from synmt.config.controls import control_trees, find_controls
 from synmt.config.load import Config
 from synmt.config.schema import Data
@@ -60,10 +59,9 @@ class Run:
 class Describe(Step):
     """Measures the data: lengths, flat trees, overlap with the training set, and what preparation costs in BLEU."""
 
-    rule = "describe"
     version = 2
     libraries = ("sacremoses", "sacrebleu")
-    slow_imports = ("synmt.corpus.casing",)
+    slow_imports = ("synmt.corpus.moses",)
 
     texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the next two
     subwords: dict[str, Input]
@@ -98,8 +96,7 @@ class Describe(Step):
 
     def _round_trip(self, name: str) -> float:
         """The score of a system that writes the reference's own subwords."""
-        from synmt.corpus.casing import Casing
-        from synmt.corpus.words import Tokenizer
+        from synmt.corpus.moses import Casing, Tokenizer
 
         casing, tokenizer = Casing(self.truecase.path), Tokenizer(self.lang)
         lines = read_tokens(self.subwords[name].path / "target.txt")
@@ -113,13 +110,8 @@ def _spread(lengths: Iterable[int]) -> engine.Report:
     ascending, total = sorted(counts), sum(length * count for length, count in counts.items())
     reached = np.cumsum([counts[length] for length in ascending])
     median, p95 = (ascending[reached.searchsorted(share * counts.total())] for share in (0.5, 0.95))
-    return {
-        "total": total,
-        "mean": round(total / counts.total(), 2),
-        "median": median,
-        "p95": p95,
-        "max": ascending[-1],
-    }
+    mean = round(total / counts.total(), 2)
+    return {"total": total, "mean": mean, "median": median, "p95": p95, "max": ascending[-1]}
 
 
 def _flat_share(path: Path) -> float:
@@ -132,10 +124,8 @@ def _flat_share(path: Path) -> float:
 
 def report_code() -> dict[str, str]:
     """The `Job.code` of the steps below. They are quick and change often, so their version never has to."""
-    package = Path(synmt.__file__).parent
-    return {
-        "synmt's report": " ".join(fingerprint(package / name) for name in ("report", "evaluation", "stages/report.py"))
-    }
+    package, parts = Path(synmt.__file__).parent, ("report", "evaluation", "stages/report.py")
+    return {"synmt's report": " ".join(fingerprint(package / part) for part in parts)}
 
 
 class _ReportStep(Step):
@@ -148,8 +138,6 @@ class _ReportStep(Step):
 
 class Analyze(_ReportStep, Study):
     """Writes one section of the report, with its tables and figures."""
-
-    rule = "analyze"
 
     kind: str
 
@@ -167,8 +155,6 @@ class Analyze(_ReportStep, Study):
 class Examples(_ReportStep, Study):
     """Writes the page of sentences on which systems differ most. It quotes the corpus, and stays out of git."""
 
-    rule = "examples"
-
     analyses: list[Input]  # those that quote the corpus too
 
     def run(self, context: Context) -> None:
@@ -179,8 +165,6 @@ class Examples(_ReportStep, Study):
 
 class Report(_ReportStep):
     """Joins the analyses into the files of `results/`."""
-
-    rule = "report"
 
     analyses: list[Input]
     params: dict[str, Any]  # as the page shows them
@@ -309,11 +293,8 @@ class Analyses:
         shown = self._config.params.model_dump(mode="json", exclude={"hardware", "downloads", "defaults", "systems"})
         shown["systems"] = {}
         for system in self._config.unswept:
-            more = {
-                "from": system.parent and system.parent.name,
-                "control": system.control,
-                "max_seeds": system.max_seeds,
-            }
+            parent = system.parent and system.parent.name
+            more = {"from": parent, "control": system.control, "max_seeds": system.max_seeds}
             shown["systems"][system.name] = system.entry() | {key: value for key, value in more.items() if value}
         sweeps = self._config.sweeps
         shown["sweeps"] = {f"{sweep.system}.{sweep.key}": list(map(show, sweep.values)) for sweep in sweeps}

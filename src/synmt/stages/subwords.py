@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError
-from synmt.base.file_names import CODES, KEPT, VOCABULARY
-from synmt.base.files import count_lines, create, read_lines, read_tokens
+from synmt.base.files import CODES, KEPT, VOCABULARY, count_lines, create, read_lines, read_tokens
 from synmt.config.schema import Subwords
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES, read_set
@@ -40,17 +39,16 @@ log = logging.getLogger(__name__)
 class LearnBpe(Step):
     """Learns joint merges and the vocabulary from the truecased training words."""
 
-    rule = "learn_bpe"
     version = 1
     libraries = ("subword-nmt",)
-    slow_imports = ("synmt.corpus.casing",)
+    slow_imports = ("synmt.corpus.moses",)
 
     train: Input
     truecase: Input
     merges: int
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.casing import Casing
+        from synmt.corpus.moses import Casing
 
         counts: Counter[str] = Counter()
         for side in SIDES:
@@ -82,10 +80,9 @@ class Limits(Record):
 class ApplyBpe(Step):
     """Writes one set as truecased subwords and their ids."""
 
-    rule = "apply_bpe"
     version = 1
     libraries = ("subword-nmt",)
-    slow_imports = ("synmt.corpus.casing",)
+    slow_imports = ("synmt.corpus.moses",)
 
     text: Annotated[Input, KeyName("set")]
     truecase: Input
@@ -94,7 +91,7 @@ class ApplyBpe(Step):
     limits: Limits | None  # only for the training set
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.casing import Casing
+        from synmt.corpus.moses import Casing
 
         vocabulary = Vocabulary.load(self.bpe.path / VOCABULARY)
         segmenter = Segmenter(self.bpe.path / CODES, set(vocabulary.tokens))
@@ -138,7 +135,6 @@ def kept_marks(subwords: Path) -> Iterator[bool]:
 class Project(Step):
     """Moves one side's training trees onto its subwords: as spans, and for the source as both linearisations."""
 
-    rule = "project"
     version = 2
 
     words: Input
@@ -199,8 +195,6 @@ class Project(Step):
 class ProjectHeldOut(Project):
     """The same for a validation or test set, with the training set's vocabularies.
     It has a rule of its own, since `snakemake --until RULE` fails when a rule's jobs depend on each other."""
-
-    rule = "project_held_out"
 
     train: Annotated[Input, KeyName("tables")]
 

@@ -31,7 +31,6 @@ _MULTI30K_SETS = {"train": "train", "valid": "val", "test2016": "test_2016_flick
 class Tokenize(PluginStep):
     """Reads one set's files, and writes the normalised text and the words of both sides."""
 
-    rule = "tokenize"
     version = 1
     libraries = ("sacremoses",)
     slow_imports = ("synmt.corpus.samples",)
@@ -89,7 +88,7 @@ class Tokenize(PluginStep):
             raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {self.size:,}.")
 
     def _tokenizer(self, lang: str, parser: dict[str, Any], files: dict[str, Input]) -> Callable[[str], list[str]]:
-        from synmt.corpus.words import Tokenizer
+        from synmt.corpus.moses import Tokenizer
 
         moses = Tokenizer(lang, self.plain_apostrophes).tokenize
         return ParserChoice.read(parser, lang, "parser").tokenizer(paths_of(files), moses) if parser else moses
@@ -98,7 +97,6 @@ class Tokenize(PluginStep):
 class Split(Step):
     """Cleans the training data, and samples from it the held-out sets that the user did not give."""
 
-    rule = "split"
     version = 1
 
     sets: Annotated[dict[str, Input], KeyName("")]  # `train`, and the sets whose sources are kept out of it
@@ -139,16 +137,15 @@ class Split(Step):
 class Truecase(Step):
     """Learns how each word of the training set is usually written."""
 
-    rule = "truecase"
     version = 2
     libraries = ("sacremoses",)
-    slow_imports = ("synmt.corpus.casing",)
+    slow_imports = ("synmt.corpus.moses",)
 
     train: Input
     lowercase: bool
 
     def run(self, context: Context) -> None:
-        from synmt.corpus.casing import learn_casing
+        from synmt.corpus.moses import learn_casing
 
         def sentences(side: str) -> Iterator[list[str]]:
             words = self.train.path / f"{side}.words"

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from synmt.base.file_names import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY
-from synmt.base.files import read_json, write_json
+from synmt.base.files import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY, read_json, write_json
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, Report
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
-    rule = "train"
     version = 5
     libraries = ("OpenNMT-py",)
     slow_imports = ("synmt.opennmt.training.trainer",)
@@ -34,6 +32,7 @@ class Train(PluginStep):
     system: dict[str, Any]  # its method and settings
     network: dict[str, Any]  # the same of the ancestor that defines the network
     seed: int
+    parent: Input | None  # only in a fine-tuning
 
     def run(self, context: Context) -> Report:
         import torch
@@ -81,7 +80,7 @@ class Train(PluginStep):
         trainer.run()
         if not team.leads:
             return {}
-        report = trainer.finish(self._parent_notes())
+        report = trainer.finish(read_json(self.parent.path / REPORT)["notes"] if self.parent else [])
         model.save(context.output / MODEL)
         write_json(context.output / CURVE, trainer.history)
         if auxiliary:
@@ -95,35 +94,22 @@ class Train(PluginStep):
     def _first_model(self) -> "Model":
         from synmt.opennmt.model import Model
 
+        if self.parent:
+            return Model.load(self.parent.path / MODEL)
         network, words = method_from_entry(self.network), Vocabulary.load(self.bpe.path / VOCABULARY)
         sources = [words if stream == "words" else self.train.vocabulary(stream) for stream in network.streams()]
         return Model.create(network.network([source.tokens for source in sources]), sources[0], words)
 
-    def _parent_notes(self) -> list[str]:
-        return []
 
-
-class FineTune(Train):
-    """The same from another model's weights."""
-
-    rule = "finetune"
-
-    parent: Input
-
-    def _first_model(self) -> "Model":
-        from synmt.opennmt.model import Model
-
-        return Model.load(self.parent.path / MODEL)
-
-    def _parent_notes(self) -> list[str]:
-        return read_json(self.parent.path / REPORT)["notes"]
+class Finetune(Train):
+    """The same from another model's weights. It has a rule of its own, since that model is a job of `train`."""
 
 
 def plan_training(system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input, parent: Job | None) -> Job:
     """A system's model of one seed. `parent` is the model that it starts from, if it is fine-tuned."""
-    step = Train(train=train, valid=valid, bpe=bpe, system=system.entry(), network=system.root.entry(), seed=seed)
-    if parent:
-        step = FineTune(**dict(step), parent=parent.output)
+    kind, weights = (Finetune, parent.output) if parent else (Train, None)
+    entry, network = system.entry(), system.root.entry()
+    step = kind(train=train, valid=valid, bpe=bpe, system=entry, network=network, seed=seed, parent=weights)
     settings = system.method.settings
     tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if system.root.reads_parses else 1)
     name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}

@@ -52,11 +52,10 @@ def parse_tree(text: str, max_depth: float = math.inf) -> Tree:
             raise ValueError("a bracket closes that was never opened")
     if unclosed:
         raise ValueError("a bracket is never closed")
-    phrases = [
-        Span(unescape(label), first, ends[place] - 1)
-        for place, (label, first) in enumerate(opened)
-        if label and first < ends[place] and (place or label not in _WRAPPERS)
-    ]
+    phrases = []
+    for place, (label, first) in enumerate(opened):
+        if label and first < ends[place] and (place or label not in _WRAPPERS):
+            phrases.append(Span(unescape(label), first, ends[place] - 1))
     return Tree(tuple(words), tuple(tags), tuple(phrases))
 
 

@@ -33,12 +33,7 @@ _SEED = 1
 _IGNORED = -100
 # Longer sentences cost more than they teach. The held-out ones have every length.
 _MAX_TRAINING_WORDS = 50
-_HEAD = {
-    "d_label_hidden": 128,
-    "d_tag_hidden": 128,
-    "predict_tags": True,
-    "tag_loss_scale": 1.0,
-}
+_HEAD = {"d_label_hidden": 128, "d_tag_hidden": 128, "predict_tags": True, "tag_loss_scale": 1.0}
 # With no pretrained encoder, benepar's character LSTM feeds a small one of its own.
 _FROM_CHARACTERS = {
     "use_chars_lstm": True,

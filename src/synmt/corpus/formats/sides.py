@@ -10,7 +10,7 @@ from typing import NamedTuple
 from synmt.base.errors import SynmtError
 from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
 from synmt.corpus.formats import Reading
-from synmt.corpus.languages import is_known, language_of_file
+from synmt.corpus.languages import CODES, language_of_file
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
 
 _SGML_START = re.compile(r"<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
@@ -53,7 +53,7 @@ def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[s
 def _check_order(source: Path, target: Path, reading: Reading) -> None:
     first, second = langs = reading.langs
     named = [language_of_file(path, langs) for path in (source, target)]
-    both_certain = all(named) and all(map(is_known, langs))
+    both_certain = all(named) and all(lang in CODES for lang in langs)
     for path, found, wanted in zip((source, target), named, langs, strict=True):
         if found != wanted and (found in langs or both_certain):
             raise SynmtError(

@@ -24,7 +24,6 @@ from synmt.subwords.vocabulary import SPECIALS, START
 
 log = logging.getLogger(__name__)
 
-
 _UNSUPPORTED = (
     *("model_task", "n_src_feats", "copy_attn", "generator_function", "lambda_align"),
     *("relative_positions_buckets", "multiquery", "num_kv", "sliding_window", "num_experts"),

@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from onmt.trainer import Trainer as OpenNMTTrainer
@@ -68,15 +68,12 @@ class Trainer(OpenNMTTrainer):
             accum_count=[settings.accumulate],
             n_gpu=1,  # every rank draws all of an update's batches, so the loop needs to know of no other
             gpu_rank=0,
-            earlystopper=_Patience(self),
+            earlystopper=_Patience(lambda: out_of_patience(self.history, settings)),
         )
 
     @property
     def updates(self) -> int:
         return self._updater.updates
-
-    def out_of_patience(self) -> bool:
-        return out_of_patience(self.history, self._settings)
 
     def run(self) -> None:
         """Trains to the end, from the last checkpoint if there is one."""
@@ -87,7 +84,7 @@ class Trainer(OpenNMTTrainer):
         else:
             self.validate()
         self._progress = Progress(settings.updates, "updates", self.updates)
-        if self.updates < settings.updates and not self.out_of_patience():
+        if self.updates < settings.updates and not out_of_patience(self.history, settings):
             stream = ((batch, 0) for batch in self._batches.starting_at(self.updates * settings.accumulate))
             self.train(stream, settings.updates, valid_iter=(), valid_steps=settings.validate_every)
         if self.history[-1]["update"] < self.updates:
@@ -193,11 +190,10 @@ class Trainer(OpenNMTTrainer):
         log.info("resuming after update %d", self.updates)
 
 
-class _Patience:
+class _Patience(NamedTuple):
     """What OpenNMT-py's loop asks of an early stopper. Its own keeps state that a resumed run forgets."""
 
-    def __init__(self, trainer: Trainer) -> None:
-        self.has_stopped = trainer.out_of_patience
+    has_stopped: Callable[[], bool]
 
     def __call__(self, _statistics: object, _step: int) -> None:
         pass

@@ -4,8 +4,7 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from synmt.base.file_names import EXAMPLE
-from synmt.base.files import read_json
+from synmt.base.files import EXAMPLE, read_json
 from synmt.report.figures import COLOURS, MARKERS, by_update, drawing, level, plot
 from synmt.report.sections import Figure, ReportSection, Table, spread
 from synmt.report.study import Study

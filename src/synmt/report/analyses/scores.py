@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from synmt.base.file_names import output_name
-from synmt.base.files import write_json
+from synmt.base.files import output_name, write_json
 from synmt.evaluation.metrics import bleu
 from synmt.evaluation.significance import LEVEL, Comparison, compare_systems
 from synmt.report.figures import drawing, plot

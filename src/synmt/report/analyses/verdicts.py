@@ -24,11 +24,7 @@ _RULE = (
     "A method is better or worse when both the t test across seeds and the paired bootstrap say so at 0.05, after "
     "Holm's correction over the table's comparisons."
 )
-_AGAINST_CONTROL_TREES = {
-    "better": "Real trees did better than",
-    "worse": "Real trees did worse than",
-    "not distinguishable": "Real trees were not distinguishable from",
-}
+_REAL_TREES = {"better": "did better than", "worse": "did worse than"}
 _LINE = 0.17  # inches
 
 
@@ -86,7 +82,8 @@ def _verdict(study: Study, system: StudiedSystem, found: Found) -> Verdict:
         if other.seeds == 1:
             sentences.append(f"Against {trees} trees it is {signed(other.difference)}. {_certainty(other)}")
         else:
-            sentences.append(f"{_AGAINST_CONTROL_TREES[other.verdict]} {trees} trees ({signed(other.difference)}).")
+            outcome = _REAL_TREES.get(other.verdict, "were not distinguishable from")
+            sentences.append(f"Real trees {outcome} {trees} trees ({signed(other.difference)}).")
     for name in system.on_control_trees:
         if name not in compared:
             sentences.append(f"{name} is left out: {'; '.join(_unfit(study, name, study.main_set))}.")
@@ -135,14 +132,8 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
             f" The t test is over seeds, and is corrected for the {tested} with several. The interval is not "
             "corrected; the difference that is detectable with 80% power is."
         )
-    return Table(
-        f"comparisons-{set_name}",
-        f"Against controls, on {set_name}",
-        [*columns, "verdict"],
-        rows,
-        caption,
-        text_columns=2,
-    )
+    title = f"Against controls, on {set_name}"
+    return Table(f"comparisons-{set_name}", title, [*columns, "verdict"], rows, caption, text_columns=2)
 
 
 def _figure(study: Study, found: Found, folder: Path) -> Figure:

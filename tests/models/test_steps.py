@@ -28,7 +28,8 @@ def read_json(path):
 def test_awkward_lines_go_through_every_step_and_stay_text(params, tmp_path):
     shutil.copy(DATA / "inputs" / "awkward.en", tmp_path)
     write_lines(tmp_path / "train", [f"{line} too" for line in AWKWARD] * 3)
-    params["data"] = {"langs": ["en", "en"], "train": ["train"] * 2, "valid": ["awkward.en"] * 2}
+    write_lines(tmp_path / "valid", AWKWARD[:-1])  # each validation would search as far as the last line's 601 words
+    params["data"] = {"langs": ["en", "en"], "train": ["train"] * 2, "valid": ["valid"] * 2}
     params["data"]["test"] = {"test": ["awkward.en"] * 2}
     params["parsing"]["parsers"] = {"en": {"parser": "balanced"}}
     params["systems"] |= {"two": {"method": "multisource"}, "aligner": {"method": "syntaligner", "from": "transformer"}}

@@ -3,7 +3,7 @@ import zstandard
 
 from loopback import serve, sha256, tarred, zipped
 from synmt.base.errors import SynmtError
-from synmt.download import registries, transfer
+from synmt.download import transfer
 from synmt.download.catalog import CondaPackage, InConda, InZip, Resource, Url, at_address
 from synmt.download.fetch import fetch
 from synmt.download.transfer import unpack
@@ -106,7 +106,7 @@ def test_a_conda_package_stands_in_for_the_maker_and_is_unpacked_once(server, mo
         else tarred(members, "w:bz2")
     )
     server.files[f"/data{suffix}"] = archive
-    monkeypatch.setattr(registries, "_address", lambda *_: f"{server.url}/data{suffix}")
+    monkeypatch.setattr(transfer, "_address", lambda *_: f"{server.url}/data{suffix}")
     package = CondaPackage("data", "1", "noarch", sha256(archive), ("lib/in/*",))
     origins = (InZip(f"{server.url}/gone.zip", "in"), InConda(package, "lib/in"))
     assert (fetch(Resource("both", FOLDER_SHA256, origins, ("a.txt", "*"))) / "b.txt").read_bytes() == b"B"

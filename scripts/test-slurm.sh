@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the smoke preset through profiles/slurm on a real one-node Slurm, or runs COMMAND on that cluster instead.
+# Runs part of the smoke preset through profiles/slurm on a real one-node Slurm, or runs COMMAND on that cluster instead.
 #
 #     scripts/test-slurm.sh [COMMAND...]
 #
@@ -72,6 +72,15 @@ END
 run_smoke() {
     synmt init "$TEST_SLURM_FOLDER/smoke" --preset smoke
     cd "$TEST_SLURM_FOLDER/smoke"
+    # Each job starts Snakemake anew, so these systems stand for the rest. They use every rule that the preset does.
+    python - <<'END'
+import yaml
+
+params = yaml.safe_load(open("params.yaml"))
+kept = ("transformer", "transformer-continued", "syntaligner-guided", "multisource-lex")
+params |= {"systems": {name: params["systems"][name] for name in kept}, "sweeps": {}}
+yaml.safe_dump(params, open("params.yaml", "w"), sort_keys=False)
+END
     # This cluster has no accounting database for sacct, and nobody minds frequent questions.
     timeout --kill-after=30 3600 snakemake --profile profiles/slurm \
         --slurm-status-command squeue --slurm-init-seconds-before-status-checks 2

@@ -77,7 +77,7 @@ def test_bleu_is_cased_and_detokenised():
     assert scores["bleu"] == pytest.approx(100 * (1 / 5) ** 0.25)
     assert "case:mixed" in scores["bleu_signature"]
     assert "tok:13a" in scores["bleu_signature"]
-    with pytest.raises(SynmtError, match="1 translations cannot be scored on 2"):
+    with pytest.raises(SynmtError, match="has 1 lines and the reference has 2"):
         corpus_scores(["a"], ["a", "b"], "en")
 
 

@@ -27,7 +27,7 @@ def test_a_model_is_loaded_once_for_all_its_sets_and_inputs(params, monkeypatch)
     from synmt.opennmt.model import Model
 
     experiment, loaded, load = Experiment(params), [], Model.load
-    monkeypatch.setattr(Model, "load", lambda path: loaded.append(path) or load(path))
+    monkeypatch.setattr(Model, "load", lambda path, device: loaded.append(path) or load(path, device))
     outputs = list(experiment.make("translations/two/seed1").glob("*.out"))
     assert (len(outputs), len(loaded)) == (6, 1)
 

@@ -70,7 +70,7 @@ def test_bleu_is_sacrebleus_on_blank_short_and_unmatched_sentences(pairs):
 
 def test_counts_follow_the_metric_and_refuse_unequal_lengths():
     assert sentence_counts(BLEU(lowercase=True), ["A b c"], ["a b d e"]).tolist() == [[3, 4, 2, 1, 0, 0, 3, 2, 1, 0]]
-    with pytest.raises(SynmtError, match="1 translations cannot be scored on 2"):
+    with pytest.raises(SynmtError, match="has 1 lines and the reference has 2"):
         sentence_counts(BLEU(), ["a"], ["a", "b"])
 
 

@@ -30,16 +30,16 @@ def experiment(folder, **hardware):
 
 
 def requests(folder, *options):
-    """The most that a job of each rule would ask for."""
+    """What each job would ask for, by its rule and labels, such as `train/transformer.seed1`."""
     with (folder / "Snakefile").open("a") as snakefile:
         snakefile.write(
             "\nfor each in workflow.rules:\n"
             "    if 'gpu' in each.resources:\n"
-            "        each.message = 'ASKS {rule} {threads} {resources.gpu}'\n"
+            "        each.message = 'ASKS {log} {threads} {resources.gpu}'\n"
         )
     result = run(folder, "snakemake", "--dry-run", *options)
-    found = re.findall(r"ASKS (\S+) (\d+) (\d+)", result.stdout + result.stderr)
-    return dict(sorted((name, (int(threads), int(gpus))) for name, threads, gpus in found))
+    found = re.findall(r"ASKS logs/(\S+?)\.?[0-9a-f]{20}\.log (\d+) (\d+)", result.stdout + result.stderr)
+    return {name: (int(threads), int(gpus)) for name, threads, gpus in found}
 
 
 def test_every_step_has_a_rule_and_the_profile_names_no_other(tmp_path):
@@ -56,9 +56,9 @@ def test_the_default_profile_overrides_nothing_of_slurms():
 def test_threads_and_gpus_follow_the_settings(tmp_path, monkeypatch, device, gpu):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     asked = requests(experiment(tmp_path, device=device, threads=3, devices=2), *SLURM, "--cores", "64")
-    assert asked["train"] == (6, 2 * gpu)
-    assert asked["translate"] == (3, gpu)
-    assert {request for name, request in asked.items() if name not in ("train", "translate")} == {(1, 0)}
+    assert asked["train/transformer.seed1"] == (6, 2 * gpu)
+    assert asked["translate/transformer.seed1"] == (3, gpu)
+    assert {request for name, request in asked.items() if not name.startswith(("train/", "translate/"))} == {(1, 0)}
 
 
 def test_editing_the_settings_during_a_run_reaches_neither_a_node_nor_the_last_rule(tmp_path):

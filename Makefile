@@ -9,7 +9,7 @@ ifeq ($(findstring $(space),$(SYNMT_MIRROR)),)
 override export SYNMT_MIRROR := $(subst $(space),:,$(abspath $(subst :, ,$(SYNMT_MIRROR))))
 endif
 
-.PHONY: run test bench docs lint install test-slurm test-install
+.PHONY: run test bench docs lint install test-gpu test-slurm test-install
 
 run: $(READY)
 ifdef PRESET
@@ -28,6 +28,9 @@ bench: $(READY)
 docs: $(READY)
 	python scripts/reference.py > docs/reference.md
 	snakemake --forceall --rulegraph | tred | dot -Tsvg -Gsize=9,12 > docs/rules.svg
+
+test-gpu: $(READY)
+	scripts/test-gpu.sh $(DEVICE)
 
 test-slurm: $(READY)
 	scripts/test-slurm.sh

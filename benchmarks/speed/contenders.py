@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.speed.turns import reply, turns
@@ -25,6 +26,25 @@ def train_ours(system: str, settings: str, unit: str) -> None:
 
     _train_in_turns(Trainer, unit)
     train(system, json.loads(settings))
+
+
+def train_on_ids(folder: str, settings: str, device: str) -> None:
+    """Our trainer alone, on the lines of token ids in a folder. `settings` are a Transformer's, in JSON."""
+    import torch
+
+    from benchmarks.speed.gpu import read_examples, vocabulary
+    from synmt.config.systems import method_from_entry
+    from synmt.opennmt.model import Model
+    from synmt.opennmt.training.distributed import Team
+    from synmt.opennmt.training.trainer import Trainer
+
+    method, words = method_from_entry({"method": "transformer", **json.loads(settings)}), vocabulary(Path(folder))
+    model = Model.create(method.network([words.tokens]), words, words)
+    model.network.to(device)
+    train, valid = (read_examples(Path(folder, name), words) for name in ("train", "valid"))
+    _train_in_turns(Trainer, "tokens")
+    with TemporaryDirectory() as scratch:
+        Trainer(model, method.settings, None, train, valid, 1, Path(scratch), Team(torch.device(device))).run()
 
 
 def train_stock(package: str, config: str) -> None:
@@ -82,18 +102,22 @@ def _process_in_turns(process: Callable[[list[Any]], Iterable[object]], inputs: 
 
 def _train_in_turns(trainer: type, unit: str) -> None:
     """Our training loop, OpenNMT-py's and eole's all draw their updates from `_accum_batches`, which this wraps."""
+    import torch
+
     draw = trainer._accum_batches
 
     def draw_in_turns(*arguments: object) -> Iterator[Any]:
         updates = draw(*arguments)
         yield from islice(updates, _WARM_UP_UPDATES)
         for _ in turns():
-            tokens = 0
+            tokens = torch.tensor(0)  # a tensor, so that counting does not make a GPU wait
             for batches, normalization in islice(updates, _UPDATES_A_TURN):
                 for batch in batches:
-                    tokens += int(batch["tgt"][:, 1:].ne(_PADDING).sum())
+                    tokens = tokens + batch["tgt"][:, 1:].ne(_PADDING).sum()
                 yield batches, normalization
-            reply(tokens if unit == "tokens" else _UPDATES_A_TURN)
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
+            reply(int(tokens) if unit == "tokens" else _UPDATES_A_TURN)
 
     trainer._accum_batches = draw_in_turns
 

@@ -31,9 +31,9 @@ class Timing:
     rates: list[float] = field(default_factory=list)
 
 
-def take_turns(commands: Mapping[str, Command], rounds: int, logs: Path) -> dict[str, Timing]:
+def take_turns(commands: Mapping[str, Command], rounds: int, logs: Path, cores: int = 1) -> dict[str, Timing]:
     """Gives each contender one turn a round. Every other round runs backwards, so that none is always first."""
-    with on_cores(1), ExitStack() as stack:
+    with on_cores(cores), ExitStack() as stack:
         contenders = {}
         for name, command in commands.items():
             contenders[name] = _Contender(command, logs / f"{name}.log")

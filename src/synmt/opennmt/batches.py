@@ -74,6 +74,13 @@ def _pad(rows: Sequence[NDArray[np.int32]], padding: int, width: int | None = No
     return padded
 
 
+def upload(batch: Batch, device: torch.device) -> Batch:
+    """From pinned memory a GPU takes the batch while it works, and nothing waits for the copy."""
+    if device.type == "cpu":
+        return batch
+    return {name: tensor.pin_memory().to(device, non_blocking=True) for name, tensor in batch.items()}
+
+
 def cut(ascending_sizes: Indices, budget: int) -> list[slice]:
     """Runs whose count times largest size fits the budget. What is larger than the budget runs alone."""
     runs, start, total = [], 0, len(ascending_sizes)
@@ -100,10 +107,10 @@ def validation_batches(examples: Examples, tokens: int, device: torch.device) ->
 
 
 class TrainingBatches:
-    """An endless order of batches that is a function of the seed, so training can resume anywhere in it."""
+    """An endless order of batches on the CPU. It is a function of the seed, so training can resume anywhere in it."""
 
-    def __init__(self, examples: Examples, settings: Optimization, seed: tuple[int, ...], device: torch.device) -> None:
-        self._examples, self._seed, self._device = examples, seed, device
+    def __init__(self, examples: Examples, settings: Optimization, seed: tuple[int, ...]) -> None:
+        self._examples, self._seed = examples, seed
         self._sizes = examples.sizes()
         if sentences := settings.batch_sentences:
             self._runs = [slice(start, start + sentences) for start in range(0, len(self._sizes), sentences)]
@@ -123,5 +130,5 @@ class TrainingBatches:
             # Sorting by the shorter side too would pad less, but batches of one length ratio learn less.
             order = np.lexsort((rng.random(len(self._sizes)), self._sizes))
             for run in rng.permutation(self.per_epoch)[skipped:]:
-                yield self._examples.batch(order[self._runs[run]], self._device)
+                yield self._examples.batch(order[self._runs[run]], torch.device("cpu"))
             skipped = 0

@@ -11,7 +11,6 @@ from synmt.base.files import checksum, copy_files
 from synmt.config import schema
 from synmt.corpus.archives import split_archive_path
 from synmt.download.catalog import CATALOG, PREFIX, at_address, look_up, sacrebleu_set
-from synmt.download.fetch import fetch
 from synmt.engine.job import Context, Input, Job, Step
 
 
@@ -33,6 +32,8 @@ class Download(Step):
         return settings
 
     def run(self, context: Context) -> None:
+        from synmt.download.fetch import fetch
+
         resource = CATALOG[self.resource] if self.resource else at_address(self.url, self.sha256, self.md5)
         copy_files(fetch(resource), context.output / resource.basename, resource.members)
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from synmt.base.errors import SynmtError
 from synmt.base.files import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY, read_json, write_json
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
@@ -41,8 +42,14 @@ class Train(PluginStep):
         from synmt.opennmt.training.distributed import lead
 
         device = choose_device(context.device)
-        with lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team:
-            return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}
+        try:
+            with lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team:
+                return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}
+        except torch.cuda.OutOfMemoryError:
+            raise SynmtError(
+                "The GPU ran out of memory. If other jobs were using it, the same command resumes this training. "
+                "Otherwise lower `batch_tokens`, and raise `accumulate` by the same factor."
+            ) from None
 
     def _follow(self, context: Context, plugins: list[Path], team: "Team") -> None:
         """What the other processes of a training on several devices do."""

@@ -16,12 +16,15 @@ from torch.nn.utils.rnn import PackedSequence
 def run_grus(grus: Sequence[nn.GRU], inputs: Tensor, sizes: Sequence[int], initial: Tensor) -> Tensor:
     """The states (GRUs, tokens, size), from `inputs` (GRUs, tokens, input size) and `initial` (GRUs, batch, size).
     The tokens are step 0 of `sizes[0]` sentences, then step 1 of the first `sizes[1]` of them, and so on."""
-    if not inputs.is_cpu:
-        return run_torch_grus(grus, inputs, sizes, initial)
-    names = ("weight_ih_l0", "bias_ih_l0", "weight_hh_l0", "bias_hh_l0")
-    W, b, U, c = (torch.stack([getattr(gru, name) for gru in grus]) for name in names)
-    with torch.autocast("cpu", enabled=False):
-        return _Recurrence.apply(inputs.to(U.dtype), initial.to(U.dtype), W, b, U, c, list(sizes))
+    # Under mixed precision cuDNN would take float16, whose small gradients vanish without loss scaling.
+    dtype = grus[0].weight_hh_l0.dtype
+    with torch.autocast(inputs.device.type, enabled=False):
+        inputs, initial = inputs.to(dtype), initial.to(dtype)
+        if not inputs.is_cpu:
+            return run_torch_grus(grus, inputs, sizes, initial)
+        names = ("weight_ih_l0", "bias_ih_l0", "weight_hh_l0", "bias_hh_l0")
+        W, b, U, c = (torch.stack([getattr(gru, name) for gru in grus]) for name in names)
+        return _Recurrence.apply(inputs, initial, W, b, U, c, list(sizes))
 
 
 def run_torch_grus(grus: Sequence[nn.GRU], inputs: Tensor, sizes: Sequence[int], initial: Tensor) -> Tensor:

@@ -18,15 +18,18 @@ _SAFE_LOG = 44  # half of the range of float32's natural logarithms
 
 def cross_entropy(generator: nn.Linear, states: Tensor, targets: Tensor, smoothing: float) -> Tensor:
     """The sum over the tokens that are not padding, as `nn.CrossEntropyLoss` gives it for `generator(states)`."""
-    real_tokens = targets.flatten().ne(PADDING).nonzero()[:, 0]
-    states = states.flatten(0, 1).index_select(0, real_tokens).float()  # (tokens, size)
-    targets = targets.flatten()[real_tokens]
-    if states.is_cpu:
+    states, targets = states.flatten(0, 1).float(), targets.flatten()  # (tokens, size), (tokens,)
+    if states.is_cpu:  # a GPU would have to wait to learn which tokens are real
+        real_tokens = targets.ne(PADDING).nonzero()[:, 0]
+        states, targets = states.index_select(0, real_tokens), targets[real_tokens]
         with torch.autocast("cpu", enabled=False):
             log_normalizers = _log_normalizers(generator, states)
             if log_normalizers.abs().max() < _SAFE_LOG:
                 return log_normalizers.sum() - _expected_logits(generator, states, targets, smoothing)
-    return nn.functional.cross_entropy(generator(states).float(), targets, reduction="sum", label_smoothing=smoothing)
+    logits = generator(states).float()
+    return nn.functional.cross_entropy(
+        logits, targets, ignore_index=PADDING, reduction="sum", label_smoothing=smoothing
+    )
 
 
 def _log_normalizers(generator: nn.Linear, states: Tensor) -> Tensor:

@@ -49,7 +49,7 @@ class Trainer(OpenNMTTrainer):
         self._model, self._settings, self._auxiliary = model, settings, auxiliary
         self._valid, self._team, self._observe = valid, team, observe
         # These depend on the seed and the parent's updates alone: a method and its control see the same batches.
-        self._batches = TrainingBatches(train, settings, (seed, model.updates), team.device)
+        self._batches = TrainingBatches(train, settings, (seed, model.updates))
         self._updater = Updater(model.network, auxiliary, settings, team, (seed, model.updates))
         self._valid_batches = validation_batches(valid, settings.batch_tokens, team.device)
         self._valid_has_trees = valid.spans.keys() == train.spans.keys()

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -12,10 +13,11 @@ from torch import Tensor, nn
 
 from synmt.base.errors import SynmtError
 from synmt.opennmt.auxiliary import Auxiliary
-from synmt.opennmt.batches import Batch
+from synmt.opennmt.batches import Batch, upload
 from synmt.opennmt.device import adam
 from synmt.opennmt.training.distributed import Team
 from synmt.opennmt.training.dropout import cheapen_dropout, seed_dropout
+from synmt.opennmt.training.fused_attention import fuse_attention
 from synmt.opennmt.training.loss import cross_entropy
 from synmt.plugin.settings import Optimization
 from synmt.subwords.vocabulary import PADDING
@@ -35,8 +37,11 @@ class Updater:
         cheapen_dropout(network)
         self.trained = nn.ModuleDict({"network": network} | ({"auxiliary": auxiliary} if auxiliary else {}))
         self.optimizer = Optimizer(self.trained.parameters(), settings)
-        if settings.precision == "bfloat16" and team.device.type == "cuda" and not torch.cuda.is_bf16_supported():
-            raise SynmtError("This GPU has no bfloat16. Set `precision: float32`.")
+        if team.device.type == "cuda":
+            fuse_attention(network)
+            # Older cards only emulate it, slowly, and `torch.cuda.is_bf16_supported` counts that too.
+            if settings.precision == "bfloat16" and torch.cuda.get_device_capability(team.device) < (8, 0):
+                raise SynmtError("This GPU has no bfloat16. Set `precision: float32`.")
 
     @property
     def updates(self) -> int:
@@ -44,10 +49,15 @@ class Updater:
         return self.optimizer.training_step - 1
 
     def update(self, batches: Sequence[Batch], normalization: int) -> tuple[float, int]:
-        """Trains on these batches, and returns their summed cross-entropy and their number of target tokens.
+        """Trains on these batches of the CPU, and returns their summed cross-entropy and their number of target tokens.
 
         Running out of memory is an error here, where OpenNMT-py's update would silently drop the batch.
         """
+        with _tensor_cores():
+            loss = self._update(batches, normalization)
+        return loss, sum(int(_targets(batch).ne(PADDING).sum()) for batch in batches)
+
+    def _update(self, batches: Sequence[Batch], normalization: int) -> float:
         auxiliary = self._auxiliary
         if auxiliary and auxiliary.alternates:
             self._auxiliary_update(auxiliary, batches)
@@ -69,7 +79,7 @@ class Updater:
             raise SynmtError(f"The loss is {summed} at update {self.updates + 1}. Lower `learning_rate`.")
         self._team.sum_gradients(self.trained.parameters())
         self.optimizer.step()
-        return summed, sum(int(_targets(batch).ne(PADDING).sum()) for batch in batches)
+        return summed
 
     def _auxiliary_update(self, auxiliary: Auxiliary, batches: Sequence[Batch]) -> None:
         self.optimizer.zero_grad()
@@ -91,10 +101,20 @@ class Updater:
         for number in range(self._team.rank, len(batches), self._team.size):
             place = f"{self._seed} {self.updates} {number} {purpose}"
             seed_dropout(int.from_bytes(hashlib.blake2b(place.encode(), digest_size=7).digest()), self._team.device)
-            yield batches[number]
+            yield upload(batches[number], self._team.device)
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._team.device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16")
+
+
+@contextmanager
+def _tensor_cores() -> Iterator[None]:
+    """Lets a GPU multiply float32 matrices as TF32. Validation and search keep the full precision."""
+    before, torch.backends.cuda.matmul.allow_tf32 = torch.backends.cuda.matmul.allow_tf32, True
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = before
 
 
 def _targets(batch: Batch) -> Tensor:

@@ -4,6 +4,7 @@
 data:
   corpus: europarl-sample   # or your own files: train: [corpus.de, corpus.en]
   langs: [de, en]
+  tokenizer: auto           # or moses, or none for text that is tokenised already
   max_words: 20
   held_out: 500             # pairs for validation, and as many for test
   keep_out: [test]          # of training; a set that you add under `test` retrains nothing

@@ -28,8 +28,7 @@ systems:
   # To learn whether syntax is the cause of a gain, add the same system on control trees, such as
   # multisource-shuffled: {method: multisource, second: lex, trees: shuffled}
   transformer: {method: transformer}
-  # The control: the same batches and updates as SyntAligner, without its loss.
-  transformer-continued: {method: continued, from: transformer}
+  transformer-continued: {method: continued, from: transformer}   # SyntAligner's control: the same updates, without its loss
   syntaligner-base: {method: syntaligner, from: transformer, variant: base}
   syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from synmt.base.errors import SynmtError
+from synmt.corpus.tokenizers import TokenizerKind
+from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
 from synmt.inference.parsers import parse_lines
 from synmt.inference.trained import SETTINGS, Bundle, Trained
@@ -46,11 +48,13 @@ def load(
     return Translator(bundle, parse, engine, device, beam)
 
 
-def parse(lines: Iterable[str], lang: str, parser: str, model: str | None = None) -> Iterator[Tree]:
+def parse(
+    lines: Iterable[str], lang: str, parser: str, model: str | None = None, tokenizer: TokenizerKind | None = None
+) -> Iterator[Tree]:
     """One tree for each raw line. A line that the parser fails on gets a tree that `is_flat`."""
     if isinstance(lines, str):
         raise TypeError("parse takes lines, not one string: parse([text], ...)")
-    return parse_lines(lines, lang, parser, model, use_experiment=False)
+    return parse_lines(lines, lang, parser, model, tokenizer, use_experiment=False)
 
 
 def linearize(tree: Tree, form: Literal["tree", "lex", "unlex"] = "tree") -> str:
@@ -61,7 +65,15 @@ def linearize(tree: Tree, form: Literal["tree", "lex", "unlex"] = "tree") -> str
 
 
 def compare(
-    references: Sequence[str], baseline: Sequence[str], *systems: Sequence[str], lang: str | None = None
+    references: Sequence[str],
+    baseline: Sequence[str],
+    *systems: Sequence[str],
+    lang: str | None = None,
+    more_references: Sequence[Sequence[str]] = (),
+    tokenize: BleuTokenizer | None = None,
 ) -> list[ScoredOutput]:
-    """The scores of the baseline and then of each system, with each system's tests against the baseline."""
-    return compare_outputs(references, [baseline, *systems], lang)
+    """The scores of the baseline and then of each system, with each system's tests against the baseline.
+
+    Each of `more_references` is a list like `references`. BLEU's tokeniser follows `lang` unless `tokenize` names one.
+    """
+    return compare_outputs([references, *more_references], [baseline, *systems], tokenize or bleu_tokenizer(lang or ""))

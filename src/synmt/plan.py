@@ -9,7 +9,7 @@ from dataclasses import replace
 from synmt.config.load import Config
 from synmt.config.systems import System
 from synmt.engine.job import Job, with_ancestors
-from synmt.evaluation.metrics import check_scorable
+from synmt.evaluation.metrics import bleu_metric
 from synmt.stages import alignment, download, evaluate, forget_plugin_code, parse, report, subwords, text, train
 from synmt.stages.report import Run
 
@@ -19,7 +19,7 @@ class Plan:
 
     def __init__(self, config: Config) -> None:
         self.config, params = config, config.params
-        check_scorable(params.data.langs[1])
+        bleu_metric(params.bleu_tokenizer)  # a missing tokeniser must not show only after training
         forget_plugin_code()
 
         # Files come from the user or are fetched [download]. A parser may need training first [build_parser].
@@ -29,6 +29,8 @@ class Plan:
         # Files become words [tokenize], and the training set is cleaned and kept apart from the others [split].
         sets = text.plan_sets(params.data, files, self.parsers)
         scored = [name for name in sets if name == "valid" or (params.evaluation.test and name != "train")]
+        # A scored set may have several references [collect_references].
+        self.references = {name: text.plan_references(name, sets[name], params.data, files) for name in scored}
         sets |= alignment.plan_probe_sets(params, files, self.parsers)  # [smultron]
 
         # Words are parsed as they are written, the training set in shards [parse, merge].
@@ -49,7 +51,7 @@ class Plan:
 
         # The data is measured [describe]. The analyses read the runs [analyze], as does a page of sentences [examples].
         # The analyses are then joined [report].
-        self.describe = report.plan_describe(self.arrays, scored, self.runs, params.data)
+        self.describe = report.plan_describe(self.arrays, scored, self.runs, params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
         analyses = report.Analyses(config, self.runs, {name: sets[name] for name in scored}, self.describe, measured)
         self.analyses, self.report = analyses.jobs, analyses.report
@@ -67,7 +69,7 @@ class Plan:
 
         # The model translates each scored set [translate], which is scored against its references [score].
         translations = evaluate.plan_translation(params, system, model, arrays, scored, is_swept)
-        scores = evaluate.plan_scoring(params, translations, arrays)
+        scores = evaluate.plan_scoring(params, translations, arrays, self.references)
 
         # A model that aligns spans is measured against reference pairs, beside its parent [probe].
         probe = None

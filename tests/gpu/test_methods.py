@@ -13,7 +13,7 @@ from synmt.base.files import read_tokens, remove, write_lines
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.training.update import Optimizer
 from synmt.plugin.registry import METHODS, installed
-from synmt.subwords.bpe import group_pieces
+from synmt.subwords.segmenters import group_pieces
 
 DEVICE = os.environ.get("DEVICE", "cuda")
 ALIGNER = {"method": "syntaligner", "from": "transformer", "gate_initial": 0.4}

@@ -12,7 +12,7 @@ from synmt.base.files import read_tokens, write_lines
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
 from synmt.subwords.arrays import Rows
-from synmt.subwords.bpe import group_pieces, join_pieces
+from synmt.subwords.segmenters import group_pieces, join_pieces
 
 
 @pytest.fixture

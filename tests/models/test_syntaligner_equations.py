@@ -6,7 +6,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from support import DATA
-from synmt.subwords.bpe import group_pieces
+from synmt.subwords.segmenters import group_pieces
 from synmt.subwords.spans import project_spans
 from synmt.trees.tree import Span
 from synmt_plugins.methods.syntaligner import equations

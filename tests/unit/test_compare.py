@@ -145,11 +145,11 @@ def test_chinese_needs_its_tokeniser(compare):
 
 def test_outputs_can_be_blank_or_alone():
     outputs = [output(0.7), [""] * 40]
-    baseline, blank = compare_outputs(REFERENCES, outputs)
+    baseline, blank = compare_outputs([REFERENCES], outputs, "13a")
     assert baseline.bleu == pytest.approx(BLEU().corpus_score(outputs[0], [REFERENCES]).score)
     assert baseline.chrf == CHRF().corpus_score(outputs[0], [REFERENCES]).score
     assert (blank.bleu, blank.chrf, blank.comparison.difference) == (0, 0, pytest.approx(-baseline.bleu))
-    assert compare_outputs(REFERENCES, outputs[:1]) == [baseline]
+    assert compare_outputs([REFERENCES], outputs[:1], "13a") == [baseline]
 
 
 @pytest.mark.parametrize(
@@ -164,4 +164,4 @@ def test_outputs_can_be_blank_or_alone():
 )
 def test_bad_arguments(references, outputs, message):
     with pytest.raises(SynmtError, match=message):
-        compare_outputs(references, outputs)
+        compare_outputs([references], outputs, "13a")

@@ -58,8 +58,8 @@ def run_analyses(root, seeds):
             output = [" ".join("no" if rng.random() < errors else w for w in line.split()) for line in REFERENCES]
             outputs[name, seed] = output
             folders = {role: root / f"{number}.{seed}.{role}" for role in ("score", "translate", "training")}
-            write_json(folders["score"] / "report.json", {"valid": corpus_scores(output, REFERENCES, "en")})
-            np.save(folders["score"] / "valid.npy", sentence_counts(sacrebleu.BLEU(), output, REFERENCES))
+            write_json(folders["score"] / "report.json", {"valid": corpus_scores(output, [REFERENCES], "13a")})
+            np.save(folders["score"] / "valid.npy", sentence_counts(sacrebleu.BLEU(), output, [REFERENCES]))
             write_json(folders["translate"] / "report.json", {"valid": {"notes": []}})
             write_lines(folders["translate"] / "valid.out", output)
             training = {"parameters": 1234, "training_parameters": 1234, "notes": ["no MIM updates"] * (name == "idle")}

@@ -36,7 +36,7 @@ def texts(sentences, seed):
 
 
 def counts_of(references, *outputs):
-    return [sentence_counts(BLEU(), output, references) for output in outputs]
+    return [sentence_counts(BLEU(), output, [references]) for output in outputs]
 
 
 def runs(rng, accuracy):
@@ -62,16 +62,16 @@ sentence = st.lists(st.sampled_from("abc"), max_size=7).map(" ".join)
 @given(st.lists(st.tuples(sentence, sentence), min_size=1, max_size=4))
 def test_bleu_is_sacrebleus_on_blank_short_and_unmatched_sentences(pairs):
     hypotheses, references = zip(*pairs, strict=True)
-    counts = sentence_counts(BLEU(), hypotheses, references)
+    counts = sentence_counts(BLEU(), hypotheses, [references])
     assert bleu(counts.sum(0)) == pytest.approx(BLEU().corpus_score(hypotheses, [references]).score, abs=1e-10)
     each = [BLEU().corpus_score([hypothesis], [[reference]]).score for hypothesis, reference in pairs]
     assert bleu(counts[None])[0] == pytest.approx(each, abs=1e-10)
 
 
 def test_counts_follow_the_metric_and_refuse_unequal_lengths():
-    assert sentence_counts(BLEU(lowercase=True), ["A b c"], ["a b d e"]).tolist() == [[3, 4, 2, 1, 0, 0, 3, 2, 1, 0]]
+    assert sentence_counts(BLEU(lowercase=True), ["A b c"], [["a b d e"]]).tolist() == [[3, 4, 2, 1, 0, 0, 3, 2, 1, 0]]
     with pytest.raises(SynmtError, match="has 1 lines and the reference has 2"):
-        sentence_counts(BLEU(), ["a"], ["a", "b"])
+        sentence_counts(BLEU(), ["a"], [["a", "b"]])
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,7 +5,7 @@ import pytest
 from support import AWKWARD, lines
 from synmt.base.errors import SynmtError
 from synmt.subwords.arrays import Rows, row_writer
-from synmt.subwords.bpe import Segmenter, count_pieces, join_pieces, learn_merges
+from synmt.subwords.segmenters import Segmenter, count_pieces, join_pieces, learn_merges
 from synmt.subwords.vocabulary import SPECIALS, UNKNOWN, Vocabulary
 
 

@@ -8,6 +8,7 @@ downloads:
 
 data:
   langs: [de, en]
+  tokenizer: moses
   train: ["download:iwslt14/de-en/train.tags.de-en.de", "download:iwslt14/de-en/train.tags.de-en.en"]
   valid_every: 23
   test:

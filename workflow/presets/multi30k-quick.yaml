@@ -4,6 +4,7 @@
 data:
   corpus: multi30k
   langs: [en, de]
+  tokenizer: auto
   keep_out: [test2016, test2017]   # of training; a set that you add under `test` retrains nothing
 
 parsing:

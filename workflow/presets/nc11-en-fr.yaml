@@ -9,6 +9,7 @@ downloads:
 
 data:
   langs: [en, fr]
+  tokenizer: moses
   train:
     - ["download:nc11/News-Commentary.en-fr.en",
        "download:nc11/News-Commentary.en-fr.fr"]

@@ -4,6 +4,7 @@
 data:
   corpus: toy
   langs: [en, de]
+  tokenizer: auto
   keep_out: [test]          # of training; a set that you add under `test` retrains nothing
 
 parsing:

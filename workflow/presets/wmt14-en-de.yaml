@@ -15,6 +15,7 @@ downloads:
 
 data:
   langs: [en, de]
+  tokenizer: moses
   train:
     - ["download:europarl/training/europarl-v7.de-en.en",
        "download:europarl/training/europarl-v7.de-en.de"]

@@ -31,7 +31,8 @@ rule score:
     """
     input:
         translations=made_by("translate"),
-        references=made_by("split", "tokenize"),
+        references=made_by("collect_references"),
+        reference_words=made_by("split", "tokenize"),
     output:
         scores=touch("work/.done/score/{system}.seed{seed}.{key}"),
     log:

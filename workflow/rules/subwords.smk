@@ -4,7 +4,9 @@
 
 
 rule learn_bpe:
-    """Learns joint merges and the vocabulary from truecased words. Writes artifacts/bpe/codes.txt and words.vocab."""
+    """Learns joint subwords and the vocabulary from truecased words. Writes artifacts/bpe/words.vocab, and codes.txt or
+    sentencepiece.model.
+    """
     input:
         training_words=made_by("split"),
         casing=made_by("truecase"),

@@ -2,7 +2,7 @@
 
 
 rule tokenize:
-    """Reads one set's files as normalised text and Moses tokens. Writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
+    """Reads one set's files as normalised text and words. Writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
     """
     input:
         corpus=made_by("download"),  # unless the files are your own
@@ -37,6 +37,25 @@ rule split:
     priority: experiment.priority(80)
     message:
         "split the training data"
+    shell:
+        experiment.run_job
+
+
+rule collect_references:
+    """Joins a scored set's own references and those of `data.references`. Writes artifacts/references/SET/."""
+    input:
+        text=made_by("split", "tokenize"),
+        more_references=made_by("download"),
+    output:
+        references=touch("work/.done/collect_references/{set}.{key}"),
+    log:
+        "logs/collect_references/{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "collect the references of {wildcards.set}"
     shell:
         experiment.run_job
 

@@ -1,5 +1,6 @@
 """Ready-made trees. Each sentence takes the tree with its words, so order and extra trees do not matter."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -14,10 +15,15 @@ from synmt.plugin import Section, SynmtError, Tree
 from synmt.plugin.parser import Parse, Parser, Tokenize, Words
 from synmt.trees.index import TreeIndex, write_index
 
+log = logging.getLogger(__name__)
+
 _INDEX = "trees.sqlite"
 _TREEBANK_SPELLINGS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"', "`": "'"}
 # Quotes, and periods but for those in numbers.
 _UNSTEADY = re.compile(r"""["'`‘’‚“”„«»‹›]|(?<!\d)\.|\.(?!\d)""")
+# Stanford's tokeniser writes the signs that the Penn Treebank has.
+_CURRENCIES = str.maketrans("£€", "#$")
+_CURRENCY = re.compile("[£€#$]")
 _DASHES = re.compile("[-‐–—−]+")
 
 Paths = Annotated[list[str], Field(min_length=1)]
@@ -29,10 +35,11 @@ class BracketedSettings(Section):
     #: Files for single sets, by name, in place of `files`. Put a new test set's trees here: a change to `files` parses
     #: and trains again.
     sets: dict[str, Paths] = Field(default_factory=dict)
-    #: With `moses` the leaves must be synmt's tokens. With `leaves`, that side's tokens are taken from the trees, for
-    #: all systems.
+    #: With `moses` the leaves must be the words of `data.tokenizer`, whichever that is. With `leaves`, that side's
+    #: tokens are taken from the trees, for all systems.
     tokens: Literal["moses", "leaves"] = "moses"
-    #: A sentence with no tree stops the run and is shown, or gets a flat tree and is counted.
+    #: A sentence with no tree, or a tree that cannot be read, stops the run and is shown. With `flat`, the sentence
+    #: gets a flat tree and is counted.
     missing: Literal["error", "flat"] = "error"
 
     @model_validator(mode="after")
@@ -69,27 +76,33 @@ class Bracketed(Parser[BracketedSettings]):
 
     def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
         count = 0
+        faults: list[str] = []
+        on_bad_tree = faults.append if self.settings.missing == "flat" else None
 
         def entries() -> Iterator[tuple[str, Tree]]:
             nonlocal count
             for number in sorted(files, key=int):
-                for tree in read_treebank(files[number]):
+                for tree in read_treebank(files[number], on_bad_tree):
                     count += 1
                     tree = replace(tree, words=_plain(tree.words))
                     keys = _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)]
                     yield from ((key, tree) for key in keys)
 
         write_index(model / _INDEX, entries())
-        return {"sentences": count}
+        if faults and not count:
+            raise SynmtError(f"No tree could be read. The first: {faults[0]}.")
+        if faults:
+            log.warning("WARNING: %s tree(s) could not be read. The first: %s", f"{len(faults):,}", faults[0])
+        return {"sentences": count, "unreadable": len(faults)}
 
     def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
         index = TreeIndex(files["model"] / _INDEX)
 
         def leaves(line: str) -> Words | None:
-            tree = next(filter(None, map(index.get, _text_keys(line))), None)
+            tree = next(filter(None, map(index.get, _text_keys(line) + _text_keys(line.translate(_CURRENCIES)))), None)
             if not tree and self.settings.missing == "error":
                 raise self._missing(f"has this sentence as its leaves:\n  {line}\n")
-            return tree.words if tree else None
+            return _with_currencies(tree.words, line) if tree else None
 
         return leaves
 
@@ -98,8 +111,9 @@ class Bracketed(Parser[BracketedSettings]):
 
         def look_up(words: Words) -> Tree | None:
             plain = _plain(words)
-            tree = index.get(_text_keys("".join(words))[0] if self.tokenizes() else " ".join(plain))
-            if tree and _plain(tree.words) == plain:
+            key = _text_keys("".join(words))[0] if self.tokenizes() else " ".join(plain)
+            tree = index.get(key) or index.get(key.translate(_CURRENCIES))
+            if tree and _with_currencies(_plain(tree.words), "".join(plain)) == plain:
                 return replace(tree, words=tuple(words))
             if self.settings.missing == "flat":
                 return None
@@ -120,6 +134,12 @@ class Bracketed(Parser[BracketedSettings]):
 
 def _plain(words: Words) -> tuple[str, ...]:
     return tuple(_TREEBANK_SPELLINGS.get(word, word).replace("\\/", "/").replace("\\*", "*") for word in words)
+
+
+def _with_currencies(leaves: Words, text: str) -> tuple[str, ...]:
+    """The leaves with the text's own currency signs."""
+    signs = iter(_CURRENCY.findall(text))
+    return tuple(_CURRENCY.sub(lambda sign: next(signs, sign[0]), leaf) for leaf in leaves)
 
 
 def _text_keys(text: str) -> list[str]:

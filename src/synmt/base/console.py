@@ -74,3 +74,10 @@ def track(items: Iterable[T], total: int | None, unit: str) -> Iterator[T]:
     for item in items:
         yield item
         progress.advance()
+
+
+def warn_of(notes: list[str]) -> list[str]:
+    """Logs each note as a warning, and returns them."""
+    for note in notes:
+        log.warning("WARNING: %s", note)
+    return notes

@@ -19,8 +19,8 @@ def prefixed(where: object) -> Iterator[None]:
 
 
 def check_format(what: object, found: object, known: int) -> None:
-    """Refuses a stored file whose format number is not the one that this version writes."""
-    if found != known:
+    """Refuses a stored file whose format is later than the one that this version writes."""
+    if found not in range(1, known + 1):
         raise SynmtError(f"{what} has format {found}, from a later synmt. Upgrade synmt to open it.")
 
 

@@ -56,7 +56,8 @@ def init(
     Example: synmt init trial --train corpus.en corpus.de --langs en de
     """
     from synmt.cli.pairs import reading_of
-    from synmt.experiment.folder import OwnData, create_experiment
+    from synmt.experiment.folder import create_experiment
+    from synmt.experiment.own_data import OwnData
 
     own = None
     if train and langs:
@@ -148,6 +149,10 @@ def parse(
     parser: Annotated[str, typer.Option(help="benepar, spacy, random, balanced, right, or a plugin's name.")],
     form: Annotated[Form, typer.Option(help="A bracketed tree, or its (un)lexicalised tokens.")] = "tree",
     model: Annotated[str | None, typer.Option(help="A published model's name, or a model's folder.")] = None,
+    tokenizer: Annotated[
+        Literal["auto", "moses", "none"] | None,
+        typer.Option(help="Default: the experiment's, or else moses, but auto for ja, th and zh."),
+    ] = None,
 ) -> None:
     """Read raw lines from standard input, and print one parse for each.
 
@@ -157,7 +162,7 @@ def parse(
     """
     from synmt.cli.models import print_parses
 
-    print_parses(lang, parser, form, model)
+    print_parses(lang, parser, form, model, tokenizer)
 
 
 @app.command()
@@ -179,10 +184,17 @@ def pairs(
 
 @app.command()
 def compare(
-    reference: Annotated[Path, typer.Argument(metavar="REF", help="The reference translations.")],
+    reference: Annotated[Path, typer.Argument(metavar="REF", help="The references, with tabs between several.")],
     baseline: Annotated[Path, typer.Argument(metavar="BASELINE", help="The output to test the others against.")],
     systems: Annotated[list[Path], typer.Argument(metavar="SYSTEM...", help="The other outputs.")],
-    lang: Annotated[str | None, typer.Option(help="The target language: zh, ja and ko are tokenised apart.")] = None,
+    lang: Annotated[str | None, typer.Option(help="The target language, which chooses BLEU's tokeniser.")] = None,
+    tokenize: Annotated[
+        Literal["13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none"] | None,
+        typer.Option("--tokenize", "-tok", help="BLEU's tokeniser, in place of the language's."),
+    ] = None,
+    num_refs: Annotated[
+        int | None, typer.Option("--num-refs", "-nr", min=1, help="References in a line. Default: by its tabs.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
     """Score output files, and test each against the baseline.
@@ -191,7 +203,7 @@ def compare(
     """
     from synmt.cli.compare import print_comparison
 
-    print_comparison(reference, baseline, systems, lang, as_json)
+    print_comparison(reference, [baseline, *systems], lang, tokenize, num_refs, as_json)
 
 
 @app.command()

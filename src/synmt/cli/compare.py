@@ -1,40 +1,71 @@
 """`synmt compare`: output files in, scores and tests out."""
 
 import json
-import re
 import sys
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, text_blocks
-from synmt.evaluation.metrics import check_lines
+from synmt.corpus.words import is_unsegmented
+from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer, check_lines
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
 from synmt.report.sections import Table, aligned, signed
 
 # A test set is scored in memory. WMT's have 3,000 lines and half a million characters.
 MAX_LINES, MAX_CHARACTERS = 200_000, 20_000_000
-_KANA_OR_HAN = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 _HEADER = [
     "system", "BLEU", "chrF", "difference", "rises/falls/ties", "sign p", "Holm", "bootstrap p", "2-sided", "Holm",
 ]  # fmt: skip
 
 
-def print_comparison(reference: Path, baseline: Path, systems: Sequence[Path], lang: str | None, as_json: bool) -> None:
-    """Prints each file's scores, and each system's tests against the baseline, as a table or as JSON."""
-    paths = [baseline, *systems]
-    references = read_output(reference)
+def print_comparison(
+    reference: Path,
+    paths: Sequence[Path],
+    lang: str | None,
+    tokenizer: BleuTokenizer | None,
+    num_refs: int | None,
+    as_json: bool,
+) -> None:
+    """Prints each file's scores, and each one's tests against the first, as a table or as JSON."""
+    references = _split_references(read_output(reference), reference, num_refs)
     outputs = [read_output(path) for path in paths]
     for path, output in zip(paths, outputs, strict=True):
-        check_lines(output, str(path), references, str(reference))
-    text = "".join(references)
-    if lang not in ("zh", "ja", "ko") and 2 * len(_KANA_OR_HAN.findall(text)) > len(text):
-        warn(f"{reference} looks Chinese or Japanese. Without `--lang zh` or `--lang ja`, BLEU cannot split its words.")
-    scored = compare_outputs(references, outputs, lang)
+        check_lines(output, str(path), references[0], str(reference))
+    if tokenizer is None:
+        tokenizer = bleu_tokenizer(lang or "")
+        if tokenizer == "13a" and is_unsegmented([line.split() for line in references[0]]):
+            warn(
+                f"{reference} is written without spaces, so BLEU cannot split its words. "
+                "Name its language, as in `--lang zh`, `--lang ja` or `--lang th`, or add `--tokenize char`."
+            )
+    scored = compare_outputs(references, outputs, tokenizer)
     print(json.dumps(list(map(_record, paths, scored)), indent=2) if as_json else _table(paths, scored))
+
+
+def _split_references(lines: list[str], path: Path, count: int | None) -> list[list[str]]:
+    """The lines of each reference. Without a `count`, a file has several if most of its lines have tabs."""
+    if count is None:
+        tabbed = [line.count("\t") for line in lines if "\t" in line]
+        count = 1 + mode(tabbed) if 2 * len(tabbed) > len(lines) else 1
+        if count > 1:
+            warn(f"{path} is read as {count} references a line, split at its tabs. `--num-refs 1` reads one.")
+        elif tabbed:
+            warn(f"{path} has tabs in {len(tabbed):,} of its lines. They are read as spaces in one reference.")
+    if count == 1:
+        return [lines]
+    rows = [line.split("\t") if line else [""] * count for line in lines]
+    for number, row in enumerate(rows, 1):
+        if len(row) != count:
+            raise SynmtError(
+                f"{path}, line {number} has {len(row)} reference(s) between tabs, where {count} are expected. "
+                "Mend the line, or give `--num-refs 1` if the tabs are part of the text."
+            )
+    return [list(stream) for stream in zip(*rows, strict=True)]
 
 
 def read_output(path: Path) -> list[str]:

@@ -21,10 +21,10 @@ from synmt.inference.translator import LINES_AT_ONCE
 quiet_dependencies()
 
 
-def print_parses(lang: str, parser: str, form: Any, model: str | None) -> None:
+def print_parses(lang: str, parser: str, form: Any, model: str | None, tokenizer: Any) -> None:
     """Parses standard input, and prints one tree for each line."""
     flat = 0
-    for tree in parse_lines(input_lines(), lang, parser, model, use_experiment=True):
+    for tree in parse_lines(input_lines(), lang, parser, model, tokenizer, use_experiment=True):
         flat += tree.is_flat
         print_lines([api.linearize(tree, form)])
     _count_flat(flat)

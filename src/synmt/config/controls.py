@@ -62,7 +62,7 @@ def control_trees(system: System, config: Config) -> str | None:
     names = [system.trees]
     if system.trees == PARSED:
         langs = config.params.data.langs[: 2 if system.method.uses_spans else 1]
-        names = [config.parsers[lang].name for lang in langs if lang in config.parsers]
+        names = [choice.name for choice in map(config.parser, langs) if choice]
     return next((name for name in names if find_parser(name).is_control), None)
 
 

@@ -13,6 +13,7 @@ from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Params
 from synmt.config.systems import Sweep, System, read_sweeps
+from synmt.corpus.languages import entry_for
 from synmt.plugin.registry import PLUGINS, add_plugins
 
 PARAMS_FILE = "params.yaml"
@@ -32,6 +33,10 @@ class Config:
     def unswept(self) -> list[System]:
         """The systems that are written out under `systems`."""
         return [system for system in self.systems if not self.is_swept(system)]
+
+    def parser(self, lang: str) -> ParserChoice | None:
+        """The parser that the settings name for this language, under any of its codes."""
+        return self.parsers.get(entry_for(lang, self.parsers) or lang)
 
     def is_swept(self, system: System) -> bool:
         """Whether a sweep made this system."""

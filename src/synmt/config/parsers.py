@@ -1,12 +1,14 @@
 """A parser with its validated settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
+from synmt.corpus.languages import language_of
+from synmt.corpus.tokenizers import Tokenize
 from synmt.plugin.parser import Parser
 from synmt.plugin.registry import PARSERS, find_parser, installed
 
@@ -27,19 +29,19 @@ class ParserChoice:
         name = str(entry["parser"])
         kind = find_parser(name, f"{where}.parser")
         settings = validate(kind.Settings, {key: entry[key] for key in entry if key != "parser"}, where)
-        return cls(name, kind(settings, lang), where)
+        return cls(name, kind(settings, language_of(lang)), where)
 
     def for_set(self, name: str) -> "ParserChoice":
         """The choice for one data set. It is this very object unless the set has files of its own."""
         parser = self.parser.for_set(name)
         return self if parser is self.parser else replace(self, parser=parser)
 
-    def tokenizer(self, files: Mapping[str, Path], moses: Callable[[str], list[str]]) -> Callable[[str], list[str]]:
-        """The parser's tokeniser if it has one, with `moses` for the lines that it leaves."""
+    def tokenizer(self, files: Mapping[str, Path], usual: Tokenize) -> Tokenize:
+        """The parser's tokeniser if it has one, with the `usual` one for the lines that it leaves."""
         if not self.parser.tokenizes():
-            return moses
+            return usual
         tokenize = self.parser.load_tokenizer(files)
-        return lambda line: list(tokenize(line) or moses(line)) if line else []
+        return lambda line: list(tokenize(line) or usual(line)) if line else []
 
     def entry(self) -> dict[str, Any]:
         """The inverse of `read`, with the defaults filled in."""

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -14,8 +14,13 @@ from pydantic import (
     model_validator,
 )
 
+from synmt.base.errors import suggest
 from synmt.base.settings import Section
+from synmt.corpus.languages import TAG, entry_for
+from synmt.corpus.tokenizers import TokenizerKind
 from synmt.engine.run import Hardware
+from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer
+from synmt.subwords.segmenters import SubwordType
 
 _NAME = re.compile(r"\w[\w-]*")
 MAIN_SETS = ("train", "valid")
@@ -24,9 +29,9 @@ Text = Annotated[str, Field(pattern=r"\S")]
 
 
 def check_language(code: str) -> str:
-    """Accepts two or three lower-case letters."""
-    if not re.fullmatch(r"[a-z]{2,3}", code):
-        raise ValueError(f"{code!r} is not a language code such as `en` or `de`.")
+    """Accepts two or three lower-case letters, and after them a script or a region."""
+    if not TAG.fullmatch(code) or not code[:2].islower():
+        raise ValueError(f"{code!r} is not a language code such as `en`, `deu` or `pt-BR`.")
     return code
 
 
@@ -82,7 +87,7 @@ class Download(Section):
 class Data(Section):
     """The corpus: where it is, how its files are read, and how it is cleaned and split."""
 
-    #: The source and the target language, such as `[de, en]`.
+    #: The source and the target language, such as `[de, en]`. `deu`, `pt-BR` and `zh_CN` are understood too.
     langs: Annotated[list[Language], Field(min_length=2, max_length=2)]
     #: A corpus that synmt knows: `europarl-sample` and `multi30k` have de, en and fr; `toy` has de and en. Give this or
     #: `train`.
@@ -93,6 +98,8 @@ class Data(Section):
     valid: Files | None = None
     #: A name and the files of each test set: `{news: [news.de, news.en]}`.
     test: dict[str, Files] = Field(default_factory=dict)
+    #: For a scored set, files with one more reference each: `{news: [news.b.en, news.c.en]}`. They retrain nothing.
+    references: dict[str, Files] = Field(default_factory=dict)
     #: The test sets whose sources are removed from the training data, ignoring case and spacing. If unset, all are.
     keep_out: list[str] | None = None
     #: The number of pairs that a set's files must have, by set: `{test: 6750}`.
@@ -112,10 +119,21 @@ class Data(Section):
     max_words: PositiveInt = 100
     #: Training pairs with one side this many times longer are dropped.
     max_ratio: Annotated[float, Field(ge=1)] = 9.0
+    #: `auto` splits words in any script, and restores their spacing exactly. `moses` follows Moses' rules both ways.
+    #: `none` is for text that is tokenised already. Give one value, or one for each language: `{en: auto, ja: none}`.
+    tokenizer: TokenizerKind | dict[Language, TokenizerKind] = "moses"
     #: Lowercases after parsing instead of truecasing. Scores then ignore case.
     lowercase: bool = False
     #: Tokenises `’` as `'`. The references of the detokenised scores keep theirs.
     plain_apostrophes: bool = False
+
+    @field_validator("tokenizer", mode="before")
+    @classmethod
+    def _known_tokenizers(cls, given: Any) -> Any:
+        for kind in given.values() if isinstance(given, dict) else [given]:
+            if kind not in get_args(TokenizerKind):
+                raise ValueError(f"{kind!r} is not a valid value. {suggest(kind, get_args(TokenizerKind))}")
+        return given
 
     @field_validator("test")
     @classmethod
@@ -141,6 +159,20 @@ class Data(Section):
             raise ValueError("give either `corpus`, the name of a known corpus, or `train`, your own files.")
         return self
 
+    @model_validator(mode="after")
+    def _a_tokenizer_for_each(self) -> Self:
+        for lang in self.langs:
+            if isinstance(self.tokenizer, dict) and not entry_for(lang, self.tokenizer):
+                raise ValueError(f"`tokenizer` has no value for `{lang}`. Give one for each language, or one for both.")
+        return self
+
+    @property
+    def tokenizers(self) -> list[TokenizerKind]:
+        """The source's and the target's."""
+        if isinstance(self.tokenizer, str):
+            return [self.tokenizer] * 2
+        return [self.tokenizer[str(entry_for(lang, self.tokenizer))] for lang in self.langs]
+
 
 class Parsing(Section):
     #: How many jobs parse each side of the training data. Changing it parses again and reruns what follows.
@@ -150,9 +182,11 @@ class Parsing(Section):
 
 
 class Subwords(Section):
-    """BPE, and the limits on length that apply after it."""
+    """How words are split, and the limits on length that apply after that."""
 
-    #: The number of BPE merges, which are learned on both languages together.
+    #: `bpe` is subword-nmt's. All three are learned on both languages together, and split only inside words.
+    type: SubwordType = "bpe"
+    #: The number of BPE merges. For SentencePiece, it is the number of pieces beyond single characters.
     merges: PositiveInt = 4000
     #: Training pairs with more subwords on either side are dropped.
     max_length: PositiveInt = 100
@@ -173,6 +207,8 @@ class Decoding(Section):
 class Evaluation(Section):
     #: Whether the test sets are scored. Turn it off while you tune.
     test: bool = True
+    #: sacreBLEU's tokeniser. If unset, it follows the target language, and is `none` under `data.tokenizer: none`.
+    bleu_tokenizer: BleuTokenizer | None = None
     #: More BLEU columns, on tokens, as older papers computed them.
     conventions: list[Literal["tokenized", "tokenized-lowercased", "compound-split"]] = Field(default_factory=list)
 
@@ -220,6 +256,12 @@ class Params(Section):
     evaluation: Evaluation = Evaluation()
     analysis: Analysis = Analysis()
     hardware: Hardware = Hardware()
+
+    @property
+    def bleu_tokenizer(self) -> BleuTokenizer:
+        """The one that was chosen, or else the one that suits the target."""
+        usual = "none" if self.data.tokenizers[1] == "none" else bleu_tokenizer(self.data.langs[1])
+        return self.evaluation.bleu_tokenizer or usual
 
     @field_validator("seeds")
     @classmethod

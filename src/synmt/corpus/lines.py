@@ -12,6 +12,7 @@ from synmt.base.errors import SynmtError
 from synmt.corpus.archives import read_blocks
 
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_WHOLE_CHARACTERS = 200_000_000
 
 _ADVICE = "Save it as UTF-8, or name its encoding in the `data.encoding` setting."
 # A declaration that reads as ASCII and says UTF-16 is left over from a conversion.
@@ -46,6 +47,20 @@ def raw_lines(path: Path, encoding: str) -> Iterator[str]:
 def text_blocks(path: Path, encoding: str, advice: str = _ADVICE) -> Iterator[str]:
     """The file's text as it is, a block at a time. `advice` ends the message about bytes of another encoding."""
     return _decode(read_blocks(path), encoding, str(path), advice)
+
+
+def whole_text(path: Path, encoding: str) -> str:
+    """For the formats that must be read at once. The text has no byte-order mark."""
+    blocks, size = [], 0
+    for block in text_blocks(path, encoding):
+        blocks.append(block)
+        size += len(block)
+        if size > MAX_WHOLE_CHARACTERS:
+            raise SynmtError(
+                f"{path} has over {MAX_WHOLE_CHARACTERS:,} characters, the limit for a JSON list or WMT's XML. "
+                "Save it with one pair a line, as JSONL or TSV."
+            )
+    return "".join(blocks).removeprefix("\ufeff")
 
 
 def _stated_encoding(head: bytes) -> str | None:

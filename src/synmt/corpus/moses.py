@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sacremoses import MosesDetokenizer, MosesDetruecaser, MosesTokenizer, MosesTruecaser
 
-from synmt.base.files import CASING, read_json, read_tokens, write_json, write_lines
-from synmt.corpus.sets import SIDES
+from synmt.base.files import read_tokens, write_lines
+from synmt.corpus.languages import language_of
 
 # Moses splits at a typographic apostrophe and never joins it again. It always belongs to the word before it,
 # and to the next one too in these places.
@@ -31,18 +31,16 @@ class _Moses(MosesTokenizer):
 
 
 class Tokenizer:
-    """Moses' rules for one language. With `plain_apostrophes`, a typographic apostrophe is read as `'`."""
+    """Moses' rules for one language."""
 
-    def __init__(self, lang: str, plain_apostrophes: bool = False) -> None:
-        self._plain_apostrophes = plain_apostrophes
+    def __init__(self, lang: str) -> None:
+        lang = language_of(lang)
         self._tokenizer = _Moses(lang)
         self._detokenizer = MosesDetokenizer(lang)
         self._after_apostrophe = _AFTER_APOSTROPHE.get(lang)
 
     def tokenize(self, line: str) -> list[str]:
         """A line's words, with no character escaped."""
-        if self._plain_apostrophes:
-            line = line.replace("’", "'")
         return self._tokenizer.tokenize(line, escape=False, return_str=True).split()
 
     def detokenize(self, words: list[str]) -> str:
@@ -90,37 +88,6 @@ class Truecaser:
         return [word if form == _STAND_IN else form for word, form in zip(words, cased, strict=True)]
 
 
-def learn_casing(sentences: Callable[[str], Iterable[Sequence[str]]], lowercase: bool, folder: Path) -> None:
-    """Writes the files that `Casing` reads. `sentences` gives the training sentences of a side."""
-    capitalize = False
-    if not lowercase:
-        for side in SIDES:
-            learn_truecaser(sentences(side), folder / f"{side}.casing")
-        # Translations start with a capital if most training sentences do.
-        starts = (words[0][0] for words in sentences("target") if words)
-        capitalize = sum(start.isupper() - start.islower() for start in starts) > 0
-    write_json(folder / CASING, {"lowercase": lowercase, "capitalize": capitalize})
-
-
-def casing_files(folder: Path, side: str) -> list[str]:
-    """The names of the files that `Casing` reads for one side."""
-    return [name for name in (CASING, f"{side}.casing") if (folder / name).exists()]
-
-
-class Casing:
-    """What `learn_casing` wrote: the case in which a model reads and writes words, and the way back."""
-
-    def __init__(self, folder: Path) -> None:
-        settings = read_json(folder / CASING)
-        self._folder, self._capitalize = folder, settings["capitalize"]
-        self.lowercase: bool = settings["lowercase"]
-
-    def of(self, side: str) -> Callable[[Sequence[str]], list[str]]:
-        """The function that puts one side's words into the model's case."""
-        if self.lowercase:
-            return lambda words: [word.lower() for word in words]
-        return Truecaser(self._folder / f"{side}.casing").truecase
-
-    def restore(self, words: Sequence[str]) -> list[str]:
-        """A translation's words with a capital at each sentence's start, if the training data had one."""
-        return MosesDetruecaser().detruecase(" ".join(words)) if self._capitalize else list(words)
+def detruecase(words: Sequence[str]) -> list[str]:
+    """The words with a capital at each sentence's start."""
+    return MosesDetruecaser().detruecase(" ".join(words))

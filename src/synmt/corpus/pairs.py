@@ -9,9 +9,11 @@ from typing import NamedTuple
 from synmt.base.errors import SynmtError
 from synmt.corpus.archives import MARKUP_SUFFIXES, describe_members, inner_name, is_archive, member_names
 from synmt.corpus.formats import Reading
+from synmt.corpus.formats.jsonl import JSON_START, read_jsonl
 from synmt.corpus.formats.sides import read_sides
 from synmt.corpus.formats.table import read_table
 from synmt.corpus.formats.tmx import read_tmx
+from synmt.corpus.formats.wmt_xml import WMT_XML_START, read_with_references, read_wmt_xml
 from synmt.corpus.languages import language_named, language_of_file
 from synmt.corpus.lines import raw_lines, text_blocks
 
@@ -19,6 +21,7 @@ Pairs = Iterator[tuple[str, str]]
 Reader = Callable[..., Pairs]  # takes a part's files, and then the `Reading`
 
 _WHOLE: dict[str, Reader] = {".tsv": read_table, ".tab": read_table, ".csv": read_table, ".tmx": read_tmx}
+_WHOLE |= dict.fromkeys((".jsonl", ".ndjson", ".json"), read_jsonl)
 _NOT_DATA = re.compile(
     r"(^|/)(__MACOSX/|\.[^./]|(_about|readme|licen[cs]e|copying|copyright|citation|notice)([-_.][^/]*)?$)|\.(md|pdf)$",
     re.IGNORECASE,
@@ -44,12 +47,28 @@ def read_pairs(files: Sequence[Path], reading: Reading) -> Pairs:
         yield from pairs
 
 
+def read_references(files: Sequence[Path], reading: Reading) -> list[list[str]] | None:
+    """All references of each pair that `read_pairs` gives, or None if no part is of a format that can have several."""
+    parts = list(find_parts(files, reading))
+    if not any(part.read is read_wmt_xml for part in parts):
+        return None
+    found = []
+    for part in parts:
+        if part.read is read_wmt_xml:
+            found += [references for _, references in read_with_references(part.files[0], reading)]
+        else:
+            found += [[target] for _, target in part.read(*part.files, reading)]
+    return found
+
+
 def find_parts(files: Sequence[Path], reading: Reading) -> Iterator[Part]:
     """Groups the files, in order. A file with one language waits for the next file, its partner."""
     waiting: list[Path] = []
-    for path in files:
+    for number, path in enumerate(files):
         group = _corpus_in(path, reading) if is_archive(path) else [path]
         reader = _reader(group[0], reading) if len(group) == 1 else read_sides
+        if reader is read_wmt_xml and number and path == files[number - 1]:
+            continue  # it is named once for each side
         if reader is not read_sides or len(group) == 2:
             yield from (_lone(single, reading) for single in waiting)
             yield Part(reader, group)
@@ -72,7 +91,7 @@ def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
     source_lang, target_lang = reading.langs
     sources = [path for path in paths if language_of_file(path, reading.langs) == source_lang]
     targets = [path for path in paths if language_of_file(path, reading.langs) == target_lang]
-    whole = any(inner_name(path).suffix in _WHOLE for path in paths)
+    whole = any(_WHOLE.get(inner_name(path).suffix) in (read_table, read_tmx) for path in paths)
     if len(sources) == len(targets) == 1 and sources != targets and not whole:
         return sources + targets
     raise SynmtError(
@@ -83,9 +102,13 @@ def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
 
 
 def _reader(path: Path, reading: Reading) -> Reader:
-    suffix = inner_name(path).suffix
-    if suffix == ".xml" and re.search(r"<tmx[\s>]", next(text_blocks(path, reading.encoding))):
+    suffix, start = inner_name(path).suffix, next(text_blocks(path, reading.encoding))
+    if suffix == ".xml" and re.search(r"<tmx[\s>]", start):
         return read_tmx
+    if WMT_XML_START.match(start):
+        return read_wmt_xml
+    if suffix not in _WHOLE and JSON_START.match(start):
+        return read_jsonl
     if suffix not in _WHOLE and reading.columns and _share_with_tabs(path, reading) > 0.5:
         return read_table
     return _WHOLE.get(suffix, read_sides)
@@ -102,11 +125,10 @@ def _are_sides(first: Path, second: Path, reading: Reading) -> bool:
 
 
 def _lone(path: Path, reading: Reading) -> Part:
-    next(text_blocks(path, reading.encoding))  # that a file is missing is the better message
     if not _share_with_tabs(path, reading):
         raise SynmtError(
             f"{path} has no partner. Files with one language go two at a time, source first; a file with both is a "
-            ".tsv, .csv or .tmx."
+            ".tsv, .csv, .tmx or .jsonl."
         )
     return Part(read_table, [path])
 

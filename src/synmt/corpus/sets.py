@@ -2,12 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from synmt.base.files import create, read_lines
+from synmt.base.files import create, read_lines, read_tokens
+from synmt.corpus.words import estimated_length
 
 SIDES = ("source", "target")
 _FILES = ("source.txt", "target.txt", "source.words", "target.words")
@@ -27,6 +28,11 @@ def read_set(folder: Path) -> Iterator[Pair]:
     lines = zip(*(read_lines(folder / name) for name in _FILES), strict=True)
     for source_text, target_text, source, target in lines:
         yield Pair(source_text, target_text, source.split(), target.split())
+
+
+def read_side(folder: Path, side: str) -> Iterator[tuple[str, list[str]]]:
+    """Streams the text and the words of one side."""
+    return zip(read_lines(folder / f"{side}.txt"), read_tokens(folder / f"{side}.words"), strict=True)
 
 
 def write_set(folder: Path, pairs: Iterable[Pair]) -> int:
@@ -52,10 +58,13 @@ class Cleaner(NamedTuple):
 
     max_words: int
     max_ratio: float
+    estimated: Sequence[str] = ()  # the sides whose words may be whole clauses
 
     def fault(self, pair: Pair, held_out: Set[bytes]) -> str | None:
         """Why the pair is unfit for training, if it is."""
-        shorter, longer = sorted((len(pair.source), len(pair.target)))
+        source = estimated_length(pair.source) if "source" in self.estimated else len(pair.source)
+        target = estimated_length(pair.target) if "target" in self.estimated else len(pair.target)
+        shorter, longer = sorted((source, target))
         if not shorter:
             return "blank"
         if longer > self.max_words:

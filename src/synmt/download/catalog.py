@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import checksum
+from synmt.corpus.languages import language_of
 from synmt.corpus.toy import write_corpus
 
 
@@ -95,19 +96,33 @@ def at_address(url: str, sha256: str | None = None, md5: str | None = None) -> R
     return Resource(urlsplit(url).path.rpartition("/")[2], sha256, (Url(url),), md5=md5)
 
 
-def sacrebleu_set(name: str, langs: Sequence[str]) -> tuple[str, str, list[str]]:
-    """The archive's address and MD5, and its members for the source and the reference."""
+class TestSet(NamedTuple):
+    """One direction of one of sacreBLEU's test sets."""
+
+    url: str
+    md5: str
+    members: list[str]  # of its archive: the source's and the reference's SGML, or one file of XML
+    translators: list[str]  # in that XML, those whose references sacreBLEU uses
+
+
+def sacrebleu_set(name: str, langs: Sequence[str]) -> TestSet:
+    """From sacreBLEU's own table."""
     from sacrebleu.dataset import DATASETS
     from sacrebleu.dataset.fake_sgml import FakeSGMLDataset
+    from sacrebleu.dataset.wmt_xml import WMTXMLDataset
 
-    sets: dict[str, Any] = {key: entry for key, entry in DATASETS.items() if type(entry) is FakeSGMLDataset}
+    kinds = (FakeSGMLDataset, WMTXMLDataset)
+    sets: dict[str, Any] = {key: entry for key, entry in DATASETS.items() if type(entry) in kinds}
     sets = {key: entry for key, entry in sets.items() if len(entry.data) == 1}
     if name not in sets:
-        raise SynmtError(f"sacreBLEU has no SGML test set `{name}`. {suggest(name, sets)}")
-    entry, direction = sets[name], "-".join(langs)
-    if direction not in entry.langpairs:
-        raise SynmtError(f"sacreBLEU's `{name}` has no {direction}. It has {', '.join(entry.langpairs)}.")
-    return entry.data[0], entry.md5[0], entry.langpairs[direction][:2]
+        raise SynmtError(f"sacreBLEU has no SGML or XML test set `{name}`. {suggest(name, sets)}")
+    found, direction = sets[name], "-".join(map(language_of, langs))
+    if direction not in found.langpairs:
+        raise SynmtError(f"sacreBLEU's `{name}` has no {direction}. It has {', '.join(found.langpairs)}.")
+    members, translators = found.langpairs[direction], found.kwargs.get("refs", [])
+    if isinstance(members, dict):  # this direction has other translators
+        members, translators = [members["path"]], members.get("refs", translators)
+    return TestSet(found.data[0], found.md5[0], members[:2], translators)
 
 
 PREFIX = "catalog:"

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, distributions, version
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 
@@ -191,6 +191,11 @@ def library_version(name: str) -> str:
         return version(name)
     except PackageNotFoundError:
         raise SynmtError(f"The package {name} is not installed, and this run needs it.") from None
+
+
+def is_installed(name: str) -> bool:
+    """Whether a distribution is there, without importing it."""
+    return any(distributions(name=name))
 
 
 def with_ancestors(jobs: Iterable[Job]) -> list[Job]:

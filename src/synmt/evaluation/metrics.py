@@ -2,29 +2,36 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sacrebleu import BLEU, CHRF
 
 from synmt.base.errors import SynmtError
+from synmt.corpus.languages import language_of
 
 # The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
 Counts = NDArray[np.int64]
 
+References = Sequence[Sequence[str]]  # as sacreBLEU takes them: for each reference, its line of every sentence
+BleuTokenizer = Literal["13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none"]
+
+# sacreBLEU's own choices, and characters for the other languages that are written without spaces.
+_BLEU_TOKENIZERS: dict[str, BleuTokenizer] = {"zh": "zh", "yue": "zh", "lzh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
+_BLEU_TOKENIZERS |= dict.fromkeys(("th", "lo", "km", "my", "bo", "dz"), "char")
 _SENTENCES_AT_ONCE = 1000
 _INNER_HYPHEN = re.compile(r"(\S)-(\S)")
 
 
 def corpus_scores(
-    hypotheses: Sequence[str], references: Sequence[str], lang: str, lowercase: bool = False
+    hypotheses: Sequence[str], references: References, tokenizer: BleuTokenizer, lowercase: bool = False
 ) -> dict[str, Any]:
     """`bleu` and `chrf` of detokenised lines, with `bleu_signature` and `chrf_signature`."""
-    check_lines(hypotheses, "The output", references, "the reference")
+    check_lines(hypotheses, "The output", references[0], "the reference")
     scores: dict[str, Any] = {}
-    for name, metric in {"bleu": bleu_metric(lang, lowercase), "chrf": CHRF(lowercase=lowercase)}.items():
-        scores[name] = metric.corpus_score(hypotheses, [references]).score
+    for name, metric in {"bleu": bleu_metric(tokenizer, lowercase), "chrf": CHRF(lowercase=lowercase)}.items():
+        scores[name] = metric.corpus_score(hypotheses, references).score
         scores[f"{name}_signature"] = metric.get_signature().format()
     return scores
 
@@ -39,14 +46,14 @@ def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Se
     return metric.corpus_score(hypotheses, [references]).score
 
 
-def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
+def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: References) -> Counts:
     """(sentences, counts), under the metric's tokeniser and casing. BLEU has 10 counts."""
-    check_lines(hypotheses, "The output", references, "the reference")
+    check_lines(hypotheses, "The output", references[0], "the reference")
     rows = []
     # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
-    for start in range(0, len(references), _SENTENCES_AT_ONCE):
+    for start in range(0, len(hypotheses), _SENTENCES_AT_ONCE):
         part = slice(start, start + _SENTENCES_AT_ONCE)
-        rows += metric._extract_corpus_statistics(hypotheses[part], [references[part]])
+        rows += metric._extract_corpus_statistics(hypotheses[part], [lines[part] for lines in references])
     return np.array(rows, dtype=np.int64)
 
 
@@ -61,17 +68,19 @@ def bleu(counts: ArrayLike) -> NDArray[np.float64]:
     return np.where(matches.any(-1) & totals.all(-1), 100 * np.exp(log_brevity + log_precision), 0.0)
 
 
-def bleu_metric(lang: str, lowercase: bool = False) -> BLEU:
-    """sacreBLEU's default BLEU. The target language chooses its tokeniser."""
-    return BLEU(trg_lang=lang, lowercase=lowercase)
+def bleu_tokenizer(lang: str) -> BleuTokenizer:
+    """The tokeniser that BLEU needs for running text in a target language."""
+    return _BLEU_TOKENIZERS.get(language_of(lang), "13a")
 
 
-def check_scorable(lang: str) -> None:
-    """sacreBLEU's tokenisers for Japanese and Korean are extras, which must not be found missing after training."""
+def bleu_metric(tokenizer: BleuTokenizer, lowercase: bool = False) -> BLEU:
+    """sacreBLEU's default BLEU. Its tokenisers for Japanese and Korean are extras, and a missing one is refused."""
     try:
-        BLEU(trg_lang=lang)
+        return BLEU(tokenize=tokenizer, lowercase=lowercase, force=tokenizer == "none")
     except RuntimeError:
-        raise SynmtError(f"Scoring `{lang}` needs a tokeniser. Install it: pip install 'sacrebleu[{lang}]'") from None
+        raise SynmtError(
+            f"BLEU's tokeniser `{tokenizer}` is missing. Install it: pip install 'sacrebleu[{tokenizer[:2]}]'"
+        ) from None
 
 
 def check_lines(output: Sequence[str], name: str, references: Sequence[str], references_name: str) -> None:

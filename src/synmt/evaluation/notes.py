@@ -1,4 +1,4 @@
-"""The notes that keep a system from a verdict: its training failed, or its method was not really tried."""
+"""The notes beside a score: a training failed, a method was not really tried, or a filter took much of the data."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ _DOUBLED_PERPLEXITY = math.log(2)
 _LEAST_CHANGE = 0.02  # of a loss, as a share of where it began
 _UPDATES_TO_BEAT_UNIGRAMS = 200  # a shorter run need only beat random weights
 _MOST_FLAT_TREES = 0.2
+_MOST_DROPPED = 0.2
 
 
 def training_notes(curve: Sequence[Mapping[str, float]], kept_loss: float, unigram_loss: float | None) -> list[str]:
@@ -50,4 +51,13 @@ def flat_tree_notes(described: Mapping[str, Any], trees: Mapping[str, Sequence[s
         share = max((described[set_name]["flat_share"][name] for name in names), default=0)
         if share > _MOST_FLAT_TREES:
             notes.append(f"{share:.0%} flat trees in {set_name}")
+    return notes
+
+
+def filter_notes(dropped: Mapping[str, int], pairs: int) -> list[str]:
+    """`dropped` counts by their reason the pairs that were dropped, out of so many."""
+    notes = []
+    for reason, count in dropped.items():
+        if count > _MOST_DROPPED * pairs:
+            notes.append(f"{count / pairs:.0%} of the training pairs were dropped ({reason})")
     return notes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sacrebleu import CHRF
 
 from synmt.base.errors import SynmtError
-from synmt.evaluation.metrics import bleu, bleu_metric, check_lines, check_scorable, sentence_counts
+from synmt.evaluation.metrics import BleuTokenizer, References, bleu, bleu_metric, check_lines, sentence_counts
 from synmt.evaluation.significance import Comparison, compare_systems
 
 
@@ -22,15 +22,14 @@ class ScoredOutput:
 
 
 def compare_outputs(
-    references: Sequence[str], outputs: Sequence[Sequence[str]], lang: str | None = None
+    references: References, outputs: Sequence[Sequence[str]], tokenizer: BleuTokenizer
 ) -> list[ScoredOutput]:
     """Score each output, and test the later ones against the first, as one family of comparisons.
 
-    An output is one detokenised translation for each reference. `lang` picks sacreBLEU's tokeniser for zh, ja and ko.
+    An output is one detokenised translation for each sentence.
     """
     _check(references, outputs)
-    check_scorable(lang or "")
-    metric = bleu_metric(lang or "")
+    metric = bleu_metric(tokenizer)
     counts = [sentence_counts(metric, output, references) for output in outputs]
     comparisons = compare_systems([(counts[0][None], system[None]) for system in counts[1:]])
     chrf = CHRF()
@@ -46,11 +45,13 @@ def compare_outputs(
     ]
 
 
-def _check(references: Sequence[str], outputs: Sequence[Sequence[str]]) -> None:
+def _check(references: References, outputs: Sequence[Sequence[str]]) -> None:
     # A string is a sequence of strings too, and would be scored a character a sentence.
-    if not outputs or any(isinstance(lines, str) for lines in (references, *outputs)):
+    if not outputs or any(isinstance(lines, str) for lines in (*references, *outputs)):
         raise SynmtError("Give a list of references, and a list of outputs, each a list of translations.")
-    if not any(reference.strip() for reference in references):
+    if not any(reference.strip() for reference in references[0]):
         raise SynmtError("The references hold no text, so there is nothing to score against.")
     for index, output in enumerate(outputs):
-        check_lines(output, f"outputs[{index}]", references, "references")
+        check_lines(output, f"outputs[{index}]", references[0], "references")
+    for index, more in enumerate(references[1:]):
+        check_lines(more, f"more_references[{index}]", references[0], "references")

@@ -3,7 +3,7 @@ export with no plan, so also without its corpus, and after an upgrade has change
 
 from typing import Any
 
-from synmt.base.files import CODES, MODEL, REPORT, VOCABULARY
+from synmt.base.files import MODEL, REPORT, VOCABULARY
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms
@@ -11,19 +11,22 @@ from synmt.engine.job import Input, Job, with_ancestors
 from synmt.plan import Plan
 from synmt.stages.download import Download
 from synmt.stages.report import Run
+from synmt.subwords.segmenters import segmenter_class
 
 INDEX = "index.json"
-FORMAT = 1
+FORMAT = 2
 
-_DATA_KEYS = {"langs", "corpus", "max_words", "max_ratio", "lowercase", "plain_apostrophes"}
+_DATA_KEYS = {"langs", "corpus", "max_words", "max_ratio", "tokenizer", "lowercase", "plain_apostrophes"}
 
 
 def index_of(plan: Plan) -> dict[str, Any]:
     """The index of a finished plan."""
     params, arrays = plan.config.params, plan.arrays
+    segmenter = segmenter_class(params.subwords.type).file
     return {
         "format": FORMAT,
         "data": params.data.model_dump(include=_DATA_KEYS),
+        "tokenizers": params.data.tokenizers,
         "subwords": params.subwords.model_dump(),
         "decoding": params.decoding.model_dump(),
         "trained_on_leaves": plan.parsers.tokenizes("source"),
@@ -31,7 +34,7 @@ def index_of(plan: Plan) -> dict[str, Any]:
             "casing": _place(arrays.casing),
             "kept": _place(arrays.subwords("train") / REPORT),
             "describe": _place(plan.describe / REPORT),
-            CODES: _place(arrays.bpe / CODES),
+            segmenter: _place(arrays.bpe / segmenter),
             VOCABULARY: _place(arrays.bpe / VOCABULARY),
         },
         "runs": [_run(plan, run) for run in plan.runs],

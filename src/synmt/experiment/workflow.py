@@ -78,7 +78,7 @@ def check_dependencies() -> None:
     """Finds a missing or mismatched package before a run starts, instead of in its last job."""
     faults = []
     for wanted in map(Requirement, requires("synmt") or []):
-        if wanted.name in _NOT_ALWAYS_NEEDED:
+        if wanted.name in _NOT_ALWAYS_NEEDED or wanted.marker:  # a marker names an extra
             continue
         try:
             if not wanted.specifier.contains(found := version(wanted.name), prereleases=True):

@@ -7,15 +7,17 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import AUXILIARY, CODES, LABELS, MODEL, VOCABULARY
+from synmt.base.files import AUXILIARY, LABELS, MODEL, VOCABULARY
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
-from synmt.corpus.moses import Casing, Tokenizer
+from synmt.corpus.orthography import open_orthography
 from synmt.corpus.sets import SIDES
+from synmt.corpus.tokenizers import make_tokenizer
 from synmt.inference.trained import Trained
 from synmt.inference.translator import Prepared, Preparer
 from synmt.report.sections import Table, aligned
 from synmt.subwords.arrays import Rows
+from synmt.subwords.segmenters import open_segmenter
 from synmt.subwords.spans import span_row
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Span, Tree
@@ -168,9 +170,10 @@ def align(trained: Trained, source: str, target: str) -> tuple[Tree, Tree, list[
 
 def _prepare(trained: Trained, side: str, text: str, words: Vocabulary) -> Prepared:
     data, trees = trained.index["data"], trained.run["spans"][side]
-    lang = data["langs"][SIDES.index(side)]
-    tokenizer = Tokenizer(lang, data["plain_apostrophes"])
-    preparer = Preparer(side, tokenizer, Casing(trained.file("casing")), trained.file(CODES), words)
+    lang, kind = data["langs"][SIDES.index(side)], trained.index["tokenizers"][SIDES.index(side)]
+    tokenize = make_tokenizer(kind, lang, data["plain_apostrophes"])
+    segmenter = open_segmenter(trained.file(trained.segmenter).parent, set(words.tokens))
+    preparer = Preparer(kind, tokenize, open_orthography(trained.file("casing"), side), segmenter)
     choice = ParserChoice.read(trees["parser"], lang, "parser")
     preparer.add_parser(choice, trained.parser_files(trees), trees["binarize"], "cpu")
     return preparer.prepare([text])[0]

@@ -68,6 +68,7 @@ def _scores(trained: Trained, training_notes: list[str]) -> Table:
     sets = [name for name in scores if "." not in name]
     rows = [[name, f"{scores[name]['bleu']:.2f}", f"{scores[name]['chrf']:.2f}"] for name in sets]
     notes = [*training_notes, *flat_tree_notes(described, trained.run.get("trees", {}))]
+    notes += described["train"].get("notes", [])
     for report in (described, translated):
         for name in sets:
             notes += report[name]["notes"]

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from synmt.base.errors import SynmtError
-from synmt.config.load import PARAMS_FILE, load_config
+from synmt.config.load import PARAMS_FILE, Config, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import check_language
+from synmt.corpus.languages import entry_for, language_of
 from synmt.corpus.lines import normalize
-from synmt.corpus.moses import Tokenizer
+from synmt.corpus.tokenizers import TokenizerKind, as_read, make_tokenizer
+from synmt.corpus.words import SEGMENTERS
 from synmt.download.fetch import cache_folder
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute
@@ -22,7 +24,9 @@ from synmt.trees.tree import Tree
 log = logging.getLogger(__name__)
 
 
-def parse_lines(lines: Iterable[str], lang: str, name: str, model: str | None, use_experiment: bool) -> Iterator[Tree]:
+def parse_lines(
+    lines: Iterable[str], lang: str, name: str, model: str | None, tokenizer: TokenizerKind | None, use_experiment: bool
+) -> Iterator[Tree]:
     """With `use_experiment`, the settings in the current folder count, if they name this parser for this language."""
     try:
         check_language(lang)
@@ -32,18 +36,27 @@ def parse_lines(lines: Iterable[str], lang: str, name: str, model: str | None, u
     config = load_config(Path(PARAMS_FILE)) if in_experiment else None
     if find_parser(name, "--parser").borrows_trees:
         raise SynmtError(f"`{name}` reuses the trees of a training corpus. Give a system `trees: {name}` instead.")
-    if config and model is None and lang in config.parsers and config.parsers[lang].name == name:
-        log.warning("Using parsing.parsers.%s of %s.", lang, PARAMS_FILE)
+    choice = config.parser(lang) if config and model is None else None
+    if config and choice and choice.name == name:
+        log.warning("Using %s of %s.", choice.where, PARAMS_FILE)
         restore(STORE, ARTIFACTS)
-        choice, store, hardware = config.parsers[lang], STORE, config.params.hardware
-        moses = Tokenizer(lang, config.params.data.plain_apostrophes)
+        store, hardware, plain_apostrophes = STORE, config.params.hardware, config.params.data.plain_apostrophes
     else:
         choice = ParserChoice.read({"parser": name} | ({"model": model} if model else {}), lang, name)
-        store, hardware, moses = Store(cache_folder() / "work"), Hardware(), Tokenizer(lang)
+        store, hardware, plain_apostrophes = Store(cache_folder() / "work"), Hardware(), False
     finder = FileFinder(config.params.downloads if config else {})
     files = _made(plan_parser(choice, finder, name, lang), store, hardware)
-    tokenize = choice.tokenizer(files, moses.tokenize)
-    return parse_stream(choice.parser.load(files, hardware.device), (tokenize(normalize(line)) for line in lines))
+    kind = tokenizer or _usual_tokenizer(lang, config)
+    tokenize = choice.tokenizer(files, make_tokenizer(kind, lang, plain_apostrophes))
+    sentences = (tokenize(as_read(normalize(line), kind)) for line in lines)
+    return parse_stream(choice.parser.load(files, hardware.device), sentences)
+
+
+def _usual_tokenizer(lang: str, config: Config | None) -> TokenizerKind:
+    """The experiment's, if this is one of its languages."""
+    if config and (found := entry_for(lang, config.params.data.langs)):
+        return config.params.data.tokenizers[config.params.data.langs.index(found)]
+    return "auto" if language_of(lang) in SEGMENTERS else "moses"
 
 
 def _made(files: Mapping[str, Input], store: Store, hardware: Hardware) -> dict[str, Path]:

@@ -6,21 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from synmt.base.errors import SynmtError, check_format, suggest
-from synmt.base.files import CODES, MODEL, VOCABULARY, checksum, copy_files, files_in, read_json, write_json
-from synmt.corpus.moses import casing_files
+from synmt.base.files import MODEL, VOCABULARY, checksum, copy_files, files_in, read_json, write_json
+from synmt.corpus.orthography import orthography_files
 from synmt.engine.store import ARTIFACTS, damage, read_manifest
 from synmt.experiment import index
 from synmt.plugin.registry import PLUGINS, add_plugins
+from synmt.subwords.segmenters import segmenter_class
 
 SETTINGS = "synmt.json"
-FORMAT = 1
+FORMAT = 2
 CTRANSLATE2 = "ctranslate2"
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """`settings` has `langs`, `network`, `streams`, `decoding`, `plain_apostrophes`, `trained_on_leaves`, `binarize`
-    and `parser`. `files` has each file or folder by its place in an export, the parser's under `parser/ROLE`."""
+    """`settings` has `langs`, `tokenizer`, `network`, `streams`, `decoding`, `plain_apostrophes`, `trained_on_leaves`,
+    `binarize` and `parser`. `files` has each by its place in an export, the parser's under `parser/ROLE`.
+    """
 
     settings: Mapping[str, Any]
     files: Mapping[str, Path]
@@ -42,7 +44,8 @@ class Bundle:
         for name, sha256 in saved["checksums"].items():
             if not (folder / name).is_file() or checksum(folder / name) != sha256:
                 raise SynmtError(f"{folder / name} is missing or has changed. Copy or export the folder again.")
-        return cls(saved["settings"], {name: folder / name for name in saved["files"]})
+        settings = {"tokenizer": "moses"} | saved["settings"]  # format 1 had no other
+        return cls(settings, {name: folder / name for name in saved["files"]})
 
     def parser_files(self) -> dict[str, Path]:
         """The parser's files by role, as `Parser.load` takes them."""
@@ -69,6 +72,9 @@ class Trained:
             )
         self.index = read_json(path)
         check_format(path, self.index["format"], index.FORMAT)
+        # Format 1 had no other tokeniser or subwords.
+        self.index.setdefault("tokenizers", ["moses", "moses"])
+        self.segmenter = segmenter_class(self.index["subwords"].get("type", "bpe")).file
         runs = {run["seed"]: run for run in self.index["runs"] if run["system"] == name}
         if not runs:
             names = {run["system"] for run in self.index["runs"]}
@@ -108,8 +114,8 @@ class Trained:
     def bundle(self) -> Bundle:
         """What translating needs, with the files left where they are in the experiment."""
         casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
-        files = {name: self.file(name) for name in (MODEL, CODES, VOCABULARY)}
-        files |= {name: casing / name for name in casing_files(casing, "source")}
+        files = {name: self.file(name) for name in (MODEL, self.segmenter, VOCABULARY)}
+        files |= {name: casing / name for name in orthography_files(casing, "source")}
         if parses:
             tables = [f"{stream}.vocab" for stream in self.run["streams"] if stream != "words"]
             files |= {name: self.path(parses["tables"], name) for name in tables}
@@ -117,6 +123,7 @@ class Trained:
                 files[f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}"] = path
         settings = {
             "langs": data["langs"],
+            "tokenizer": self.index["tokenizers"][0],
             "network": self.network,
             "streams": self.run["streams"],
             "decoding": self.index["decoding"],

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import CASING, CODES, MODEL, VOCABULARY
+from synmt.base.files import CASING, MODEL, VOCABULARY
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
 from synmt.corpus.lines import normalize
-from synmt.corpus.moses import Casing, Tokenizer
+from synmt.corpus.orthography import Orthography, open_orthography
+from synmt.corpus.tokenizers import Tokenize, TokenizerKind, as_read, make_tokenizer
 from synmt.engine.run import Hardware
 from synmt.inference.trained import CTRANSLATE2, Bundle
 from synmt.plugin.parser import Parse, parse_all
 from synmt.subwords.arrays import Rows
-from synmt.subwords.bpe import Segmenter, join_pieces
+from synmt.subwords.segmenters import Segmenter, join_pieces, open_segmenter
 from synmt.subwords.spans import parse_tokens
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Tree, binarize
@@ -47,10 +48,9 @@ class Prepared(NamedTuple):
 class Preparer:
     """Tokenises, parses, recases and segments one side's text."""
 
-    def __init__(self, side: str, tokenizer: Tokenizer, casing: Casing, codes: Path, words: Vocabulary) -> None:
-        self._tokenize: Callable[[str], list[str]] = tokenizer.tokenize
-        self._recase = casing.of(side)
-        self._segment = Segmenter(codes, set(words.tokens)).segment
+    def __init__(self, kind: TokenizerKind, tokenize: Tokenize, orthography: Orthography, segmenter: Segmenter) -> None:
+        self._kind, self._tokenize = kind, tokenize
+        self._orthography, self._segmenter = orthography, segmenter
         self._parse: Parse | None = None
 
     def add_parser(self, choice: ParserChoice, files: Mapping[str, Path], binary: bool, device: str) -> None:
@@ -60,12 +60,16 @@ class Preparer:
 
     def prepare(self, lines: Sequence[str]) -> list[Prepared]:
         """One result for each line. The parser sees the words before they are recased."""
-        sentences = [self._tokenize(normalize(line)) for line in lines]
+        texts = [as_read(normalize(line), self._kind) for line in lines]
+        sentences = [self._tokenize(text) for text in texts]
         trees: Sequence[Tree | None] = [None] * len(lines)
         if self._parse:
             trees = [binarize(tree) if self._binary else tree for tree in parse_all(self._parse, sentences)]
-        pieces = (list(map(self._segment, self._recase(words))) for words in sentences)
-        return list(map(Prepared, pieces, trees))
+        prepared = []
+        for text, words, tree in zip(texts, sentences, trees, strict=True):
+            pieces = [self._segmenter.segment(form) for form in self._orthography.encode(text, words)]
+            prepared.append(Prepared(pieces, tree))
+        return prepared
 
 
 Engine = Callable[[Sequence[Prepared]], list[list[str]]]
@@ -84,16 +88,18 @@ class Translator:
         decoding = validate(Decoding, {**settings["decoding"], **({} if beam is None else {"beam": beam})})
         source, target = settings["langs"]
         self._engine = ENGINES[engine](bundle, decoding, device)
-        self._casing, self._detokenizer = Casing(files[CASING].parent), Tokenizer(target)
-        tokenizer, words = Tokenizer(source, settings["plain_apostrophes"]), Vocabulary.load(files[VOCABULARY])
-        self._preparer = Preparer("source", tokenizer, self._casing, files[CODES], words)
+        casing, kind = files[CASING].parent, settings["tokenizer"]
+        self._target = open_orthography(casing, "target", target)
+        segmenter = open_segmenter(files[VOCABULARY].parent, set(Vocabulary.load(files[VOCABULARY]).tokens))
+        tokenize = make_tokenizer(kind, source, settings["plain_apostrophes"])
+        self._preparer = Preparer(kind, tokenize, open_orthography(casing, "source"), segmenter)
         gets_leaves = False
         if parse and settings["parser"]:
             choice = ParserChoice.read(settings["parser"], source, "parser")
             self._preparer.add_parser(choice, bundle.parser_files(), settings["binarize"], device)
             gets_leaves = choice.parser.tokenizes()
         if settings["trained_on_leaves"] and not gets_leaves:
-            log.warning("This model was trained on the leaves of given trees. New text gets Moses' tokens instead.")
+            log.warning("This model was trained on the leaves of given trees. New text gets synmt's own tokens.")
         self.flat_trees = 0  # lines so far that the parser failed on
 
     def translate(self, lines: Iterable[str]) -> Iterator[str]:
@@ -112,7 +118,7 @@ class Translator:
                     )
                 self.flat_trees += bool(line.tree and line.tree.is_flat)
             for pieces in self._engine(prepared):
-                yield self._detokenizer.detokenize(self._casing.restore(join_pieces(pieces)))
+                yield self._target.decode(join_pieces(pieces)).text
 
 
 def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:

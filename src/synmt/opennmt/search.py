@@ -9,7 +9,7 @@ from synmt.base.console import Progress
 from synmt.config.schema import Decoding
 from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import Model
-from synmt.subwords.bpe import join_pieces
+from synmt.subwords.segmenters import join_pieces
 from synmt.subwords.vocabulary import PADDING
 
 

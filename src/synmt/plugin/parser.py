@@ -12,7 +12,7 @@ from synmt.trees.tree import Tree
 Words = Sequence[str]
 # One tree for each sentence, or None where the parser fails. No sentence is blank.
 Parse = Callable[[Sequence[Words]], Sequence[Tree | None]]
-# A line's words, or None to leave the line to Moses. No line is blank.
+# A line's words, or None to leave the line to `data.tokenizer`. No line is blank.
 Tokenize = Callable[[str], Words | None]
 S = TypeVar("S", bound=Section)
 
@@ -63,7 +63,7 @@ class Parser(ABC, Generic[S]):
         """After a build, `files` holds only `model`."""
 
     def tokenizes(self) -> bool:
-        """Whether the pipeline takes its tokens from `load_tokenizer` instead of Moses."""
+        """Whether the pipeline takes its tokens from `load_tokenizer` instead of `data.tokenizer`."""
         return False
 
     def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:

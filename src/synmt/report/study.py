@@ -156,7 +156,7 @@ class Study(Record):
 
     def set_notes(self, set_name: str) -> list[str]:
         """What holds for every system's score on a set."""
-        notes = list(self.described[set_name]["notes"])
+        notes = [*self.described["train"]["notes"], *self.described[set_name]["notes"]]
         for runs in self.runs.values():
             for run in runs:
                 notes += run.decoding.get(set_name, {}).get("notes", [])
@@ -172,4 +172,5 @@ class Study(Record):
     def caveats(self, sets: Sequence[str]) -> str:
         """What every caption says."""
         seeds = f"Mean ± standard deviation over {len(self.seeds)} seeds." if len(self.seeds) > 1 else "One seed."
-        return " ".join([seeds, *(f"Note: {note}." for name in sets for note in self.set_notes(name))])
+        notes = dict.fromkeys(note for name in sets for note in self.set_notes(name))
+        return " ".join([seeds, *(f"Note: {note}." for note in notes)])

@@ -25,6 +25,7 @@ from synmt.base.files import (
 )
 from synmt.config.schema import Analysis, Params
 from synmt.config.systems import System, method_from_entry
+from synmt.corpus.languages import language_of
 from synmt.corpus.samples import is_word, read_smultron
 from synmt.corpus.sets import SIDES, Pair, write_set
 from synmt.download.catalog import PREFIX
@@ -37,7 +38,7 @@ from synmt.stages.parse import Parsers
 from synmt.stages.subwords import Arrays, SetArrays, trees_label
 from synmt.stages.text import plan_tokenize
 from synmt.subwords.arrays import Rows, row_writer
-from synmt.subwords.bpe import group_pieces, join_pieces
+from synmt.subwords.segmenters import group_pieces, join_pieces
 from synmt.subwords.spans import word_ranges
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Range
@@ -106,7 +107,13 @@ class AlignWords(Step):
         if self.train:
             more = self.train.path / f"{side}.txt"
             lines = chain(lines, islice(read_tokens(more), 0, None, -(-count_lines(more) // _CONTEXT_PAIRS)))
-        return (" ".join(join_pieces(pieces)) for pieces in lines)
+        return (" ".join(_words(pieces)) for pieces in lines)
+
+
+def _words(pieces: list[str]) -> list[str]:
+    from synmt.corpus.orthography import unmarked
+
+    return [unmarked(form) or form for form in join_pieces(pieces)]
 
 
 def _joined_links(directions: tuple[list[str], list[str]]) -> str:
@@ -146,7 +153,7 @@ class PairSpans(Step):
 def _read_spans(subwords: Path, syntax: Path) -> Iterator[Side]:
     spans = Rows.open(syntax / "spans")
     for row, pieces in enumerate(read_tokens(subwords)):
-        yield Side(join_pieces(pieces), word_ranges(spans[row], group_pieces(pieces)))
+        yield Side(_words(pieces), word_ranges(spans[row], group_pieces(pieces)))
 
 
 def _same_phrases(phrases: list[list[Range]], source: Side, target: Side) -> list[tuple[int, int]]:
@@ -239,7 +246,7 @@ class Probe(PluginStep):
 
 def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict[str, TextSet]:
     """The sets on which only span alignment is looked at."""
-    analysis, langs, sets = params.analysis, params.data.langs, {}
+    analysis, langs, sets = params.analysis, list(map(language_of, params.data.langs)), {}
     if analysis.example:
         pair = [analysis.example.source, analysis.example.target]
         sets["example"] = TextSet(plan_tokenize("example", params.data, parsers, pair=pair), "example")

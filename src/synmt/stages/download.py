@@ -46,7 +46,7 @@ class FileFinder:
         self._checksum = cache(checksum)
 
     def corpus(self, references: Sequence[str], langs: Sequence[str], where: str) -> list[Input]:
-        """The files of one set. `sacrebleu:NAME` stands for two."""
+        """The files of one set. `sacrebleu:NAME` stands for those of both sides."""
         inputs = []
         for reference in references:
             if reference.startswith("sacrebleu:"):
@@ -73,7 +73,7 @@ class FileFinder:
             return self._user_file(reference)
 
     def _test_set(self, name: str, langs: Sequence[str]) -> list[Input]:
-        url, md5, members = sacrebleu_set(name, langs)
+        url, md5, members, _ = sacrebleu_set(name, langs)
         name, sha256 = name.replace("/", "-"), None
         if name in self._downloads:
             url, sha256 = self._downloads[name].url, self._downloads[name].sha256
@@ -91,6 +91,17 @@ class FileFinder:
         else:
             hint = "Paths start from the experiment folder."
         raise SynmtError(f"{reference!r} does not exist. {hint}")
+
+
+def translators_of(references: Sequence[str], langs: Sequence[str]) -> dict[str, list[str]]:
+    """By the name of each XML file of sacreBLEU's among these, the translators whose references it scores with."""
+    translators = {}
+    for reference in references:
+        if reference.startswith("sacrebleu:"):
+            found = sacrebleu_set(reference.removeprefix("sacrebleu:"), langs)
+            if found.translators:
+                translators[Path(found.members[0]).name] = found.translators
+    return translators
 
 
 def _download(name: str, url: str, sha256: str | None, md5: str | None = None) -> Input:

@@ -1,20 +1,21 @@
 """A model's translations of the scored sets, and their scores."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
-from synmt.base.files import MODEL, output_name, read_lines, write_lines
+from synmt.base.console import warn_of
+from synmt.base.files import MODEL, output_name, read_json, read_lines, write_lines
 from synmt.config.schema import Decoding, Params
 from synmt.config.systems import System, method_from_entry
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.evaluation.metrics import bleu_metric, conventional_bleu, corpus_scores, sentence_counts
+from synmt.evaluation.metrics import BleuTokenizer, bleu_metric, conventional_bleu, corpus_scores, sentence_counts
 from synmt.plugin.registry import METHODS
 from synmt.stages import PluginStep, plugin_code, run_folder
 from synmt.stages.subwords import Arrays, SetArrays
-from synmt.subwords.bpe import join_pieces
+from synmt.subwords.segmenters import join_pieces
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ class Translate(PluginStep):
 
     version = 2
     libraries = ("OpenNMT-py", "sacremoses")
-    slow_imports = ("synmt.opennmt.search", "synmt.corpus.moses")
+    slow_imports = ("synmt.opennmt.search", "synmt.corpus.orthography")
 
     model: Input
     truecase: Input
@@ -36,7 +37,7 @@ class Translate(PluginStep):
     lang: str
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.moses import Casing, Tokenizer
+        from synmt.corpus.orthography import open_orthography
         from synmt.opennmt.device import choose_device
         from synmt.opennmt.model import Model
         from synmt.opennmt.search import search, source_weights
@@ -44,16 +45,16 @@ class Translate(PluginStep):
         network, max_length = method_from_entry(self.network), self.decoding.max_length
         network.register()
         model = Model.load(self.model.path / MODEL, choose_device(context.device))
-        tokenizer, casing = Tokenizer(self.lang), Casing(self.truecase.path)
+        orthography = open_orthography(self.truecase.path, "target", self.lang)
         figures: Report = {}
         for name in self.sets:
             for given in self.given:
                 examples, stem = self.arrays[name].open(network.streams(), given), output_name(name, given)
                 hypotheses = search(model, examples, self.decoding)
-                words = [casing.restore(join_pieces(pieces)) for pieces in hypotheses]
+                written = [orthography.decode(join_pieces(pieces)) for pieces in hypotheses]
                 write_lines(context.output / f"{stem}.subwords", map(" ".join, hypotheses))
-                write_lines(context.output / f"{stem}.words", map(" ".join, words))
-                write_lines(context.output / f"{stem}.out", map(tokenizer.detokenize, words))
+                write_lines(context.output / f"{stem}.words", (" ".join(line.words) for line in written))
+                write_lines(context.output / f"{stem}.out", (line.text for line in written))
                 # A model that repeats itself reaches any limit. The limit is at fault when references are over it.
                 too_long = int((examples.target.lengths() > max_length).sum())
                 figures[stem] = {
@@ -62,8 +63,7 @@ class Translate(PluginStep):
                 }
                 if len(examples.streams) > 1 and (weights := source_weights(model, examples, max_length)):
                     figures[stem]["encoder_weights"] = [round(weight, 4) for weight in weights]
-            for note in figures[name]["notes"]:
-                log.warning("WARNING: %s", note)
+            warn_of(figures[name]["notes"])
         return figures
 
 
@@ -74,27 +74,28 @@ class Score(Step):
     libraries = ("sacrebleu",)
 
     translations: Input
-    texts: Annotated[dict[str, Input], KeyName("set")]  # by set
+    texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the references
+    references: dict[str, Input]
     sets: list[str]
     given: Annotated[list[str], KeyName("inputs")]
-    lang: str
+    tokenizer: BleuTokenizer
     lowercase: bool
     conventions: Sequence[str]
 
     def run(self, context: Context) -> Report:
         scores = {}
         for name in self.sets:
-            references = list(read_lines(self.texts[name].path / "target.txt"))
+            references = read_json(self.references[name].path)
             reference_words = list(read_lines(self.texts[name].path / "target.words"))
             for given in self.given:
                 stem = output_name(name, given)
                 hypotheses = list(read_lines(self.translations.path / f"{stem}.out"))
                 words = list(read_lines(self.translations.path / f"{stem}.words"))
-                scores[stem] = corpus_scores(hypotheses, references, self.lang, self.lowercase)
+                scores[stem] = corpus_scores(hypotheses, references, self.tokenizer, self.lowercase)
                 for convention in self.conventions:
                     bleu = conventional_bleu(convention, words, reference_words, self.lowercase)
                     scores[stem][f"bleu_{convention}"] = bleu
-                counts = sentence_counts(bleu_metric(self.lang, self.lowercase), hypotheses, references)
+                counts = sentence_counts(bleu_metric(self.tokenizer, self.lowercase), hypotheses, references)
                 np.save(context.output / f"{stem}.npy", counts)
                 log.info("%s: BLEU %.2f, chrF %.2f", stem, scores[stem]["bleu"], scores[stem]["chrf"])
         return scores
@@ -121,16 +122,17 @@ def plan_translation(
     return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), devices=1)
 
 
-def plan_scoring(params: Params, translations: Job, arrays: Arrays) -> Job:
+def plan_scoring(params: Params, translations: Job, arrays: Arrays, references: Mapping[str, Input]) -> Job:
     """The scores of all that a job translated."""
     translated = translations.step
     assert isinstance(translated, Translate)
     step = Score(
         translations=translations.output,
         texts={name: arrays.sets[name].folder for name in translated.sets},
+        references={name: references[name] for name in translated.sets},
         sets=translated.sets,
         given=translated.given,
-        lang=translated.lang,
+        tokenizer=params.bleu_tokenizer,
         lowercase=params.data.lowercase,
         conventions=params.evaluation.conventions,
     )

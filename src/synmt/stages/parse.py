@@ -134,11 +134,11 @@ class Parsers:
 
     def __init__(self, config: Config, files: FileFinder) -> None:
         self._langs = dict(zip(SIDES, config.params.data.langs, strict=True))
-        self.choices, self._files = config.parsers, files
+        self.choices, self._config, self._files = config.parsers, config, files
 
     def tokenizes(self, side: str) -> bool:
-        """Whether the side's words come from its parser instead of Moses."""
-        choice = self.choices.get(self._langs[side])
+        """Whether the side's words come from its parser instead of `data.tokenizer`."""
+        choice = self._config.parser(self._langs[side])
         return bool(choice and choice.parser.tokenizes())
 
     def choice(self, side: str, source: str = PARSED) -> ParserChoice:
@@ -146,9 +146,9 @@ class Parsers:
         lang = self._langs[side]
         if source != PARSED:
             return ParserChoice.read({"parser": source}, lang, f"trees: {source}")
-        if lang not in self.choices:
-            raise SynmtError(no_parser(lang))
-        return self.choices[lang]
+        if choice := self._config.parser(lang):
+            return choice
+        raise SynmtError(no_parser(lang))
 
     def of(self, side: str, set_name: str, source: str = PARSED, borrowed: Input | None = None) -> ParserWithFiles:
         """The parser of one set, which may have files of its own."""

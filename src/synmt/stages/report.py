@@ -1,6 +1,5 @@
 """The figures of the data, the analyses of finished runs, the page of examples, and the report that joins them."""
 
-import logging
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,15 +11,28 @@ from typing import Annotated, Any
 import numpy as np
 
 import synmt
-from synmt.base.files import CURVE, REPORT, RESULT_FILES, SUMMARY, count_lines, read_lines, read_tokens, write_lines
+from synmt.base.console import warn_of
+from synmt.base.files import (
+    CURVE,
+    REPORT,
+    RESULT_FILES,
+    SUMMARY,
+    count_lines,
+    read_json,
+    read_lines,
+    read_tokens,
+    write_lines,
+)
 from synmt.config.controls import control_trees, find_controls
 from synmt.config.load import Config
-from synmt.config.schema import Data
+from synmt.config.schema import Params
 from synmt.config.systems import Sweep, System, show
 from synmt.corpus.sets import SIDES, identity, read_set
+from synmt.corpus.tokenizers import SAMPLED_LINES
+from synmt.corpus.words import is_unsegmented
 from synmt.engine import job as engine
 from synmt.engine.job import Context, Input, Job, KeyName, Step, library_version, with_ancestors
-from synmt.evaluation.metrics import bleu_metric
+from synmt.evaluation.metrics import BleuTokenizer, bleu_metric
 from synmt.plugin.registry import fingerprint
 from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
@@ -28,10 +40,8 @@ from synmt.stages import TextSet, file_name
 from synmt.stages.evaluate import Translate
 from synmt.stages.parse import BuildParser, Merge, Parse
 from synmt.stages.subwords import Arrays, kept_marks
-from synmt.subwords.bpe import join_pieces
+from synmt.subwords.segmenters import join_pieces
 from synmt.trees.brackets import parse_tree
-
-log = logging.getLogger(__name__)
 
 _POOR_ROUND_TRIP = 90  # below this BLEU, restoring case and spacing is a large share of what the scores measure
 _TREES_SAMPLED = 10_000
@@ -59,15 +69,19 @@ class Run:
 class Describe(Step):
     """Measures the data: lengths, flat trees, overlap with the training set, and what preparation costs in BLEU."""
 
-    version = 2
+    version = 3
     libraries = ("sacremoses", "sacrebleu")
-    slow_imports = ("synmt.corpus.moses",)
+    slow_imports = ("synmt.corpus.orthography",)
 
     texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the next two
     subwords: dict[str, Input]
     trees: dict[str, dict[str, Input]]
+    split_report: Input
     truecase: Input
     lang: str
+    lowercase: bool
+    bleu_tokenizer: BleuTokenizer
+    moses_sides: list[str]
 
     def run(self, context: Context) -> engine.Report:
         report: engine.Report = {}
@@ -84,10 +98,18 @@ class Describe(Step):
             notes = [f"{overlap:,} {name} sources are in the training data"] if overlap else []
             if round_trip < _POOR_ROUND_TRIP:
                 notes.append(f"a perfect translation of {name} scores {round_trip:.1f}")
-            for note in notes:
-                log.warning("WARNING: %s", note)
-            report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": notes}
+            report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": warn_of(notes)}
+        filters = (self.split_report.path, self.subwords["train"].path / REPORT)
+        report["train"]["notes"] = [note for path in filters for note in read_json(path)["notes"]]
+        report["train"]["notes"] += warn_of(self._unsegmented())
         return report
+
+    def _unsegmented(self) -> list[str]:
+        notes = []
+        for side in self.moses_sides:
+            if is_unsegmented(list(islice(read_tokens(self.texts["train"].path / f"{side}.words"), SAMPLED_LINES))):
+                notes.append(f"Moses took whole clauses of the {side} for words; set `data.tokenizer: auto`")
+        return notes
 
     def _lengths(self, name: str, side: str) -> engine.Report:
         subwords = self.subwords[name].path
@@ -96,13 +118,13 @@ class Describe(Step):
 
     def _round_trip(self, name: str) -> float:
         """The score of a system that writes the reference's own subwords."""
-        from synmt.corpus.moses import Casing, Tokenizer
+        from synmt.corpus.orthography import open_orthography
 
-        casing, tokenizer = Casing(self.truecase.path), Tokenizer(self.lang)
+        orthography = open_orthography(self.truecase.path, "target", self.lang)
         lines = read_tokens(self.subwords[name].path / "target.txt")
-        perfect = [tokenizer.detokenize(casing.restore(join_pieces(pieces))) for pieces in lines]
+        perfect = [orthography.decode(join_pieces(pieces)).text for pieces in lines]
         references = list(read_lines(self.texts[name].path / "target.txt"))
-        return bleu_metric(self.lang, casing.lowercase).corpus_score(perfect, [references]).score
+        return bleu_metric(self.bleu_tokenizer, self.lowercase).corpus_score(perfect, [references]).score
 
 
 def _spread(lengths: Iterable[int]) -> engine.Report:
@@ -184,7 +206,7 @@ class Report(_ReportStep):
         write_lines(context.output / SUMMARY, pages.summary(verdicts=sections[0], scores=sections[1]))
 
 
-def plan_describe(arrays: Arrays, scored: Sequence[str], runs: Sequence[Run], data: Data) -> Job:
+def plan_describe(arrays: Arrays, scored: Sequence[str], runs: Sequence[Run], params: Params) -> Job:
     """The figures of the training set, the scored sets, and the trees that any system reads of them."""
     trees: dict[str, dict[str, Input]] = {name: {} for name in ("train", *scored)}
     for run in runs:
@@ -194,8 +216,12 @@ def plan_describe(arrays: Arrays, scored: Sequence[str], runs: Sequence[Run], da
         texts={name: arrays.sets[name].folder for name in trees},
         subwords={name: arrays.subwords(name) for name in trees},
         trees=trees,
+        split_report=arrays.sets["train"].folder.job / REPORT,
         truecase=arrays.casing,
-        lang=data.langs[1],
+        lang=params.data.langs[1],
+        lowercase=params.data.lowercase,
+        bleu_tokenizer=params.bleu_tokenizer,
+        moses_sides=[side for side, kind in zip(SIDES, params.data.tokenizers, strict=True) if kind == "moses"],
     )
     return Job(step, "describe")
 

@@ -10,19 +10,27 @@ from itertools import compress, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from synmt.base.console import track
+from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError
-from synmt.base.files import CODES, KEPT, VOCABULARY, count_lines, create, read_lines, read_tokens
+from synmt.base.files import KEPT, VOCABULARY, count_lines, create, read_lines, read_tokens
 from synmt.config.schema import Subwords
 from synmt.config.systems import System
-from synmt.corpus.sets import SIDES, read_set
+from synmt.corpus.sets import SIDES, read_set, read_side
 from synmt.engine.job import Context, Input, Job, KeyName, Record, Report, Step
+from synmt.evaluation.notes import filter_notes
 from synmt.plugin.method import Stream
 from synmt.plugin.settings import PARSED, WithTrees
 from synmt.stages import TextSet
 from synmt.stages.parse import Trees
 from synmt.subwords.arrays import Rows, row_writer
-from synmt.subwords.bpe import Segmenter, count_pieces, group_pieces, learn_merges
+from synmt.subwords.segmenters import (
+    SubwordType,
+    count_pieces,
+    group_pieces,
+    learn_segmenter,
+    open_segmenter,
+    segmenter_class,
+)
 from synmt.subwords.spans import parse_tokens, span_row
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 from synmt.trees.brackets import read_trees
@@ -37,27 +45,30 @@ log = logging.getLogger(__name__)
 
 
 class LearnBpe(Step):
-    """Learns joint merges and the vocabulary from the truecased training words."""
+    """Learns joint subwords and the vocabulary from the truecased training words."""
 
     version = 1
-    libraries = ("subword-nmt",)
-    slow_imports = ("synmt.corpus.moses",)
+    slow_imports = ("synmt.corpus.orthography",)
 
     train: Input
     truecase: Input
+    kind: SubwordType
     merges: int
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.moses import Casing
+        from synmt.corpus.orthography import open_orthography
 
         counts: Counter[str] = Counter()
         for side in SIDES:
-            recase, path = Casing(self.truecase.path).of(side), self.train.path / f"{side}.words"
-            for words in track(read_tokens(path), count_lines(path), f"{side} sentences"):
-                counts.update(recase(words))
+            orthography, total = (
+                open_orthography(self.truecase.path, side),
+                count_lines(self.train.path / f"{side}.txt"),
+            )
+            for text, words in track(read_side(self.train.path, side), total, f"{side} sentences"):
+                counts.update(orthography.encode(text, words))
         log.info("learning %s merges from %s words", f"{self.merges:,}", f"{len(counts):,}")
-        merges = learn_merges(counts, self.merges, context.output / CODES)
-        vocabulary = Vocabulary.from_counts(count_pieces(counts, Segmenter(context.output / CODES)))
+        merges = learn_segmenter(self.kind, counts, self.merges, context.output)
+        vocabulary = Vocabulary.from_counts(count_pieces(counts, open_segmenter(context.output)))
         vocabulary.save(context.output / VOCABULARY)
         return {"merges": merges, "vocabulary": len(vocabulary)}
 
@@ -80,9 +91,8 @@ class Limits(Record):
 class ApplyBpe(Step):
     """Writes one set as truecased subwords and their ids."""
 
-    version = 1
-    libraries = ("subword-nmt",)
-    slow_imports = ("synmt.corpus.moses",)
+    version = 2
+    slow_imports = ("synmt.corpus.orthography",)
 
     text: Annotated[Input, KeyName("set")]
     truecase: Input
@@ -91,11 +101,11 @@ class ApplyBpe(Step):
     limits: Limits | None  # only for the training set
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.moses import Casing
+        from synmt.corpus.orthography import open_orthography
 
         vocabulary = Vocabulary.load(self.bpe.path / VOCABULARY)
-        segmenter = Segmenter(self.bpe.path / CODES, set(vocabulary.tokens))
-        casers = [Casing(self.truecase.path).of(side) for side in SIDES]
+        segmenter = open_segmenter(self.bpe.path, set(vocabulary.tokens))
+        source, target = (open_orthography(self.truecase.path, side) for side in SIDES)
         source_words = self.text.path / "source.words"
         trees: Iterable[Tree | None] = (
             read_trees(self.trees.path, read_tokens(source_words)) if self.trees else repeat(None)
@@ -110,8 +120,11 @@ class ApplyBpe(Step):
             pairs = track(read_set(self.text.path), count_lines(source_words), "pairs")
             for pair, tree in zip(pairs, trees, strict=False):
                 sides = []
-                for recase, words in zip(casers, (pair.source, pair.target), strict=True):
-                    sides.append([piece for word in recase(words) for piece in segmenter.segment(word)])
+                for forms in (
+                    source.encode(pair.source_text, pair.source),
+                    target.encode(pair.target_text, pair.target),
+                ):
+                    sides.append([piece for form in forms for piece in segmenter.segment(form)])
                 fault = self.limits.fault(sides, tree) if self.limits else None
                 marks.write("0\n" if fault else "1\n")
                 if fault:
@@ -124,7 +137,7 @@ class ApplyBpe(Step):
         if not kept:
             summary = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
             raise SynmtError(f"No training pair is left. Dropped: {summary}.")
-        return {"kept": kept, "dropped": dict(dropped)}
+        return {"kept": kept, "dropped": dict(dropped), "notes": warn_of(filter_notes(dropped, kept + dropped.total()))}
 
 
 def kept_marks(subwords: Path) -> Iterator[bool]:
@@ -244,7 +257,8 @@ class SetArrays(Record):
 
 def plan_bpe(train: TextSet, casing: Input, settings: Subwords) -> Input:
     """The folder with the merges and the vocabulary."""
-    return Job(LearnBpe(train=train.folder, truecase=casing, merges=settings.merges), "bpe").output
+    step = LearnBpe(train=train.folder, truecase=casing, kind=settings.type, merges=settings.merges)
+    return Job(step, "bpe", libraries=(segmenter_class(settings.type).library,)).output
 
 
 class Arrays:

@@ -2,25 +2,30 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
-from synmt.base.console import track
+from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import count_lines, read_tokens
+from synmt.base.files import REFERENCES, count_lines, read_json, read_lines, read_tokens, write_json
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import MAIN_SETS, Data
+from synmt.corpus import tokenizers
 from synmt.corpus.formats import Reading
+from synmt.corpus.formats.sides import read_one_side
+from synmt.corpus.languages import language_of
 from synmt.corpus.lines import normalize
-from synmt.corpus.pairs import read_pairs
-from synmt.corpus.sets import SIDES, Cleaner, Pair, draw, identity, read_set, write_set
+from synmt.corpus.pairs import read_pairs, read_references
+from synmt.corpus.sets import SIDES, Cleaner, Pair, draw, identity, read_set, read_side, write_set
+from synmt.corpus.words import SEGMENTERS
 from synmt.download.catalog import CATALOG, PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
+from synmt.evaluation.notes import filter_notes
 from synmt.plugin.registry import PARSERS
 from synmt.stages import PluginStep, TextSet, plugin_code
-from synmt.stages.download import FileFinder
+from synmt.stages.download import FileFinder, translators_of
 from synmt.stages.parse import Parsers, paths_of
 
 log = logging.getLogger(__name__)
@@ -31,7 +36,7 @@ _MULTI30K_SETS = {"train": "train", "valid": "val", "test2016": "test_2016_flick
 class Tokenize(PluginStep):
     """Reads one set's files, and writes the normalised text and the words of both sides."""
 
-    version = 1
+    version = 2
     libraries = ("sacremoses",)
     slow_imports = ("synmt.corpus.samples",)
 
@@ -43,9 +48,11 @@ class Tokenize(PluginStep):
     encoding: str = "utf-8"
     columns: list[Any] | None = None
     header: bool | None = None
+    translators: dict[str, list[str]] = {}
+    kinds: Annotated[list[tokenizers.TokenizerKind], KeyName("tokenizers")]  # of the source and the target
     plain_apostrophes: bool = False
     size: int | None = None  # the number of pairs that the files must have
-    # Only for a parser that gives its side's words in place of Moses.
+    # Only for a parser that gives its side's words in place of its tokeniser.
     source_parser: dict[str, Any] = {}
     target_parser: dict[str, Any] = {}
     source_parser_files: Annotated[dict[str, Input], KeyName("source_parser")] = {}
@@ -60,44 +67,94 @@ class Tokenize(PluginStep):
         return settings
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.samples import read_sample
-
-        paths = [file.path for file in self.files]
-        names = ", ".join(map(str, paths))
-        lines: Iterable[tuple[str, str]]
-        if self.pair:
-            lines, total = [(normalize(self.pair[0]), normalize(self.pair[1]))], 1
-        elif self.europarl_sample:
-            lines, total = read_sample(paths[0], self.langs), count_lines(paths[0]) // 3
-        else:
-            # The count's pass also finds any fault in the files before the slow one starts.
-            reading = Reading(self.langs, self.encoding, self.columns, self.header)
-            lines, total = read_pairs(paths, reading), sum(1 for _ in read_pairs(paths, reading))
+        names = ", ".join(map(str, self._paths))
+        # Counting also finds any fault in the files before the slow pass starts.
+        total = count_lines(self._paths[0]) // 3 if self.europarl_sample else sum(1 for _ in self._lines())
         self.check_size(names, total)
-        source_words = self._tokenizer(self.langs[0], self.source_parser, self.source_parser_files)
-        target_words = self._tokenizer(self.langs[1], self.target_parser, self.target_parser_files)
-        pairs = (Pair(source, target, source_words(source), target_words(target)) for source, target in lines)
+
+        source_words = self._tokenizer(0, self.source_parser, self.source_parser_files)
+        target_words = self._tokenizer(1, self.target_parser, self.target_parser_files)
+        pairs = (Pair(source, target, source_words(source), target_words(target)) for source, target in self._lines())
         count = write_set(context.output, track(pairs, total, "pairs"))
         if not any(read_tokens(context.output / "source.words")):
             raise SynmtError(f"{names}: found no sentence.")
+        if references := read_references(self._paths, self._reading):
+            write_json(context.output / REFERENCES, references, None)
         return {"pairs": count}
+
+    @property
+    def _paths(self) -> list[Path]:
+        return [file.path for file in self.files]
+
+    @property
+    def _reading(self) -> Reading:
+        return Reading(self.langs, self.encoding, self.columns, self.header, self.translators)
+
+    def _lines(self) -> Iterator[tuple[str, str]]:
+        from synmt.corpus.samples import read_sample
+
+        lines: Iterable[tuple[str, str]]
+        if self.pair:
+            lines = [(normalize(self.pair[0]), normalize(self.pair[1]))]
+        elif self.europarl_sample:
+            lines = read_sample(self._paths[0], list(map(language_of, self.langs)))
+        else:
+            lines = read_pairs(self._paths, self._reading)
+        for source, target in lines:
+            yield tokenizers.as_read(source, self.kinds[0]), tokenizers.as_read(target, self.kinds[1])
 
     def check_size(self, where: str, found: int) -> None:
         """Refuses a number of pairs other than the one in `data.sizes`."""
         if self.size not in (None, found):
             raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {self.size:,}.")
 
-    def _tokenizer(self, lang: str, parser: dict[str, Any], files: dict[str, Input]) -> Callable[[str], list[str]]:
-        from synmt.corpus.moses import Tokenizer
+    def _tokenizer(self, side: int, parser: dict[str, Any], files: dict[str, Input]) -> tokenizers.Tokenize:
+        lang = self.langs[side]
+        tokenize = tokenizers.make_tokenizer(self.kinds[side], lang, self.plain_apostrophes)
+        if parser:
+            return ParserChoice.read(parser, lang, "parser").tokenizer(paths_of(files), tokenize)
+        sample = [pair[side] for pair in islice(self._lines(), tokenizers.SAMPLED_LINES)]
+        if line := tokenizers.tokenized_twice(sample, tokenize):
+            raise SynmtError(
+                f"{', '.join(map(str, self._paths))}: the `{lang}` text is tokenised already, and would be cut again:\n"
+                f"  {line[:200]}\nGive the raw text, or set `data.tokenizer` to `none` for `{lang}`, "
+                "which takes the tokens as they are and undoes Moses' escapes."
+            )
+        return tokenize
 
-        moses = Tokenizer(lang, self.plain_apostrophes).tokenize
-        return ParserChoice.read(parser, lang, "parser").tokenizer(paths_of(files), moses) if parser else moses
+
+class CollectReferences(Step):
+    """Writes all references of a scored set: its own, and those of `data.references`."""
+
+    version = 1
+
+    text: Input
+    files: list[Input] = []
+    encoding: str = "utf-8"
+    tokenizer: tokenizers.TokenizerKind
+
+    def run(self, context: Context) -> Report:
+        if (self.text.path / REFERENCES).exists():  # its format holds several for each sentence
+            streams = [list(stream) for stream in zip_longest(*read_json(self.text.path / REFERENCES), fillvalue="")]
+        else:
+            streams = [list(read_lines(self.text.path / "target.txt"))]
+        sentences = len(streams[0])
+        for file in self.files:
+            lines = [tokenizers.as_read(line, self.tokenizer) for line in read_one_side(file.path, self.encoding)]
+            if len(lines) < sentences or any(lines[sentences:]):
+                raise SynmtError(
+                    f"data.references: {file.path} has {len(lines):,} lines, and its set has {sentences:,} pairs. "
+                    "A reference needs one line for each pair."
+                )
+            streams.append(lines[:sentences])
+        write_json(context.output / REFERENCES, streams, None)
+        return {"references": len(streams)}
 
 
 class Split(Step):
     """Cleans the training data, and samples from it the held-out sets that the user did not give."""
 
-    version = 1
+    version = 2
 
     sets: Annotated[dict[str, Input], KeyName("")]  # `train`, and the sets whose sources are kept out of it
     to_sample: Annotated[list[str], KeyName("draw")]
@@ -105,9 +162,10 @@ class Split(Step):
     valid_every: int | None
     max_words: int
     max_ratio: float
+    estimated: list[str]  # the sides that have no segmenter, so that a word may be a whole clause
 
     def run(self, context: Context) -> Report:
-        cleaner, corpus = Cleaner(self.max_words, self.max_ratio), self.sets["train"].path
+        cleaner, corpus = Cleaner(self.max_words, self.max_ratio, self.estimated), self.sets["train"].path
         kept_out: set[bytes] = set()
         for name, given in self.sets.items():
             if name != "train":
@@ -131,27 +189,29 @@ class Split(Step):
         if not kept:
             raise SynmtError(f"No training pair is left. Held out: {sampled:,} (data.held_out). Dropped: {summary}.")
         log.info("kept %s training pairs; dropped: %s", f"{kept:,}", summary)
-        return {"kept": kept, "held_out": sizes, "dropped": dict(dropped)}
+        notes = warn_of(filter_notes(dropped, kept + sampled + dropped.total()))
+        return {"kept": kept, "held_out": sizes, "dropped": dict(dropped), "notes": notes}
 
 
 class Truecase(Step):
-    """Learns how each word of the training set is usually written."""
+    """Learns how each word of the training set is usually written, and each side's usual spacing."""
 
     version = 2
     libraries = ("sacremoses",)
-    slow_imports = ("synmt.corpus.moses",)
+    slow_imports = ("synmt.corpus.orthography",)
 
     train: Input
     lowercase: bool
+    exact_sides: list[str]  # those whose tokeniser is not Moses
 
     def run(self, context: Context) -> None:
-        from synmt.corpus.moses import learn_casing
+        from synmt.corpus.orthography import learn_orthography
 
-        def sentences(side: str) -> Iterator[list[str]]:
-            words = self.train.path / f"{side}.words"
-            return track(read_tokens(words), count_lines(words), f"{side} sentences")
+        def sentences(side: str) -> Iterator[tuple[str, list[str]]]:
+            total = count_lines(self.train.path / f"{side}.words")
+            return track(read_side(self.train.path, side), total, f"{side} sentences")
 
-        learn_casing(sentences, self.lowercase, context.output)
+        learn_orthography(sentences, self.exact_sides, self.lowercase, context.output)
 
 
 def plan_sets(data: Data, files: FileFinder, parsers: Parsers) -> dict[str, TextSet]:
@@ -161,6 +221,7 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers) -> dict[str, Text
     kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
     _check_names("data.keep_out", kept_out, {*tests, "test"})
     _check_names("data.sizes", data.sizes, given)
+    _check_names("data.references", data.references, given.keys() - {"train"})
     for choice in parsers.choices.values():
         _check_names(choice.where, choice.parser.named_sets(), {*given, "example", "smultron"})
     if data.valid_every and "valid" in given:
@@ -168,6 +229,10 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers) -> dict[str, Text
 
     to_sample: list[str] = [name for name in ("valid", "test") if name in ("valid", *kept_out) and name not in given]
     settings = data.model_dump(include={"max_words", "max_ratio", "valid_every"})
+    settings["estimated"] = []
+    for side, lang, kind in zip(SIDES, data.langs, data.tokenizers, strict=True):
+        if kind == "auto" and language_of(lang) not in SEGMENTERS:
+            settings["estimated"].append(side)
     if to_sample:
         settings["held_out"] = data.held_out
     read = {name: folder for name, folder in given.items() if name in (*MAIN_SETS, *kept_out)}
@@ -183,18 +248,28 @@ def plan_tokenize(name: str, data: Data, parsers: Parsers, **fields: Any) -> Inp
     code: dict[str, str] = {}
     if data.plain_apostrophes:
         fields["plain_apostrophes"] = True
-    for side in SIDES:
+    libraries: tuple[str, ...] = ()
+    for side, lang, kind in zip(SIDES, data.langs, data.tokenizers, strict=True):
+        libraries += tokenizers.tokenizer_libraries(kind, lang)
         if parsers.tokenizes(side):
             choice, parser_files = parsers.of(side, name)
             fields |= {f"{side}_parser": choice.entry(), f"{side}_parser_files": parser_files}
             code |= plugin_code(PARSERS, choice.name)
-    step = Tokenize(langs=data.langs, size=data.sizes.get(name), **fields)
-    return Job(step, f"tokenize/{name}", {"set": name}, code).output
+    step = Tokenize(langs=data.langs, kinds=data.tokenizers, size=data.sizes.get(name), **fields)
+    return Job(step, f"tokenize/{name}", {"set": name}, code, libraries).output
 
 
 def plan_truecase(train: TextSet, data: Data) -> Input:
-    """The folder that `Casing` reads."""
-    return Job(Truecase(train=train.folder, lowercase=data.lowercase), "truecase").output
+    """The folder that `open_orthography` reads."""
+    exact_sides = [side for side, kind in zip(SIDES, data.tokenizers, strict=True) if kind != "moses"]
+    return Job(Truecase(train=train.folder, lowercase=data.lowercase, exact_sides=exact_sides), "truecase").output
+
+
+def plan_references(name: str, text: TextSet, data: Data, files: FileFinder) -> Input:
+    """The file with a list of lines for each reference of a scored set."""
+    more = [files.one(file, f"data.references.{name}") for file in data.references.get(name, [])]
+    step = CollectReferences(text=text.folder, files=more, encoding=data.encoding, tokenizer=data.tokenizers[1])
+    return Job(step, f"references/{name}", {"set": name}) / REFERENCES
 
 
 def _plan_reading(name: str, data: Data, files: FileFinder, parsers: Parsers) -> Input:
@@ -205,6 +280,7 @@ def _plan_reading(name: str, data: Data, files: FileFinder, parsers: Parsers) ->
         references, where, fields = _known_corpus(data)[name], "data.corpus", {}
     sources = files.corpus(references, data.langs, where)
     fields["endings"] = ["".join(Path(source.user_file or source.member).suffixes[-2:]) for source in sources]
+    fields["translators"] = translators_of(references, data.langs)
     fields["europarl_sample"] = references[0].startswith(f"{PREFIX}europarl-sample/")
     return plan_tokenize(name, data, parsers, files=sources, **fields)
 
@@ -221,20 +297,19 @@ def _users_sets(data: Data) -> dict[str, list[str]]:
 
 def _known_corpus(data: Data) -> dict[str, list[str]]:
     """The files of each set of `data.corpus`."""
+    langs = list(map(language_of, data.langs))
     match data.corpus:
         case None:
             return {}
         case "europarl-sample":
-            sets = {"train": [f"europarl-sample/{'-'.join(sorted(data.langs))}"]}
+            sets = {"train": [f"europarl-sample/{'-'.join(sorted(langs))}"]}
             served, offered = sets["train"][0] in CATALOG, "two of de, en and fr"
         case "multi30k":
-            sets = {
-                name: [f"multi30k/{stem}.{lang}.gz" for lang in data.langs] for name, stem in _MULTI30K_SETS.items()
-            }
+            sets = {name: [f"multi30k/{stem}.{lang}.gz" for lang in langs] for name, stem in _MULTI30K_SETS.items()}
             served, offered = set(sets["train"]) <= CATALOG.keys(), "de, en and fr"
         case "toy":
-            sets = {name: [f"toy/{name}.{lang}" for lang in data.langs] for name in ("train", "valid", "test")}
-            served, offered = set(data.langs) <= {"de", "en"}, "de and en"
+            sets = {name: [f"toy/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
+            served, offered = set(langs) <= {"de", "en"}, "de and en"
     if not served:
         raise SynmtError(f"data.langs: the corpus {data.corpus} has {offered}.")
     return {name: [PREFIX + file for file in files] for name, files in sets.items()}

@@ -17,7 +17,7 @@ def run_grus(grus: Sequence[nn.GRU], inputs: Tensor, sizes: Sequence[int], initi
     """The states (GRUs, tokens, size), from `inputs` (GRUs, tokens, input size) and `initial` (GRUs, batch, size).
     The tokens are step 0 of `sizes[0]` sentences, then step 1 of the first `sizes[1]` of them, and so on."""
     # Under mixed precision cuDNN would take float16, whose small gradients vanish without loss scaling.
-    dtype = grus[0].weight_hh_l0.dtype
+    dtype = next(grus[0].parameters()).dtype
     with torch.autocast(inputs.device.type, enabled=False):
         inputs, initial = inputs.to(dtype), initial.to(dtype)
         if not inputs.is_cpu:

@@ -1,7 +1,7 @@
 """One reader for each format that users bring their corpus in."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -12,3 +12,5 @@ class Reading:
     encoding: str = "utf-8"
     columns: Sequence[str | int] | None = None
     header: bool | None = None
+    # By the name of a file of WMT's XML, the translators whose references count. Otherwise all do.
+    translators: Mapping[str, Sequence[str]] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from synmt.base.errors import SynmtError
 from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
 from synmt.corpus.formats import Reading
-from synmt.corpus.languages import CODES, language_of_file
+from synmt.corpus.languages import CODES, language_of, language_of_file
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
 
 _SGML_START = re.compile(r"<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
@@ -50,10 +50,15 @@ def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[s
             )
 
 
+def read_one_side(path: Path, encoding: str) -> Iterator[str]:
+    """The sentences of one such file."""
+    return (segment.text for segment in _segments(path, encoding))
+
+
 def _check_order(source: Path, target: Path, reading: Reading) -> None:
     first, second = langs = reading.langs
     named = [language_of_file(path, langs) for path in (source, target)]
-    both_certain = all(named) and all(lang in CODES for lang in langs)
+    both_certain = all(named) and all(language_of(lang) in CODES for lang in langs)
     for path, found, wanted in zip((source, target), named, langs, strict=True):
         if found != wanted and (found in langs or both_certain):
             raise SynmtError(

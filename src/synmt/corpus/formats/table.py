@@ -216,7 +216,7 @@ def named_header(rows: Sequence[Row], reading: Reading) -> Row | None:
 
 def names_sides(row: Row, reading: Reading) -> bool:
     """Whether the row has a cell that names the source and one that names the target."""
-    return all(_sides(row, reading))
+    return all(named_sides(row, reading))
 
 
 def find_header(rows: Sequence[Row], reading: Reading, path: Path) -> Row | None:
@@ -242,7 +242,7 @@ def find_header(rows: Sequence[Row], reading: Reading, path: Path) -> Row | None
 def choose_columns(header: Row | None, rows: Sequence[Row], reading: Reading, path: Path) -> tuple[int, int]:
     """The source's and the target's column, from 0. `rows` are some of the data, all of the table's width."""
     shown = header or rows[0]
-    sources, targets = _sides(header, reading) if header else ([], [])
+    sources, targets = named_sides(header, reading) if header else ([], [])
     if reading.columns:
         source = _position(reading.columns[0], shown, path)
         target = _position(reading.columns[1], shown, path)
@@ -269,7 +269,7 @@ def choose_columns(header: Row | None, rows: Sequence[Row], reading: Reading, pa
     )
 
 
-def _sides(row: Row, reading: Reading) -> tuple[list[int], list[int]]:
+def named_sides(row: Row, reading: Reading) -> tuple[list[int], list[int]]:
     """The cells that name the source, and those that name the target. Languages outrank roles."""
     sources, targets = _by_language(row, reading)
     if sources and targets:

@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.formats import Reading
-from synmt.corpus.languages import language_named
+from synmt.corpus.languages import language_named, language_of
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_blocks
 
 # A unit's text in each language tag.
@@ -52,6 +52,8 @@ def _is_side(tag: str, side: int, reading: Reading) -> bool:
     chosen = _tag(str(reading.columns[side])) if reading.columns else ""
     if "-" in chosen and language_named(chosen.partition("-")[0], reading.langs) == lang:
         return tag == chosen
+    if language_of(lang) != lang and language_of(tag) == language_of(lang):  # `lang` may ask for one region
+        return language_named(tag, reading.langs) == lang
     return language_named(tag.partition("-")[0], reading.langs) == lang
 
 

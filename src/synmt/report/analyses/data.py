@@ -13,7 +13,7 @@ def analyze_data(study: Study, folder: Path) -> ReportSection:
     reports = study.data
     assert reports
     bpe = read_json(reports.bpe.path)
-    paragraphs = [f"BPE has {bpe['merges']:,} merges, and the vocabulary {bpe['vocabulary']:,} entries."]
+    paragraphs = [f"The subwords have {bpe['merges']:,} merges, and the vocabulary {bpe['vocabulary']:,} entries."]
     for by_side in reports.parsers.values():
         for side, report in by_side.items():
             if (f1 := read_json(report.path).get("labelled_f1")) is not None:
@@ -21,18 +21,24 @@ def analyze_data(study: Study, folder: Path) -> ReportSection:
                     f"The {side} parser was trained here. Its labelled F1 on held-out trees of its own treebank is "
                     f"{f1:.1f}."
                 )
-    tables = [_pairs(reports), _held_out(reports, study), _lengths(study.described), _trees(reports)]
+    tables = [
+        _pairs(reports, study.described["train"]["notes"]),
+        _held_out(reports, study),
+        _lengths(study.described),
+        _trees(reports),
+    ]
     return ReportSection("Data", paragraphs, tables=[table for table in tables if table.rows])
 
 
-def _pairs(reports: DataReports) -> Table:
+def _pairs(reports: DataReports, notes: list[str]) -> Table:
     split, subwords = read_json(reports.split.path), read_json(reports.subwords["train"].path)
     counts = {"read": read_json(reports.tokenize.path)["pairs"]}
     counts |= {f"held out for {name}": count for name, count in split["held_out"].items()}
     counts |= {f"dropped: {reason}": count for reason, count in (split["dropped"] | subwords["dropped"]).items()}
     counts["kept"] = subwords["kept"]
     rows = [[name, f"{count:,}", f"{count / counts['read']:.1%}"] for name, count in counts.items()]
-    return Table("data-pairs", "Training pairs", ["", "pairs", "share"], rows, "All systems train on the kept pairs.")
+    caption = " ".join(["All systems train on the kept pairs.", *(f"Note: {note}." for note in notes)])
+    return Table("data-pairs", "Training pairs", ["", "pairs", "share"], rows, caption)
 
 
 def _held_out(reports: DataReports, study: Study) -> Table:

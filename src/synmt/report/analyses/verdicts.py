@@ -33,7 +33,10 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
     on_control_trees = {name for system in study.studied for name in system.on_control_trees}
     methods = [system for system in study.studied if not system.is_plain and system.name not in on_control_trees]
     if not methods:
-        return ReportSection("Verdict", ["This run has only baselines and controls, so there is no method to judge."])
+        notes = [f"Note: {note}." for note in study.set_notes(study.main_set)]
+        return ReportSection(
+            "Verdict", ["This run has only baselines and controls, so there is no method to judge.", *notes]
+        )
     pairs = []
     for system in methods:
         pairs += [(system.name, other) for other in (system.control, *system.on_control_trees) if other]

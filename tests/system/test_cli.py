@@ -105,15 +105,20 @@ def test_init_sizes_the_settings_to_a_corpus_and_names_what_is_missing(tmp_path)
     write_lines(tmp_path / "t.csv", ["de;en", "Ja.;Yes."])
     run(tmp_path, "synmt", "init", "own", "--train", "a.en", "a.de", "--test", "t.csv", "--langs", "en", "de")
     params = load_config(tmp_path / "own/params.yaml").params
-    assert params.data.train == [str(tmp_path / "a.en"), str(tmp_path / "a.de")]
+    assert params.data.train == ["data/a.en", "data/a.de"]
+    assert params.data.tokenizer == "auto"
     assert (params.data.held_out, params.subwords.merges, params.defaults["rnn"]["updates"]) == (400, 4000, 2200)
     assert params.parsing.parsers == {"en": {"parser": "spacy"}, "de": {"parser": "spacy"}}
     assert "to do: models/multisource-lex/seed1" in run(tmp_path / "own", "synmt", "status").stdout
 
     made = run(tmp_path, "synmt", "init", "finnish", "--train", "a.en", "a.fi", "--langs", "en", "fi")
-    refused = run(tmp_path / "finnish", "snakemake", "--cores", "1", check=False)
+    assert "no parser for `fi`, so these systems are left out: transformer-continued, syntaligner-" in made.stderr
+    assert "to do: models/multisource-lex/seed1" in run(tmp_path / "finnish", "synmt", "status").stdout
+
+    made = run(tmp_path, "synmt", "init", "from-finnish", "--train", "a.fi", "a.en", "--langs", "fi", "en")
+    refused = run(tmp_path / "from-finnish", "snakemake", "--cores", "1", check=False)
     assert all("{parser: benepar, treebank: PATH}" in result.stderr for result in (made, refused))
-    assert not (tmp_path / "finnish/logs").exists()
+    assert not (tmp_path / "from-finnish/logs").exists()
 
     for options, message in (("--train a.en", "needs both"), ("--train a.en t.csv --langs en de", "a.en")):
         assert message in run(tmp_path, "synmt", "init", "bad", *options.split(), check=False).stderr
@@ -127,3 +132,20 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example(tmp_path):
     assert len(commands) == 10
     for command in commands:
         assert re.search(rf"Example:.*synmt {command}", CliRunner().invoke(app, [command, "--help"]).output, re.DOTALL)
+
+
+def test_a_clone_gets_the_corpus_from_dvc(tmp_path):
+    for folder in ("first", "second"):
+        write_lines(tmp_path / folder / "my corpus.tsv", (f"{folder} {n} .\tein Satz {n}." for n in range(30)))
+    files = ["first/my corpus.tsv", "second/my corpus.tsv"]
+    run(tmp_path, "synmt", "init", "own", "--train", *files, "--langs", "en", "de")
+    run(tmp_path / "own", "dvc", "remote", "add", "--default", "store", tmp_path / "store")
+    run(tmp_path / "own", "git", "commit", "--all", "-m", "Add a remote")
+    run(tmp_path / "own", "dvc", "push")
+    run(tmp_path, "git", "clone", "own", "clone")
+    run(tmp_path / "clone", "dvc", "pull")
+    data = load_config(tmp_path / "clone/params.yaml").params.data
+    assert [(tmp_path / "clone" / name).read_text() for name in data.train] == [
+        (tmp_path / f).read_text() for f in files
+    ]
+    assert data.tokenizers == ["none", "auto"]

@@ -5,7 +5,7 @@ from sacremoses import MosesTokenizer
 
 from support import AWKWARD
 from synmt.base.errors import SynmtError
-from synmt.corpus.moses import Casing, Tokenizer, learn_casing
+from synmt.corpus.moses import Tokenizer, Truecaser, detruecase, learn_truecaser
 from synmt.corpus.samples import read_sample
 from synmt.corpus.sets import Cleaner, Pair, draw, identity
 from synmt.evaluation.metrics import conventional_bleu, corpus_scores
@@ -45,8 +45,8 @@ def test_tokens_are_stock_sacremoses_tokens():
 
 def test_truecasing_keeps_known_forms_and_one_word_for_each_word(tmp_path):
     corpus = ["We saw the Bill", "We paid the bill", "So the bill is Anna", "And we go"]
-    learn_casing(lambda side: map(str.split, corpus), False, tmp_path)
-    truecase, detruecase = Casing(tmp_path).of("source"), Casing(tmp_path).restore
+    learn_truecaser(map(str.split, corpus), tmp_path / "forms")
+    truecase = Truecaser(tmp_path / "forms").truecase
     assert truecase(["The", "Bill", "of", "anna", "New"]) == ["the", "Bill", "of", "Anna", "New"]
     assert detruecase(['"', "the", "end", ".", "we", "go"]) == ['"', "The", "end", ".", "We", "go"]
     for words in [line.split() for line in AWKWARD] + [["a<b>c", "|x"]]:
@@ -73,12 +73,12 @@ def test_a_draw_has_distinct_sources_and_ignores_order():
 
 def test_bleu_is_cased_and_detokenised():
     # 4 of 5 words, 3 of 4 pairs, 2 of 3 triples and 1 of 2 quadruples match.
-    scores = corpus_scores(["the cat sat down."], ["The cat sat down."], "en")
+    scores = corpus_scores(["the cat sat down."], [["The cat sat down."]], "13a")
     assert scores["bleu"] == pytest.approx(100 * (1 / 5) ** 0.25)
     assert "case:mixed" in scores["bleu_signature"]
     assert "tok:13a" in scores["bleu_signature"]
     with pytest.raises(SynmtError, match="has 1 lines and the reference has 2"):
-        corpus_scores(["a"], ["a", "b"], "en")
+        corpus_scores(["a"], [["a", "b"]], "13a")
 
 
 def test_published_conventions():

@@ -37,7 +37,10 @@ def given(path):
 
 def run_analyses(root, seeds):
     rng, outputs, runs = np.random.default_rng(0), {}, {name: [] for name in SYSTEMS}
-    write_json(root / "describe.json", {"valid": {"notes": ["3 valid sources are in the training data"]}})
+    write_json(
+        root / "describe.json",
+        {"train": {"notes": []}, "valid": {"notes": ["3 valid sources are in the training data"]}},
+    )
     for name in ("source.words", "source.txt", "target.txt"):
         write_lines(root / "valid" / name, REFERENCES)
     systems = []

@@ -121,7 +121,8 @@ def sacrebleu_set(name: str, langs: Sequence[str]) -> TestSet:
         raise SynmtError(f"sacreBLEU's `{name}` has no {direction}. It has {', '.join(found.langpairs)}.")
     members, translators = found.langpairs[direction], found.kwargs.get("refs", [])
     if isinstance(members, dict):  # this direction has other translators
-        members, translators = [members["path"]], members.get("refs", translators)
+        translators = members.get("refs", translators)
+        members = [members["path"]]
     return TestSet(found.data[0], found.md5[0], members[:2], translators)
 
 

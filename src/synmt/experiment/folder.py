@@ -64,7 +64,7 @@ def create_experiment(folder: Path, preset: str | None = None, corpus: OwnData |
 
 
 def _corpus_places(corpus: OwnData, folder: Path) -> tuple[dict[Path, Path], dict[Path, str]]:
-    """Each file's place in the folder, and the name there of each path that was given, which may run into an archive."""
+    """Each file's place in the folder, and the name there of each given path, which may run into an archive."""
     places: dict[Path, Path] = {}
     names = {}
     for path in (path for paths in corpus.files.values() for path in paths):

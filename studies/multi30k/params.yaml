@@ -5,6 +5,7 @@
 data:
   corpus: multi30k
   langs: [en, de]
+  tokenizer: moses
   keep_out: [test2016, test2017]   # of training; a set that you add under `test` retrains nothing
 
 parsing:

@@ -1,0 +1,37 @@
+# The positive control: a generated task in which only the source's tree decides the target's word order.
+# It needs no network, and shows that the pipeline finds a gain when there is one.
+# docs/reference.md in synmt's repository explains every key.
+
+data:
+  corpus: reorder
+  langs: [src, tgt]
+  tokenizer: none
+  keep_out: [test]
+
+parsing:
+  shards: 1
+  parsers:
+    src:
+      parser: bracketed
+      files: ["catalog:reorder/train.src.trees", "catalog:reorder/valid.src.trees", "catalog:reorder/test.src.trees"]
+
+subwords: {merges: 100}     # enough to keep every word whole
+
+seeds: [1, 2, 3]
+
+defaults:
+  rnn: {size: 64, dropout: 0.0, updates: 600, learning_rate: 0.01, decay: linear, validate_every: 100, average: 2}
+
+systems:
+  seq2seq: {method: seq2seq}
+  parse2seq: {method: parse2seq}
+  parse2seq-shuffled: {method: parse2seq, trees: shuffled}
+
+decoding: {beam: 5, max_length: 20}
+
+evaluation:
+  test: true
+
+hardware:
+  device: auto              # a GPU when there is one
+  threads: 1                # for each job that runs a model

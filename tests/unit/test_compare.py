@@ -37,8 +37,8 @@ def files(tmp_path, monkeypatch):
 @pytest.fixture
 def compare(capsys):
     def compare(*names, lang=None, as_json=True):
-        reference, baseline, *systems = map(Path, names)
-        print_comparison(reference, baseline, systems, lang, as_json)
+        reference, *outputs = map(Path, names)
+        print_comparison(reference, outputs, lang, None, None, as_json)
         out, err = capsys.readouterr()
         return json.loads(out) if as_json else out, err
 

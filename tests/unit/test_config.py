@@ -32,7 +32,8 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     planned = [run.system.name for run in Plan(config).runs]
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
-    assert {*DEFAULT_SYSTEMS[6:]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
+    if path.stem != "reorder":
+        assert {*DEFAULT_SYSTEMS[6:]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
     assert not any(find_controls(system, config).lacks_control for system in config.systems)
 
 

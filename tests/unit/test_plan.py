@@ -180,7 +180,8 @@ def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, 
     assert (artifacts / "split" / "report.json").read_text() == (experiment.make("split") / "report.json").read_text()
 
 
-def test_a_target_language_that_cannot_be_scored_is_refused_at_once(params):
+def test_a_target_language_that_cannot_be_scored_is_refused_at_once(params, monkeypatch):
+    monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_ja_mecab.MeCab", None)
     params["data"]["langs"] = ["en", "ja"]
     with pytest.raises(SynmtError, match=r"sacrebleu\[ja\]"):
         Experiment(params)

@@ -54,13 +54,15 @@ def _is_escaped(line: str) -> bool:
 
 def looks_tokenized(lines: Sequence[str]) -> bool:
     """Whether nearly all periods and commas stand alone, or many quotes and apostrophes have Moses' escapes."""
-    closing = alone = escaped = 0
+    closing = alone = 0
+    escaped = set()  # a line that is repeated is no more evidence
     for line in lines:
         for mark in _CLOSING_PUNCTUATION.finditer(line):
             closing += 1
             alone += line[: mark.start()].endswith(" ")
-        escaped += _is_escaped(line) and (" &apos;" in line or "&apos; " in line or " &quot; " in line)
-    return (closing >= _LEAST_EVIDENCE and alone >= 0.9 * closing) or escaped > max(1, 0.05 * len(lines))
+        if _is_escaped(line) and (" &apos;" in line or "&apos; " in line or " &quot; " in line):
+            escaped.add(line)
+    return (closing >= _LEAST_EVIDENCE and alone >= 0.9 * closing) or len(escaped) > max(1, 0.05 * len(set(lines)))
 
 
 def tokenized_twice(lines: Sequence[str], tokenize: Tokenize) -> str | None:

@@ -30,7 +30,7 @@ defaults:
   rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 
 # An ablation is one more entry, such as
-#   syntaligner-shuffled: {method: syntaligner, from: transformer, trees: shuffled}
+#   multisource-binary: {method: multisource, second: lex, binarize: true}
 systems:
   transformer: {method: transformer}
   # The control: the same batches and updates as SyntAligner, without its loss.
@@ -43,6 +43,9 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
+  # Control trees, which hold no syntax. A primary system must beat them too.
+  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
+  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
 # Or a sweep over one key, which gets its own table and plot:
 # sweeps:
@@ -52,6 +55,7 @@ decoding: {beam: 5, max_length: 60}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+  primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
 
 analysis:
   smultron: true            # also measure alignment against people's phrase links (de and en)

@@ -8,7 +8,7 @@ parsing:
     en: {parser: spacy}
 subwords: {merges: 4000}
 
-seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+seeds: [1, 2, 3]            # one is enough for a first look, but decides nothing
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
@@ -25,8 +25,6 @@ defaults:
     decay: linear
     average: 2
 systems:
-  # To learn whether syntax is the cause of a gain, add the same system on control trees, such as
-  # multisource-shuffled: {method: multisource, second: lex, trees: shuffled}
   transformer: {method: transformer}
   transformer-continued: {method: continued, from: transformer}   # SyntAligner's control: the same updates, without its loss
   syntaligner-base: {method: syntaligner, from: transformer, variant: base}
@@ -37,11 +35,15 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
+  # Control trees, which hold no syntax. A primary system must beat them too.
+  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
+  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
 decoding: {beam: 5, max_length: 200}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+  primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
 
 hardware:
   device: auto              # a GPU when there is one

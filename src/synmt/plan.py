@@ -6,11 +6,23 @@ that models read, are planned on demand, so a run holds only those that its syst
 
 from dataclasses import replace
 
+from synmt.config.controls import check_primaries
 from synmt.config.load import Config
 from synmt.config.systems import System
-from synmt.engine.job import Job, with_ancestors
-from synmt.evaluation.metrics import bleu_metric
-from synmt.stages import alignment, download, evaluate, forget_plugin_code, parse, report, subwords, text, train
+from synmt.engine.job import Input, Job, is_installed, with_ancestors
+from synmt.plugin.settings import PARSED
+from synmt.stages import (
+    alignment,
+    describe,
+    download,
+    evaluate,
+    forget_plugin_code,
+    parse,
+    report,
+    subwords,
+    text,
+    train,
+)
 from synmt.stages.report import Run
 
 
@@ -19,7 +31,7 @@ class Plan:
 
     def __init__(self, config: Config) -> None:
         self.config, params = config, config.params
-        bleu_metric(params.bleu_tokenizer)  # a missing tokeniser must not show only after training
+        check_primaries(config)
         forget_plugin_code()
 
         # Files come from the user or are fetched [download]. A parser may need training first [build_parser].
@@ -42,7 +54,7 @@ class Plan:
         bpe = subwords.plan_bpe(sets["train"], casing, params.subwords)
         self.arrays = subwords.Arrays(params.subwords, sets, self.trees, casing, bpe)
 
-        # Each system is trained, translates and is scored once for each of its seeds: see `_run`.
+        # Each system, at each training size, is trained, translates and is scored once for each seed: see `_run`.
         self.runs: list[Run] = []
         for seed in params.seeds:
             for system in config.systems:
@@ -51,11 +63,26 @@ class Plan:
 
         # The data is measured [describe]. The analyses read the runs [analyze], as does a page of sentences [examples].
         # The analyses are then joined [report].
-        self.describe = report.plan_describe(self.arrays, scored, self.runs, params)
+        self.describe = describe.plan_describe(self.arrays, scored, [run.trees for run in self.runs], params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
-        analyses = report.Analyses(config, self.runs, {name: sets[name] for name in scored}, self.describe, measured)
+        main_set = scored[min(1, len(scored) - 1)]
+        links = None  # for scores by how much a sentence is reordered [align_words]
+        if params.analysis.alignment and is_installed("eflomal"):
+            links = alignment.plan_links(self.arrays, main_set)
+        texts = {name: sets[name] for name in scored}
+        analyses = report.Analyses(config, self.runs, texts, self.describe, measured, self._real_trees(main_set), links)
         self.analyses, self.report = analyses.jobs, analyses.report
         self.jobs = with_ancestors([*measured, *self.analyses.values(), self.report])
+
+    def _real_trees(self, set_name: str) -> Input | None:
+        """The source's trees of a scored set, for the analyses. They never make a run need a parser or more files."""
+        name = f"{PARSED}/source"
+        if not any(name in run.trees["train"] for run in self.runs):
+            return None
+        is_read = any(name in run.trees[set_name] for run in self.runs)
+        if is_read or not self.parsers.choice("source", PARSED).parser.holds_sentences:
+            return self.trees.file(PARSED, "source", set_name)
+        return None
 
     def _run(self, system: System, seed: int, scored: list[str]) -> Run:
         """One system with one seed."""
@@ -69,7 +96,7 @@ class Plan:
 
         # The model translates each scored set [translate], which is scored against its references [score].
         translations = evaluate.plan_translation(params, system, model, arrays, scored, is_swept)
-        scores = evaluate.plan_scoring(params, translations, arrays, self.references)
+        scores = evaluate.plan_scoring(self.config, translations, arrays, self.references)
 
         # A model that aligns spans is measured against reference pairs, beside its parent [probe].
         probe = None

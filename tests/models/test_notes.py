@@ -97,7 +97,7 @@ def test_a_second_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_
     word, text = verdicts(tmp_path)["weak"]
     assert word == "no verdict"
     assert f"went from {first['fixed_pairs_mim']:.2f} to {last['fixed_pairs_mim']:.2f}" in text
-    assert verdicts(tmp_path)["strong"][0] == "not distinguishable"
+    assert verdicts(tmp_path)["strong"][0] == "undecided"
 
 
 def test_names_stay_text_in_a_spreadsheet(params, tmp_path):

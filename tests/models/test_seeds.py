@@ -65,7 +65,7 @@ def test_a_system_with_fewer_seeds_is_compared_on_those_and_says_so(tmp_path, mo
     assert float(once["Δ BLEU"]) == pytest.approx(scores["once", "3"] - scores["base", "3"], abs=0.016)
     assert other["95% interval"] != "–"
     drawn = list(ElementTree.parse(tmp_path / "results/figures/differences.svg").getroot().itertext())
-    assert [text for text in drawn if text.startswith(("once", "other"))] == ["once (one seed)", "other"]
+    assert [text for text in drawn if text.startswith(("once", "other"))] == ["once", "other"]
     sweep = read_table(tmp_path / "results/tables/sweep-other-dropout.tsv")
     assert float(sweep[1]["Δ"]) == pytest.approx(scores["other", "3"] - scores["base", "3"], abs=0.016)
     assert [row["system"] for row in read_table(tmp_path / "results/tables/bleu.tsv")][2] == "child (one seed)"

@@ -119,10 +119,10 @@ PINNED = {
     "build_parser": (1, {"trees": 451}),
     "project": (2, "208467cf0369"),
     "project_held_out": (2, "f9443b6cbbd6"),
-    "describe": (3, "ddc75daae84d"),
+    "describe": (4, "ddc75daae84d"),
     "train": (5, pytest.approx(3.8897, abs=0.002)),
-    "translate": (2, "Der Könid."),
-    "score": (2, pytest.approx(6.2, abs=0.2)),
+    "translate": (3, "Der Könid."),
+    "score": (3, pytest.approx(6.2, abs=0.2)),
     "finetune": (5, pytest.approx(3.8795, abs=0.002)),
 }
 

@@ -56,7 +56,9 @@ def test_every_table_and_figure_is_made_in_every_format(smoke):
         "sweep-syntaligner-src-w_src",
         *(f"sweep-syntaligner-tgt-{k}" for k in ("w_tgt", "gate_initial", "gate_decay")),
     ]
-    tables = "bleu chrf comparisons-test inputs encoder-weight length alignment-valid data-pairs data-trees".split()
+    tables = (
+        "bleu chrf comparisons-test inputs encoder-weight length depth reordering alignment-valid data-pairs".split()
+    )
     figures = (
         "length-1 alignment span-scores-3 training-1 finetuning-loss finetuning-bleu objective-fixed-pairs-mim".split()
     )
@@ -69,7 +71,7 @@ def test_every_table_and_figure_is_made_in_every_format(smoke):
         ("multisource-lex", "words + words"),
         ("multisource-unlex", "words + null parse"),
     } < {*inputs}
-    assert "Against shuffled trees it is" in (smoke / "results/report.html").read_text()
+    assert "could not be told from shuffled trees" in (smoke / "results/report.html").read_text()
 
 
 def test_alignment_is_measured_from_the_parent_to_the_final_model(smoke):

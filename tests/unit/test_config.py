@@ -22,7 +22,7 @@ PARAMS = {
 }
 DEFAULT_SYSTEMS = (
     "transformer transformer-continued syntaligner-base syntaligner-src syntaligner-tgt syntaligner-bi "
-    "seq2seq parse2seq multisource-lex multisource-unlex"
+    "seq2seq parse2seq multisource-lex multisource-unlex syntaligner-shuffled multisource-lex-shuffled"
 ).split()
 
 
@@ -33,8 +33,11 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
     if path.stem != "reorder":
-        assert {*DEFAULT_SYSTEMS[6:]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
+        assert {*DEFAULT_SYSTEMS[6:10]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
     assert not any(find_controls(system, config).lacks_control for system in config.systems)
+    primaries = [system for system in config.systems if system.name in (config.params.evaluation.primary or [])]
+    assert primaries or path.stem == "multi30k-en-de"  # the study's, which had none
+    assert all(find_controls(system, config).twins for system in primaries)
 
 
 def test_a_systems_own_keys_override_its_groups():
@@ -131,3 +134,19 @@ def test_yaml_that_expands_without_bound_is_refused(tmp_path, text, message):
     (tmp_path / "params.yaml").write_text(text)
     with pytest.raises(SynmtError, match=message):
         load_config(tmp_path / "params.yaml")
+
+
+@pytest.mark.parametrize(
+    ("evaluation", "message"),
+    [
+        ({"primary": ["alinger"]}, "evaluation.primary: no system is named 'alinger'. Did you mean `aligner`?"),
+        ({"primary": ["base"]}, "`base` is a baseline or a control"),
+        ({"primary": ["aligner"]}, "`aligner` has no control"),
+        ({"metrics": ["chrF++"]}, "Did you mean `chrf++`?"),
+        ({"margin": 0}, "evaluation.margin: should be greater than 0"),
+    ],
+)
+def test_an_evaluation_that_could_not_be_made_is_refused(evaluation, message):
+    with pytest.raises(SynmtError) as error:
+        Plan(read_config(PARAMS | {"evaluation": evaluation}))
+    assert message in str(error.value)

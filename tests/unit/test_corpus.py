@@ -4,11 +4,12 @@ import pytest
 from sacremoses import MosesTokenizer
 
 from support import AWKWARD
-from synmt.base.errors import SynmtError
 from synmt.corpus.moses import Tokenizer, Truecaser, detruecase, learn_truecaser
 from synmt.corpus.samples import read_sample
 from synmt.corpus.sets import Cleaner, Pair, draw, identity
-from synmt.evaluation.metrics import conventional_bleu, corpus_scores
+from synmt.evaluation.metrics import conventional_bleu
+from synmt.plugin.metric import Scoring
+from synmt_plugins.metrics.bleu import Bleu
 
 
 def pair(source, target="x"):
@@ -73,12 +74,10 @@ def test_a_draw_has_distinct_sources_and_ignores_order():
 
 def test_bleu_is_cased_and_detokenised():
     # 4 of 5 words, 3 of 4 pairs, 2 of 3 triples and 1 of 2 quadruples match.
-    scores = corpus_scores(["the cat sat down."], [["The cat sat down."]], "13a")
-    assert scores["bleu"] == pytest.approx(100 * (1 / 5) ** 0.25)
-    assert "case:mixed" in scores["bleu_signature"]
-    assert "tok:13a" in scores["bleu_signature"]
-    with pytest.raises(SynmtError, match="has 1 lines and the reference has 2"):
-        corpus_scores(["a"], [["a", "b"]], "13a")
+    metric = Bleu(Scoring("en", "13a", lowercase=False))
+    (counts,) = metric.statistics(["source"], ["the cat sat down."], [["The cat sat down."]])
+    assert metric.score(counts) == pytest.approx(100 * (1 / 5) ** 0.25)
+    assert "case:mixed|eff:no|tok:13a" in metric.signature()
 
 
 def test_published_conventions():

@@ -9,110 +9,139 @@ import sacrebleu
 from support import bleu_rows, read_table
 from synmt.base.files import write_json, write_lines
 from synmt.engine.job import Context, Input
-from synmt.evaluation.metrics import corpus_scores, sentence_counts
 from synmt.inference.align import PhrasePair, as_svg, as_text
-from synmt.report.analyses.scores import length_buckets
+from synmt.plugin.metric import Scoring
+from synmt.report.analyses.buckets import buckets
 from synmt.report.sections import ReportSection, Table, latex
 from synmt.report.study import FinishedRun
+from synmt.stages.evaluate import Score
 from synmt.stages.report import Analyze, Examples, Report
 from synmt.trees.brackets import parse_tree
 
 ODD = '_<script>$\\x$|"&'
 # The share of words that each system gets wrong, and what sets it apart from a method with the control `control`.
+TWIN = {"is_method": False, "primary": False, "control_trees": "shuffled"}
 SYSTEMS = {
-    "control": (0.3, {"is_plain": True, "control": None, "baseline": None, "reads_trees": False}),
+    "control": (0.3, {"is_method": False, "primary": False, "control": None, "baseline": None, "reads_trees": False}),
     "good": (0.1, {"on_control_trees": ["good-shuffled"]}),
-    "good-shuffled": (0.1, {"control_trees": "shuffled"}),
+    "good-shuffled": (0.3, TWIN),
     "bad": (0.5, {}),
     ODD: (0.3, {}),
     "idle": (0.1, {}),
     "alone": (0.1, {"control": None, "lacks_control": True}),
+    "bigger": (0.1, {"on_control_trees": ["bigger-shuffled"]}),
+    "bigger-shuffled": (0.1, TWIN),
+    "unchecked": (0.1, {"primary": False}),
 }
 REFERENCES = [" ".join([*(f"w{line}x{n}" for n in range(5 + line % 10)), "<b>"]) for line in range(200)]
+SCORING = {"metrics": ["bleu"], "scoring": Scoring("de", "13a", False)}
 
 
 def given(path):
     return Input(origin="", user_file=path)
 
 
-def run_analyses(root, seeds):
+def run(step, folder):
+    folder.mkdir(exist_ok=True)
+    return step.run(Context(folder, folder, "cpu"))
+
+
+def finished(root, folder, output, notes):
+    write_json(folder / "report.json", {"valid": {"notes": []}})
+    write_json(folder / "training.json", {"parameters": 1234, "training_parameters": 1234, "notes": notes})
+    for ending in ("out", "words"):
+        write_lines(folder / f"valid.{ending}", output)
+    files = {"texts": {"valid": given(root / "valid")}, "references": {"valid": given(root / "references.json")}}
+    step = Score(translations=given(folder), sets=["valid"], given=["normal"], conventions=[], **files, **SCORING)
+    scores = run(step, folder / "score")["valid"] | {"chrf": 0, "chrf_signature": ""}
+    write_json(folder / "score/report.json", {"valid": scores})
+    score = Input(origin=folder.name, user_file=folder / "score")
+    return FinishedRun(score=score, translate=given(folder), probe=None)
+
+
+def run_analyses(root, seeds, kinds):
     rng, outputs, runs = np.random.default_rng(0), {}, {name: [] for name in SYSTEMS}
-    write_json(
-        root / "describe.json",
-        {"train": {"notes": []}, "valid": {"notes": ["3 valid sources are in the training data"]}},
-    )
-    for name in ("source.words", "source.txt", "target.txt"):
+    notes = ["3 valid sources are in the training data"]
+    write_json(root / "describe.json", {"train": {"notes": [], "pairs": 99}, "valid": {"notes": notes}})
+    write_json(root / "references.json", [REFERENCES])
+    for name in ("source.words", "source.txt", "target.txt", "target.words"):
         write_lines(root / "valid" / name, REFERENCES)
+    # Every other sentence has two more phrases, and its first two words swapped.
+    write_lines(root / "trees", ["(S (X <i>) (X b) (X c))", "(S (A (B (X <i>)) (X b)) (X c))"] * 100)
+    write_lines(root / "links", ["0-0 1-1 2-2", "0-1 1-0 2-2"] * 100)
     systems = []
     for number, (name, (errors, about)) in enumerate(SYSTEMS.items()):
-        common = {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
-        common |= {
-            "curves": {},
-            "trees": {},
-            "baseline": "control",
-            "control": "control",
-            "on_control_trees": [],
-            "is_plain": False,
-        }
-        systems.append(
-            {"name": name, "number": number, **common, "lacks_control": False, "control_trees": None} | about
-        )
+        common = {"name": name, "plain_name": name, "root": name, "number": number, "size": None, "seed_pool": "F"}
+        common |= {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
+        common |= {"curves": {}, "trees": {}, "baseline": "control", "control": "control", "on_control_trees": []}
+        common |= {"is_method": True, "primary": True, "lacks_control": False, "control_trees": None}
+        systems.append(common | about)
         for seed in seeds:
             output = [" ".join("no" if rng.random() < errors else w for w in line.split()) for line in REFERENCES]
             outputs[name, seed] = output
-            folders = {role: root / f"{number}.{seed}.{role}" for role in ("score", "translate", "training")}
-            write_json(folders["score"] / "report.json", {"valid": corpus_scores(output, [REFERENCES], "13a")})
-            np.save(folders["score"] / "valid.npy", sentence_counts(sacrebleu.BLEU(), output, [REFERENCES]))
-            write_json(folders["translate"] / "report.json", {"valid": {"notes": []}})
-            write_lines(folders["translate"] / "valid.out", output)
-            training = {"parameters": 1234, "training_parameters": 1234, "notes": ["no MIM updates"] * (name == "idle")}
-            write_json(folders["training"] / "report.json", training)
-            score, translate, training = map(given, folders.values())
-            files = {"training_report": training / "report.json", "learning_curve": training, "probe": None}
-            runs[name].append(FinishedRun(score=score, translate=translate, **files))
+            runs[name].append(finished(root, root / f"{number}.{seed}", output, ["no MIM updates"] * (name == "idle")))
 
-    def run(step, folder):
-        folder.mkdir(exist_ok=True)
-        step.run(Context(folder, folder, "cpu"))
-        return given(folder)
-
-    study = {"studied": systems, "runs": runs, "seeds": seeds, "sets": ["valid"]}
+    study = {"studied": systems, "runs": runs, "seeds": seeds, "sets": ["valid"], "margin": 5, **SCORING}
     study |= {"texts": {"valid": given(root / "valid")}, "describe": given(root / "describe.json")}
-    analyses = [run(Analyze(**study, kind=kind), root / kind) for kind in ("verdicts", "scores", "length")]
+    study |= {"source_trees": given(root / "trees"), "links": given(root / "links")}
+    for kind in kinds:
+        run(Analyze(**study, kind=kind), root / kind)
     params = {"data": {"langs": ["en", "de"], "train": [ODD]}, "systems": {ODD: {"method": ODD}}}
-    run(Report(analyses=analyses, params=params, versions={}), root)
+    run(Report(analyses=[given(root / kind) for kind in kinds], params=params, versions={}), root)
     run(Examples(**study, analyses=[]), root)
     return root, outputs
 
 
 @pytest.fixture(scope="module")
 def five_seeds(tmp_path_factory):
-    return run_analyses(tmp_path_factory.mktemp("report"), [1, 2, 3, 4, 5])
+    kinds = ("verdicts", "scores", "length", "depth", "reordering")
+    return run_analyses(tmp_path_factory.mktemp("report"), [1, 2, 3, 4, 5], kinds)
 
 
-def verdicts(root):
-    return {verdict.system: verdict for verdict in ReportSection.load(root / "verdicts").verdicts}
+def answers(root):
+    return {answer.system: answer for answer in ReportSection.load(root / "verdicts").answers}
 
 
-def test_verdicts_follow_from_the_numbers(five_seeds):
-    found = verdicts(five_seeds[0])
-    assert {name: verdict.word for name, verdict in found.items()} == {
-        "good": "better",
-        "bad": "worse",
-        ODD: "not distinguishable",
+def test_answers_follow_from_the_numbers(five_seeds):
+    found = answers(five_seeds[0])
+    assert {name: answer.title.removeprefix(f"{name}: ") for name, answer in found.items()} == {
+        "good": "syntax helped",
+        "bad": "it hurt",
+        ODD: "it made no difference",
         "idle": "no verdict",
         "alone": "no verdict",
+        "bigger": "something else helped",
+        "unchecked": "undecided (exploratory)",
     }
-    assert "not distinguishable from shuffled trees" in found["good"].text
-    assert "cannot show that syntax is the cause" in found["bad"].text
+    assert "Real trees did as well as shuffled trees" in found["bigger"].details
+    assert "whether syntax is the cause needs control trees" in found["unchecked"].headline
 
 
-def test_one_seed_gives_no_better_or_worse_and_says_why(tmp_path):
-    found = verdicts(run_analyses(tmp_path, [1])[0])
-    assert found["good"].word == found["bad"].word == "not distinguishable"
-    assert "test sentences does not explain that" in found["good"].text
-    assert "test sentences could explain that" in found[ODD].text
+def test_only_the_primaries_share_the_correction(five_seeds):
+    rows = read_table(five_seeds[0] / "results/tables/comparisons-valid.tsv")
+    ps = {(row["system"], row["against"], row["role"]): row["bootstrap p"] for row in rows}
+    # The least p of 1,000 resamples, times the four primaries with a control, or the two with control trees.
+    assert ps["good", "control", "primary"] == "0.004"
+    assert ps["good", "good-shuffled", "primary"] == "0.002"
+    assert ps["unchecked", "control", "exploratory"] == ps["bigger-shuffled", "control", "exploratory"] == "< 0.001"
+
+
+def test_one_seed_decides_nothing_and_says_why(tmp_path):
+    found = answers(run_analyses(tmp_path, [1], ("verdicts", "scores"))[0])
+    assert found["good"].word == found["bad"].word == found[ODD].word == "undecided"
+    assert "needs three seeds or more" in found["good"].headline
+    assert "test sentences does not explain that" in found["good"].details
+    assert "test sentences could explain that" in found[ODD].details
     assert "This run has one seed" in (tmp_path / "summary.txt").read_text()
+
+
+def test_depth_and_reordering_sort_the_sentences(five_seeds):
+    root, outputs = five_seeds
+    odd = [sacrebleu.corpus_bleu(outputs["control", seed][1::2], [REFERENCES[1::2]]).score for seed in range(1, 6)]
+    for table, (low, high) in {"depth": ("1", "3"), "reordering": ("0", "33")}.items():
+        counts, control, *_ = read_table(root / f"results/tables/{table}.tsv")
+        assert counts == {"system": "sentences", low: "100", high: "100"}
+        assert control[high].startswith(f"{np.mean(odd):.2f} ")
 
 
 def test_tables_hold_sacrebleus_scores_their_marks_and_every_note(five_seeds):
@@ -121,6 +150,8 @@ def test_tables_hold_sacrebleus_scores_their_marks_and_every_note(five_seeds):
     assert {(row["system"], int(row["seed"])): row["bleu"] for row in bleu_rows(root)} == {
         key: f"{score:.2f}" for key, score in scores.items()
     }
+    ratio = sacrebleu.corpus_bleu(outputs["control", 1], [REFERENCES]).ratio
+    assert (bleu_rows(root)[0]["length_ratio"], bleu_rows(root)[0]["train_pairs"]) == (f"{ratio:.3f}", "99")
     assert bleu_rows(root)[5]["note"] == "no MIM updates; 3 valid sources are in the training data"
     cells = {row["system"]: row["valid"] for row in read_table(root / "results/tables/bleu.tsv")}
     for name, mark in {"good": " ⇑", "bad": " ⇓", ODD: "", "control": ""}.items():
@@ -137,7 +168,7 @@ def test_length_buckets_hold_the_bleu_of_their_own_sentences(five_seeds):
     own = [[outputs["good", seed][line] for line in short] for seed in range(1, 6)]
     mean = np.mean([sacrebleu.corpus_bleu(lines, [[REFERENCES[line] for line in short]]).score for lines in own])
     assert rows[1]["6–7"].startswith(f"{mean:.2f} ")
-    assert {name: int(own.sum()) for name, own in length_buckets(np.array([0, *[4] * 9])).items()} == {"0–4": 10}
+    assert {name: int(own.sum()) for name, own in buckets(np.array([0, *[4] * 9])).items()} == {"0–4": 10}
 
 
 def test_markup_stays_text_in_every_format(five_seeds):
@@ -145,8 +176,9 @@ def test_markup_stays_text_in_every_format(five_seeds):
     for page in (root / "results/report.html", root / "examples.html"):
         text = page.read_text()
         assert "_&lt;script&gt;$\\x$|&#34;&amp;" in text
-        assert not any(markup in text for markup in ("<script", "<b>", "://"))
+        assert not any(markup in text for markup in ("<script", "<b>", "<i>", "://"))
     assert "&lt;b&gt;" in (root / "examples.html").read_text()
+    assert '>B</b><div class="tree"><span>&lt;i&gt;</span></div></div>' in (root / "examples.html").read_text()
     assert "w1x1" not in (root / "results/report.html").read_text()
     assert ODD in list(ElementTree.parse(root / "results/figures/length-1.svg").getroot().itertext())
     assert r'| \_\<script\>\$\\x\$\|"\& |' in (root / "results/tables.md").read_text()

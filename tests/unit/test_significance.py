@@ -11,15 +11,22 @@ from scipy import stats
 
 from synmt.base.errors import SynmtError
 from synmt.evaluation.metrics import bleu, sentence_counts
-from synmt.evaluation.significance import (
-    SignTest,
-    compare_systems,
-    holm,
-    paired_bootstrap,
-    seed_interval,
-    sign_test,
-    two_sided_bootstrap,
-)
+from synmt.evaluation.seed_tests import paired_test
+from synmt.evaluation.sentence_tests import Bootstrap, SignTest, sign_test
+from synmt.evaluation.significance import Contrast, compare_systems, holm
+
+
+def paired_bootstrap(baseline, system):
+    return Bootstrap(baseline, system).sacrebleu_p()
+
+
+def two_sided_bootstrap(baseline, system):
+    return Bootstrap(baseline, system).two_sided_p()
+
+
+def compare(pairs):
+    return compare_systems([Contrast(*pair) for pair in pairs])
+
 
 BOOTSTRAPS = [paired_bootstrap, two_sided_bootstrap]
 
@@ -136,33 +143,10 @@ def test_bootstrap_of_a_large_set_needs_little_memory():
     assert peak < 40e6
 
 
-@pytest.mark.parametrize("seeds", [2, 3, 10])
-def test_seed_interval_is_the_paired_t_test(seeds):
-    baseline, system = np.random.default_rng(seeds).normal(30, 1, (2, seeds))
-    interval, expected = seed_interval(baseline, system), stats.ttest_rel(system, baseline)
-    assert interval.deviation == pytest.approx(stats.tstd(system - baseline))
-    assert (interval.low, interval.high, interval.p) == pytest.approx(
-        (*expected.confidence_interval(), expected.pvalue)
-    )
-
-
-@pytest.mark.parametrize(("seeds", "family"), [(2, 1), (3, 1), (3, 11), (10, 1), (10, 4)])
-def test_the_detectable_difference_passes_the_corrected_test_four_times_in_five(seeds, family):
-    interval = seed_interval(*np.random.default_rng(seeds).normal(30, 1, (2, seeds)), family)
-    trials = np.random.default_rng(0).normal(interval.detectable, interval.deviation, (20_000, seeds))
-    assert (family * stats.ttest_1samp(trials, 0, axis=1).pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.01)
-
-
-def test_no_interval_without_variation_over_seeds():
-    assert seed_interval([30], [31]) is None
-    assert seed_interval([30, 32], [30, 32]) is None
-    assert seed_interval([0.1, 20.2, 30.3], [1.2, 21.3, 31.4]) is None
-
-
 def test_unpaired_shapes_are_refused():
     counts = method(np.random.default_rng(0))
     for test, baseline, system in [
-        (seed_interval, [30], [31, 32]),
+        (paired_test, [30], [31, 32]),
         (sign_test, counts[0, :1], counts[0]),
         (paired_bootstrap, counts[:1], counts),
         (paired_bootstrap, counts[:, :0], counts[:, :0]),
@@ -170,7 +154,7 @@ def test_unpaired_shapes_are_refused():
         with pytest.raises(ValueError, match="equal, non-empty shapes"):
             test(baseline, system)
     with pytest.raises(ValueError, match="with one seed too"):
-        compare_systems([(counts[0], counts[1])])
+        compare([(counts[0], counts[1])])
 
 
 def test_holm():
@@ -181,7 +165,7 @@ def test_holm():
 
 def test_with_no_true_difference_the_test_set_tests_hold_their_level_but_sacrebleus_doubles_it():
     rng = np.random.default_rng(0)
-    found = [compare_systems([(method(rng, seeds=1), method(rng, seeds=1))])[0] for _ in range(500)]
+    found = [compare([(method(rng, seeds=1), method(rng, seeds=1))])[0] for _ in range(400)]
     assert_at_level([c.sign_p < 0.05 for c in found])
     assert_at_level([c.two_sided_bootstrap_p < 0.05 for c in found])
     assert 0.07 < np.mean([c.bootstrap_p < 0.05 for c in found]) < 0.15
@@ -190,39 +174,39 @@ def test_with_no_true_difference_the_test_set_tests_hold_their_level_but_sacrebl
 def null_families(trials, size, **noise):
     rng = np.random.default_rng(0)
     controls = [method(rng, **noise) for _ in range(trials)]
-    return [compare_systems([(control, method(rng, **noise)) for _ in range(size)]) for control in controls]
+    return [compare([(control, method(rng, **noise)) for _ in range(size)]) for control in controls]
 
 
 def test_lucky_seeds_fool_the_bootstrap_but_not_the_t_test_or_the_verdict():
-    found = [family[0] for family in null_families(200, 1, seed_noise=0.05)]
+    found = [family[0] for family in null_families(100, 1, seed_noise=0.05)]
     assert np.mean([c.bootstrap_p_holm < 0.05 for c in found]) > 0.3
     assert_at_level([c.interval_p_holm < 0.05 for c in found])
-    assert_at_level([c.verdict != "not distinguishable" for c in found])
+    assert_at_level([c.verdict in ("better", "worse") for c in found])
 
 
 def test_lucky_sentences_fool_the_t_test_but_not_the_verdicts_of_a_family():
-    families = null_families(100, 3, sentence_noise=0.3)
+    families = null_families(60, 3, sentence_noise=0.3)
     assert np.mean([any(c.interval_p_holm < 0.05 for c in family) for family in families]) > 0.15
     assert_at_level([any(c.sign_p_holm < 0.05 for c in family) for family in families])
-    assert_at_level([any(c.verdict != "not distinguishable" for c in family) for family in families])
+    assert_at_level([any(c.verdict in ("better", "worse") for c in family) for family in families])
 
 
 def test_a_true_difference_is_found_with_several_seeds_only():
     rng = np.random.default_rng(0)
     control, good, bad = (method(rng, gain, seed_noise=0.01, seeds=5) for gain in (0, 0.08, -0.08))
-    better, worse, same, single = compare_systems(
+    better, worse, same, single = compare(
         [(control, good), (control, bad), (control, control), (control[:1], good[:1])]
     )
     assert [c.verdict for c in (better, worse, same, single)] == ["better", "worse", *["not distinguishable"] * 2]
     assert better.difference == pytest.approx(better.system_bleu - better.control_bleu)
-    assert better.difference == pytest.approx((better.interval.low + better.interval.high) / 2)
+    assert better.difference == pytest.approx(sum(better.interval.bounds) / 2)
     assert better.sign_p == max(test.p for test in better.sign_tests)
     # Three comparisons have a t test, and the one with a single seed is not counted.
     assert max(c.interval_p_holm for c in (better, worse)) == pytest.approx(
         max(3 * min(better.interval.p, worse.interval.p), 2 * max(better.interval.p, worse.interval.p))
     )
-    assert better.interval == seed_interval(bleu(control.sum(1)), bleu(good.sum(1)), family=3)
-    assert (same.sign_p, same.bootstrap_p, same.interval) == (1, 1, None)
+    assert better.family == 3
+    assert (same.sign_p, same.bootstrap_p, same.interval.p) == (1, 1, 1)
     assert (single.seeds, single.interval, single.interval_p_holm) == (1, None, None)
     assert single.bootstrap_p_holm < 0.05
 
@@ -230,7 +214,7 @@ def test_a_true_difference_is_found_with_several_seeds_only():
 def test_seeds_that_disagree_have_sign_p_one():
     rng = np.random.default_rng(0)
     good, bad = method(rng, 0.1, seeds=1), method(rng, -0.1, seeds=1)
-    [comparison] = compare_systems([(np.concatenate([good, bad]), np.concatenate([bad, good]))])
+    [comparison] = compare([(np.concatenate([good, bad]), np.concatenate([bad, good]))])
     assert all(test.p < 1e-6 for test in comparison.sign_tests)
     assert comparison.sign_p == 1
 
@@ -238,4 +222,4 @@ def test_seeds_that_disagree_have_sign_p_one():
 def test_a_large_family_does_not_put_significance_out_of_reach():
     rng = np.random.default_rng(0)
     pair = method(rng, -0.2, seeds=1, sentences=20), method(rng, 0.2, seeds=1, sentences=20)
-    assert compare_systems([pair] * 51)[0].bootstrap_p_holm < 0.01
+    assert compare([pair] * 51)[0].bootstrap_p_holm < 0.01

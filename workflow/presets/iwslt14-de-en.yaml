@@ -59,6 +59,8 @@ systems:
   syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
   syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+  # Control trees, which hold no syntax. A primary system must beat them too.
+  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
 
 # The paper's Table 2 and Figure 3.
 sweeps:
@@ -69,6 +71,7 @@ decoding: {beam: 4, length_penalty: 1.0, max_length: 250}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+  primary: [syntaligner-tgt]
   conventions: [tokenized-lowercased]
 
 hardware:

@@ -39,11 +39,15 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
+  # Control trees, which hold no syntax. A primary system must beat them too.
+  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
+  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
 decoding: {beam: 5, max_length: 80}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+  primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
 
 analysis:
   smultron: true            # also measure alignment against people's phrase links

@@ -30,7 +30,8 @@ systems:
 decoding: {beam: 5, max_length: 20}
 
 evaluation:
-  test: true
+  primary: [parse2seq]
+  metrics: [bleu, ribes]
 
 hardware:
   device: auto              # a GPU when there is one

@@ -53,6 +53,8 @@ decoding: {beam: 5, max_length: 60}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+  primary: [syntaligner-tgt]
+  metrics: [bleu, chrf++, ter, ribes]
 
 analysis:
   example:                  # for the figure of one span's scores

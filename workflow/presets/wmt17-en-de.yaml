@@ -57,11 +57,14 @@ systems:
   multisource-unlex: {method: multisource, second: unlex}
   # The control: two encoders, and no syntax.
   multisource-words: {method: multisource, second: words}
+  # Control trees, which hold no syntax. A primary system must beat them too.
+  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
 decoding: {beam: 5, max_length: 50}   # the paper's limit; the tables say how many references are longer
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
+  primary: [multisource-lex]
 
 hardware:
   device: auto

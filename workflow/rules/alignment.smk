@@ -1,5 +1,5 @@
 # Reference pairs of a source and a target span. `probe` measures SyntAligner against them, and its guided variant
-# trains on them. Only these systems need the rules below.
+# trains on them. Of the rules below, other systems need only `align_words`, for scores by reordering.
 
 
 rule smultron:

@@ -26,7 +26,7 @@ rule translate:
 
 
 rule score:
-    """Computes BLEU and chrF, and each sentence's counts for the significance tests. Writes
+    """Computes each metric, and each sentence's statistics for the significance tests. Writes
     artifacts/scores/SYSTEM/seedN/.
     """
     input:

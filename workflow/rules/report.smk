@@ -30,12 +30,13 @@ rule analyze:
     """
     input:
         scores=made_by("score"),
-        translations=made_by("translate"),
-        learning_curves=made_by("train", "finetune"),
+        translations=made_by("translate"),  # with each training's figures and curve
         agreement=made_by("probe"),
         sentences=made_by("split", "tokenize"),
         data_figures=made_by("describe"),
-        data_counts=made_by("learn_bpe", "apply_bpe", "build_parser", "parse", "merge"),  # only for the analysis `data`
+        trees=made_by("parse", "merge"),  # only for the analyses `depth` and `data`
+        word_links=made_by("align_words"),  # only for `reordering`
+        data_counts=made_by("learn_bpe", "apply_bpe", "build_parser"),  # only for `data`
     output:
         section=touch("work/.done/analyze/{analysis}.{key}"),
     log:
@@ -51,16 +52,16 @@ rule analyze:
 
 
 rule examples:
-    """Shows the sentences on which systems differ most. It quotes the corpus, and so is no part of results/. Writes
-    artifacts/examples/examples.html.
+    """Shows the sentences on which systems differ most, with their trees. It quotes the corpus, and so is no part of
+    results/. Writes artifacts/examples/examples.html.
     """
     input:
         scores=made_by("score"),
-        translations=made_by("translate"),
-        learning_curves=made_by("train", "finetune"),
+        translations=made_by("translate"),  # with each training's figures and curve
         agreement=made_by("probe"),
         sentences=made_by("split", "tokenize"),
         data_figures=made_by("describe"),
+        trees=made_by("parse"),
         span_scores=made_by("analyze"),  # only without `analysis.example`, when that figure quotes the corpus too
     output:
         page=touch("work/.done/examples/{key}"),

@@ -24,6 +24,7 @@ LINKS = "links.txt"
 PHRASES = "phrases.json"
 MODEL = "model.pt"
 AUXILIARY = "auxiliary.pt"
+TRAINING = "training.json"  # beside a model's translations: the copy of its training's report
 CURVE = "curve.json"
 CHOICES = "span_choices.json"
 EXAMPLE = "example.json"
@@ -35,6 +36,11 @@ RESULT_FILES = "results"  # the folder of an analysis or of the report whose fil
 def output_name(set_name: str, given: str) -> str:
     """The stem of a set's translations, where the model was `given` its normal input or a stand-in for parses."""
     return set_name if given == "normal" else f"{set_name}.{given}"
+
+
+def statistics_name(stem: str, metric: str) -> str:
+    """The file with a metric's statistics for each sentence of those translations."""
+    return f"{stem}.npy" if metric == "bleu" else f"{stem}.{metric}.npy"
 
 
 def read_lines(path: Path) -> Iterator[str]:

@@ -82,6 +82,17 @@ def status() -> None:
 
 
 @app.command()
+def report() -> None:
+    """Make the scores and the report again from stored translations. It needs no model.
+
+    Example: synmt report
+    """
+    from synmt.experiment.results import plan_here, report_again
+
+    print(report_again(plan_here()), file=sys.stderr)
+
+
+@app.command()
 def prune(yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only list.")] = False) -> None:
     """List the folders of work/ that params.yaml no longer needs, or delete them.
 

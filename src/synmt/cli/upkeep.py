@@ -11,6 +11,7 @@ from synmt.config.load import PARAMS_FILE
 from synmt.engine.job import Job, rule_names
 from synmt.engine.run import JobSpec
 from synmt.engine.store import ARTIFACTS, STORE, Store, published
+from synmt.experiment.forecast import forecast
 from synmt.experiment.results import plan_here, state_of_results
 from synmt.plan import Plan
 from synmt.report.sections import Table, aligned
@@ -35,7 +36,9 @@ def print_status() -> None:
     rules = dict.fromkeys(rule for rule, _ in counts)
     rows = [[rule, *(str(counts[rule, name] or "") for name in _STATES)] for rule in rules]
     title = f"{sum(counts[rule, 'done'] for rule in rules):,} of {len(seen):,} jobs are done."
-    print_lines([*aligned(Table("status", title, ["step", *_STATES], rows)), "", *listed, state_of_results(plan)])
+    outlook = [] if all(STORE.is_finished(run.train.id) for run in plan.runs) else forecast(plan.config)
+    table = aligned(Table("status", title, ["step", *_STATES], rows))
+    print_lines([*table, "", *listed, *outlook, state_of_results(plan)])
 
 
 def prune(delete: bool) -> None:
@@ -76,11 +79,10 @@ def state(job: Job, store: Store) -> State:
 
 
 def last_words(job: Job, store: Store) -> str:
-    """The last line of an unfinished job's log."""
-    try:
-        return [*read_lines(store.aside("scratch", job.id) / LOG)][-1]
-    except (FileNotFoundError, IndexError):
-        return ""
+    """The last line of an unfinished job's log that gives its time left, or else its last line."""
+    log = store.aside("scratch", job.id) / LOG
+    lines = list(read_lines(log)) if log.exists() else []
+    return next((line for line in reversed(lines) if line.endswith(" left")), lines[-1] if lines else "")
 
 
 class Leftover(NamedTuple):

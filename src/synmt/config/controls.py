@@ -1,10 +1,12 @@
 """Which systems each system is compared with."""
 
+import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from synmt.base.errors import SynmtError
 from synmt.config.load import Config
-from synmt.config.systems import System
+from synmt.config.systems import System, settings_groups
 from synmt.plugin.registry import find_parser
 from synmt.plugin.settings import PARSED
 
@@ -27,7 +29,8 @@ def find_controls(system: System, config: Config) -> Controls:
     """The control is the system that the settings name, or else its ablation, or else a plainer method."""
     settings = system.method.settings
     values = settings.model_dump()
-    siblings = [other for other in config.unswept if other is not system and other.parent is system.parent]
+    same_size = [other for other in config.unswept if other.size == system.size]
+    siblings = [other for other in same_size if other is not system and other.parent is system.parent]
     plainer = []  # the baselines whose method it extends
     if not _is_baseline(system):
         plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
@@ -39,7 +42,7 @@ def find_controls(system: System, config: Config) -> Controls:
         return [other for other in same_method if wanted != values and other.method.settings.model_dump() == wanted]
 
     ablation = system.method.without_syntax()
-    named = [other for other in config.unswept if other.name == system.control]
+    named = [other for other in same_size if other.plain_name == system.control]
     candidates = [*named, *same_but(ablation), *matching]
     control = candidates[0] if candidates else None
     baseline = system.parent or (matching[0] if matching else control)
@@ -53,6 +56,41 @@ def find_controls(system: System, config: Config) -> Controls:
     is_plain = not named and (_is_baseline(system) or is_ablated)
     lacks_control = not is_plain and control is None and bool(system.parent or plainer)
     return Controls(baseline, control, on_control_trees, is_plain, lacks_control)
+
+
+def methods(config: Config) -> list[System]:
+    """The systems that get an answer: those that are no baseline, and no other system's control trees."""
+    controls = {system: find_controls(system, config) for system in config.unswept}
+    twins = {twin for found in controls.values() for twin in found.twins}
+    return [system for system, found in controls.items() if not found.is_plain and system not in twins]
+
+
+def check_primaries(config: Config) -> None:
+    """Refuses a primary system that could get no answer."""
+    judged = methods(config)
+    for system in config.unswept:
+        if system.plain_name not in (config.params.evaluation.primary or []):
+            continue
+        if system not in judged:
+            raise SynmtError(
+                f"evaluation.primary: `{system.plain_name}` is a baseline or a control. List only methods."
+            )
+        if not find_controls(system, config).control:
+            raise SynmtError(
+                f"evaluation.primary: `{system.name}` has no control. Add a system with the same settings and "
+                "none of the method's, or name one as its `control`."
+            )
+
+
+def seed_pool(system: System) -> str | None:
+    """Systems with the same pool have one kind of network, one schedule and one size, and so like seed noise.
+    A fine-tuned system is in none: most of its noise is its parent's."""
+    if system.parent:
+        return None
+    groups = settings_groups(system.method.Settings)
+    group, shared = next(iter(groups.items()), (system.method_name, system.method.Settings))
+    values = system.method.settings.model_dump(mode="json", include=set(shared.model_fields))
+    return json.dumps([group, values, system.size], sort_keys=True)
 
 
 def control_trees(system: System, config: Config) -> str | None:

@@ -1,5 +1,6 @@
 """Reading and validating `params.yaml`."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,16 +9,19 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from synmt.base.errors import SynmtError, prefixed
+from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Params
+from synmt.config.sizes import Size
 from synmt.config.systems import Sweep, System, read_sweeps
 from synmt.corpus.languages import entry_for
-from synmt.plugin.registry import PLUGINS, add_plugins
+from synmt.plugin.registry import PLUGINS, add_plugins, find_metric
 
 PARAMS_FILE = "params.yaml"
 MAX_CHARACTERS = 200_000
+# A metric's name is that of a column and of a table, and these have other uses.
+_TAKEN_NAMES = r"system|seed|test_set|input|inputs|parameters|note|train_pairs|length|length_ratio|depth|reordering"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,21 @@ class Config:
     def unswept(self) -> list[System]:
         """The systems that are written out under `systems`."""
         return [system for system in self.systems if not self.is_swept(system)]
+
+    @property
+    def sizes(self) -> list[Size]:
+        """The training sizes, ascending. Empty if none is set."""
+        return self.params.training_sizes
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of all that are computed. The first decides."""
+        return list(dict.fromkeys([*self.params.evaluation.metrics, "bleu", "chrf"]))
+
+    def is_primary(self, system: System) -> bool:
+        """Whether the experiment is about this system, given that it is a method and not a control."""
+        primary = self.params.evaluation.primary
+        return primary is None or system.plain_name in primary
 
     def parser(self, lang: str) -> ParserChoice | None:
         """The parser that the settings name for this language, under any of its codes."""
@@ -69,8 +88,26 @@ def read_config(values: object) -> Config:
                 f"parsing.parsers.{lang}.parser: `{entry['parser']}` reuses a real parser's trees. "
                 f"Name that parser here, and give a system `trees: {entry['parser']}`."
             )
-    systems, sweeps = read_sweeps(params.sweeps, params.systems, params.defaults)
+    systems: list[System] = []
+    sweeps: list[Sweep] = []
+    sizes: list[Size | None] = [*params.training_sizes] or [None]
+    for size in sizes:
+        systems_of_size, sweeps_of_size = read_sweeps(params.sweeps, params.systems, params.defaults, size)
+        systems += systems_of_size
+        sweeps += sweeps_of_size
+    _check_evaluation(params)
     return Config(params, systems, sweeps, parsers)
+
+
+def _check_evaluation(params: Params) -> None:
+    for name in params.evaluation.primary or []:
+        if name not in params.systems:
+            raise SynmtError(f"evaluation.primary: no system is named {name!r}. {suggest(name, params.systems)}")
+    for name in dict.fromkeys(["bleu", *params.evaluation.metrics]):
+        metric = find_metric(name, "evaluation.metrics")
+        if not re.fullmatch(r"\w[\w+-]*", name) or re.fullmatch(rf"{_TAKEN_NAMES}|bleu_.*", name):
+            raise SynmtError(f"evaluation.metrics: {name!r} cannot name a column of the results. Rename that plugin.")
+        metric(params.scoring)  # what it cannot score must not show only after training
 
 
 def _read_yaml(path: Path) -> object:

@@ -1,6 +1,7 @@
 """The sections of `params.yaml`. Each `#:` comment goes into docs/reference.md."""
 
 import codecs
+import math
 import re
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -9,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
+    PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
@@ -16,15 +18,18 @@ from pydantic import (
 
 from synmt.base.errors import suggest
 from synmt.base.settings import Section
-from synmt.corpus.languages import TAG, entry_for
+from synmt.config.sizes import Size
+from synmt.corpus.languages import TAG, entry_for, language_of
 from synmt.corpus.tokenizers import TokenizerKind
 from synmt.engine.run import Hardware
 from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer
+from synmt.plugin.metric import Scoring
 from synmt.subwords.segmenters import SubwordType
 
 _NAME = re.compile(r"\w[\w-]*")
 MAIN_SETS = ("train", "valid")
 _RESERVED = (*MAIN_SETS, "example", "smultron")
+_FEWEST_PAIRS = 20  # so that `[5,000]` is refused
 Text = Annotated[str, Field(pattern=r"\S")]
 
 
@@ -207,6 +212,14 @@ class Decoding(Section):
 class Evaluation(Section):
     #: Whether the test sets are scored. Turn it off while you tune.
     test: bool = True
+    #: The systems that the experiment is about. Only they share the correction for multiple comparisons, and the other
+    #: methods are marked as exploratory. If unset, every method is primary.
+    primary: Annotated[list[str], Field(min_length=1)] | None = None
+    #: Of `bleu`, `chrf`, `chrf++`, `ter`, `ribes` and plugins. The first decides the verdicts. BLEU and chrF are always
+    #: reported.
+    metrics: Annotated[list[str], Field(min_length=1)] = Field(default=["bleu", "chrf"])
+    #: The largest difference that counts as none, in points of the first metric.
+    margin: PositiveFloat = 0.5
     #: sacreBLEU's tokeniser. If unset, it follows the target language, and is `none` under `data.tokenizer: none`.
     bleu_tokenizer: BleuTokenizer | None = None
     #: More BLEU columns, on tokens, as older papers computed them.
@@ -225,7 +238,7 @@ class Example(Section):
 class Analysis(Section):
     #: Whether models that read parses also translate without them.
     inputs: bool = True
-    #: Whether span alignment is measured. It needs eflomal.
+    #: Whether span alignment is measured, and scores are given by how much a sentence is reordered. Both need eflomal.
     alignment: bool = True
     #: Whether span alignment is also measured against SMULTRON's gold alignments, for de and en. Both parsers must be
     #: able to parse new text.
@@ -244,6 +257,9 @@ class Params(Section):
     subwords: Subwords = Subwords()
     #: Each system is trained once for each seed. A fine-tuned system starts from its parent of the same seed.
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = Field(default=[1])
+    #: Trains every system on nested random subsets of so many pairs, or on `all`. A system's setting may then be given
+    #: for each size: `updates: {5000: 2000, all: 9000}`.
+    training_sizes: list[Size] = Field(default_factory=list)
     #: For each group of methods, the keys that its systems share.
     defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)
     #: Each system's name, with `method` and that method's keys.
@@ -262,6 +278,23 @@ class Params(Section):
         """The one that was chosen, or else the one that suits the target."""
         usual = "none" if self.data.tokenizers[1] == "none" else bleu_tokenizer(self.data.langs[1])
         return self.evaluation.bleu_tokenizer or usual
+
+    @property
+    def scoring(self) -> Scoring:
+        """What a metric is told."""
+        return Scoring(language_of(self.data.langs[1]), self.bleu_tokenizer, self.data.lowercase)
+
+    @field_validator("training_sizes", mode="before")
+    @classmethod
+    def _ascending(cls, sizes: Any) -> Any:
+        if not isinstance(sizes, list):
+            return sizes
+        for size in sizes:
+            if size != "all" and (type(size) is not int or size < _FEWEST_PAIRS):
+                raise ValueError(f"{size!r} is neither `all` nor a number of pairs from {_FEWEST_PAIRS}, such as 5000.")
+        if len(set(sizes)) < len(sizes):
+            raise ValueError("a size is listed twice.")
+        return sorted(sizes, key=lambda size: math.inf if size == "all" else size)
 
     @field_validator("seeds")
     @classmethod

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
+from synmt.config.sizes import Entries, Size, at_size, sized_name
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
 from synmt.plugin.settings import PARSED, FineTuning, Optimization, WithTrees, tree_settings
-
-Entries = Mapping[str, Mapping[str, Any]]
 
 # An entry's keys that are not settings of its method.
 _SYSTEM_KEYS = ("method", "from", "control", "max_seeds")
@@ -21,12 +20,18 @@ _SYSTEM_KEYS = ("method", "from", "control", "max_seeds")
 class System:
     """One entry of `systems`: a method with its settings, and the system that it fine-tunes, if any."""
 
-    name: str
+    plain_name: str  # as the settings call it
+    size: Size | None  # one of `training_sizes`, if those are set
     method_name: str
     method: Method[Any]
     parent: "System | None"
-    control: str | None  # where the settings name one
+    control: str | None  # the plain name, where the settings give one
     max_seeds: int | None  # its own limit
+
+    @property
+    def name(self) -> str:
+        """With its size, if it has one."""
+        return sized_name(self.plain_name, self.size)
 
     @property
     def root(self) -> "System":
@@ -73,9 +78,10 @@ class Sweep(NamedTuple):
 
 
 def read_sweeps(
-    sweeps: Mapping[str, Mapping[str, Sequence[Any]]], entries: Entries, defaults: Entries
+    sweeps: Mapping[str, Mapping[str, Sequence[Any]]], entries: Entries, defaults: Entries, size: Size | None
 ) -> tuple[list[System], list[Sweep]]:
-    """The systems of `entries`, followed by those of the sweeps."""
+    """The systems of `entries` at one training size, followed by those of the sweeps."""
+    entries, defaults = at_size(entries, size, "systems"), at_size(defaults, size, "defaults")
     read_systems(entries, defaults)  # first alone, so that a system's fault is not blamed on a sweep
     everything, found = dict(entries), []
     for system, keys in sweeps.items():
@@ -88,11 +94,12 @@ def read_sweeps(
                     raise SynmtError("a value is listed twice, or a system already has the name that it would get.")
                 read_systems({**entries, **members}, defaults)
             everything |= members
-            found.append(Sweep(system, key, list(values), list(members)))
-    return read_systems(everything, defaults), found
+            names = [sized_name(member, size) for member in members]
+            found.append(Sweep(sized_name(system, size), key, list(values), names))
+    return read_systems(everything, defaults, size), found
 
 
-def read_systems(entries: Entries, defaults: Entries) -> list[System]:
+def read_systems(entries: Entries, defaults: Entries, size: Size | None = None) -> list[System]:
     """The systems in the order of `entries`, each linked to its parent."""
     _check_defaults(defaults)
     systems: dict[str, System] = {}
@@ -113,7 +120,7 @@ def read_systems(entries: Entries, defaults: Entries) -> list[System]:
                 raise SynmtError(f"{where}.control: a system cannot be its own control.")
             parent = read(named["from"], (*descendants, name)) if "from" in named else None
             systems[name] = System(
-                name, entry["method"], method, parent, named.get("control"), _max_seeds(entry, where)
+                name, size, entry["method"], method, parent, named.get("control"), _max_seeds(entry, where)
             )
             _check_system(systems[name], where)
         return systems[name]
@@ -138,7 +145,7 @@ def _max_seeds(entry: Mapping[str, Any], where: str) -> int | None:
     return most
 
 
-def _groups(settings: type[Optimization]) -> dict[str, type[Optimization]]:
+def settings_groups(settings: type[Optimization]) -> dict[str, type[Optimization]]:
     """The groups of `defaults` that a method draws on, the most general first."""
     return {vars(base)["group"]: base for base in reversed(settings.__mro__) if vars(base).get("group")}
 
@@ -146,7 +153,7 @@ def _groups(settings: type[Optimization]) -> dict[str, type[Optimization]]:
 def _check_defaults(defaults: Entries) -> None:
     groups: dict[str, type[Optimization]] = {}
     for name in installed(METHODS):
-        groups |= _groups(find_method(name).Settings)
+        groups |= settings_groups(find_method(name).Settings)
     for group, values in defaults.items():
         if group not in groups:
             raise SynmtError(f"defaults.{group}: unknown key. {suggest(group, groups)}")
@@ -162,7 +169,7 @@ def _method(entry: Mapping[str, Any], defaults: Entries, where: str) -> Method[A
         if key not in keys:
             raise SynmtError(f"{where}.{key}: unknown key. {suggest(key, keys)}")
     values: dict[str, Any] = {}
-    for group in _groups(kind.Settings):
+    for group in settings_groups(kind.Settings):
         values |= defaults.get(group, {})
     values |= {key: entry[key] for key in entry if key not in _SYSTEM_KEYS}
     return kind(validate(kind.Settings, values, where))

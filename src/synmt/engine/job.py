@@ -71,6 +71,7 @@ class Context:
     scratch: Path  # kept when the job fails or is killed
     device: str
     processes: int = 1  # each on a device of its own
+    board: Path | None = None  # for curves that TensorBoard shows while the job runs
 
 
 class Step(Record):

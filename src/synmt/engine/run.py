@@ -101,7 +101,8 @@ def execute(spec: JobSpec, store: Store) -> None:
         output.mkdir(parents=True)
         with logging_to(*_log_handlers(spec.name, scratch / LOG)):
             _check_unchanged(step, spec.recipe)
-            report = step.run(Context(output, scratch, spec.device, spec.processes))
+            board = store.root.parent / "logs" / "tensorboard" / spec.name
+            report = step.run(Context(output, scratch, spec.device, spec.processes, board))
             if report is not None:
                 write_json(output / REPORT, report)
             _check_unchanged(step, spec.recipe)

@@ -149,9 +149,13 @@ def refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) -> 
     """A key does not fix a model's every bit: another machine, or a GPU's second run, gives other weights.
     A table must not compare a method from one copy of a parent with a control from another."""
     stale: dict[str, str] = {}
-    for job in jobs:
+    # Of a job that is gone, as a model may be when only the report is made, its children must agree on the copy.
+    copies: dict[str, str] = {}
+    for job in (job for job in jobs if store.is_finished(job.id)):
         for parent, content in store.manifest(job.id)["made_from"].items():
-            if parent in stale or store.manifest(parent)["content"] != content:
+            if parent not in copies:
+                copies[parent] = store.manifest(parent)["content"] if store.is_finished(parent) else content
+            if parent in stale or copies[parent] != content:
                 stale[job.id] = job.name
     if not stale:
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction
+from itertools import combinations
 from typing import NamedTuple
 
 from synmt.trees.tree import Range
@@ -109,3 +110,12 @@ def consistent_pairs(links: Set[Link], source: Sequence[Range], target: Sequence
 
 def _share(part: float, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
+
+
+def reordering(links: Iterable[Link]) -> float:
+    """The share of pairs of linked source words whose first translations stand in the opposite order."""
+    first_target: dict[int, int] = {}
+    for source, target in sorted(links):
+        first_target.setdefault(source, target)
+    pairs = list(combinations(first_target.values(), 2))
+    return sum(earlier > later for earlier, later in pairs) / max(len(pairs), 1)

@@ -1,20 +1,17 @@
-"""BLEU and chrF with sacreBLEU's signatures, their sentence statistics, and BLEU as older papers computed it."""
+"""What synmt takes from sacreBLEU: sentence statistics, BLEU of their sums, and BLEU as older papers computed it."""
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sacrebleu import BLEU, CHRF
+from numpy.typing import ArrayLike
+from sacrebleu import BLEU, CHRF, TER
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.languages import language_of
+from synmt.plugin.metric import Metric, References, Scores, Scoring, Statistics
 
-# The last axis: hypothesis length, reference length, matched 1- to 4-grams, the hypothesis's 1- to 4-grams.
-Counts = NDArray[np.int64]
-
-References = Sequence[Sequence[str]]  # as sacreBLEU takes them: for each reference, its line of every sentence
 BleuTokenizer = Literal["13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none"]
 
 # sacreBLEU's own choices, and characters for the other languages that are written without spaces.
@@ -24,16 +21,20 @@ _SENTENCES_AT_ONCE = 1000
 _INNER_HYPHEN = re.compile(r"(\S)-(\S)")
 
 
-def corpus_scores(
-    hypotheses: Sequence[str], references: References, tokenizer: BleuTokenizer, lowercase: bool = False
-) -> dict[str, Any]:
-    """`bleu` and `chrf` of detokenised lines, with `bleu_signature` and `chrf_signature`."""
-    check_lines(hypotheses, "The output", references[0], "the reference")
-    scores: dict[str, Any] = {}
-    for name, metric in {"bleu": bleu_metric(tokenizer, lowercase), "chrf": CHRF(lowercase=lowercase)}.items():
-        scores[name] = metric.corpus_score(hypotheses, references).score
-        scores[f"{name}_signature"] = metric.get_signature().format()
-    return scores
+class SacreMetric(Metric):
+    """The base of the plugins whose statistics and signature are sacreBLEU's."""
+
+    libraries = ("sacrebleu",)
+
+    def __init__(self, scoring: Scoring, metric: BLEU | CHRF | TER) -> None:
+        super().__init__(scoring)
+        self._metric = metric
+
+    def statistics(self, sources: Sequence[str], hypotheses: Sequence[str], references: References) -> Statistics:
+        return sentence_counts(self._metric, hypotheses, references)
+
+    def signature(self) -> str:
+        return self._metric.get_signature().format()
 
 
 def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Sequence[str], lowercase: bool) -> float:
@@ -46,19 +47,22 @@ def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Se
     return metric.corpus_score(hypotheses, [references]).score
 
 
-def sentence_counts(metric: BLEU | CHRF, hypotheses: Sequence[str], references: References) -> Counts:
-    """(sentences, counts), under the metric's tokeniser and casing. BLEU has 10 counts."""
+def sentence_counts(metric: BLEU | CHRF | TER, hypotheses: Sequence[str], references: References) -> Statistics:
+    """(sentences, counts), under the metric's tokeniser and casing."""
     check_lines(hypotheses, "The output", references[0], "the reference")
     rows = []
     # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
     for start in range(0, len(hypotheses), _SENTENCES_AT_ONCE):
         part = slice(start, start + _SENTENCES_AT_ONCE)
         rows += metric._extract_corpus_statistics(hypotheses[part], [lines[part] for lines in references])
-    return np.array(rows, dtype=np.int64)
+    return np.array(rows)
 
 
-def bleu(counts: ArrayLike) -> NDArray[np.float64]:
-    """sacreBLEU's corpus score, with its default `exp` smoothing, of summed counts: (..., 10) to (...)."""
+def bleu(counts: ArrayLike) -> Scores:
+    """sacreBLEU's corpus score, with its default `exp` smoothing, of summed counts: (..., 10) to (...).
+
+    The counts are the hypothesis' length, the reference's, matched 1- to 4-grams, and the hypothesis' 1- to 4-grams.
+    """
     sums = np.asarray(counts, dtype=np.float64)
     length, reference_length, matches, totals = sums[..., 0], sums[..., 1], sums[..., 2:6], sums[..., 6:]
     # The k-th order with no match counts as 1 / 2^k of a match.
@@ -73,7 +77,7 @@ def bleu_tokenizer(lang: str) -> BleuTokenizer:
     return _BLEU_TOKENIZERS.get(language_of(lang), "13a")
 
 
-def bleu_metric(tokenizer: BleuTokenizer, lowercase: bool = False) -> BLEU:
+def bleu_metric(tokenizer: str, lowercase: bool = False) -> BLEU:
     """sacreBLEU's default BLEU. Its tokenisers for Japanese and Korean are extras, and a missing one is refused."""
     try:
         return BLEU(tokenize=tokenizer, lowercase=lowercase, force=tokenizer == "none")

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from sacrebleu import CHRF
 
 from synmt.base.errors import SynmtError
-from synmt.evaluation.metrics import BleuTokenizer, References, bleu, bleu_metric, check_lines, sentence_counts
-from synmt.evaluation.significance import Comparison, compare_systems
+from synmt.evaluation.metrics import BleuTokenizer, bleu, bleu_metric, check_lines, sentence_counts
+from synmt.evaluation.significance import Comparison, Contrast, compare_systems
+from synmt.plugin.metric import References
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def compare_outputs(
     _check(references, outputs)
     metric = bleu_metric(tokenizer)
     counts = [sentence_counts(metric, output, references) for output in outputs]
-    comparisons = compare_systems([(counts[0][None], system[None]) for system in counts[1:]])
+    comparisons = compare_systems([Contrast(counts[0][None], system[None]) for system in counts[1:]])
     chrf = CHRF()
     return [
         ScoredOutput(

@@ -159,6 +159,11 @@ def _leave_out_target_trees(params: Any) -> list[str]:
     for name in left_out:
         del systems[name]
         params.get("sweeps", {}).pop(name, None)
+    evaluation = params.get("evaluation", {})
+    if primaries := [name for name in evaluation.get("primary", []) if name not in left_out]:
+        evaluation["primary"] = _inline(primaries)
+    else:
+        evaluation.pop("primary", None)
     return left_out
 
 

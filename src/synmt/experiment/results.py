@@ -4,10 +4,22 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from synmt.base.files import REPORT, RESULT_FILES, SUMMARY, checksum, files_in, read_json, replacing, write_json
+from synmt.base.errors import SynmtError
+from synmt.base.files import (
+    REPORT,
+    RESULT_FILES,
+    SUMMARY,
+    TRAINING,
+    checksum,
+    files_in,
+    read_json,
+    replacing,
+    write_json,
+)
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.engine.job import Job, library_version, with_ancestors
-from synmt.engine.store import ARTIFACTS, STORE, publish, refuse_mixed_lineage, restore
+from synmt.engine.run import JobSpec, execute
+from synmt.engine.store import ARTIFACTS, STORE, publish, publish_one, refuse_mixed_lineage, restore
 from synmt.experiment.index import INDEX, index_of
 from synmt.plan import Plan
 from synmt.report.sections import ReportSection, aligned
@@ -41,6 +53,38 @@ def finish(plan: Plan) -> str:
     _check_sizes(plan)
     publish(plan.jobs, STORE, ARTIFACTS)
     write_json(ARTIFACTS / INDEX, index_of(plan))
+    return _write_results(plan)
+
+
+def report_again(plan: Plan) -> str:
+    """Makes the scores, the analyses and `results/` in this process, from stored translations. It runs no model."""
+    to_make: dict[str, Job] = {}
+
+    def want(job: Job) -> None:
+        if STORE.is_finished(job.id) or job.id in to_make:
+            return
+        if job.devices:
+            raise SynmtError(
+                f"{ARTIFACTS / job.name} is missing or is not that of the present settings, and making it runs a "
+                "model. `dvc pull` may have it, and `snakemake --cores all` makes it."
+            )
+        for parent in job.parents:
+            want(parent)
+        to_make[job.id] = job
+
+    for job in (*plan.analyses.values(), plan.report):
+        want(job)
+    with STORE.claim():
+        for job in to_make.values():
+            execute(JobSpec.of(job, plan.config.params.hardware), STORE)
+        if all(STORE.is_finished(job.id) for job in plan.jobs):
+            return finish(plan)
+        for job in (*to_make.values(), *plan.analyses.values(), plan.report):
+            publish_one(job, STORE, ARTIFACTS)
+        return _write_results(plan)
+
+
+def _write_results(plan: Plan) -> str:
     report = ARTIFACTS / plan.report.name
     names = files_in(report / RESULT_FILES)
     # Only what an earlier run wrote is removed: the folder may hold files of the user's too.
@@ -60,11 +104,13 @@ def _record(plan: Plan) -> dict[str, Any]:
     """What `run.json` holds. It comes from the stored jobs, so a clone that pulls them writes the same."""
     figures, seconds = {}, {}
     libraries: dict[str, str] = {}
+    copies = {run.train.name: STORE.folder(run.translate.id) / TRAINING for run in plan.runs}  # the model may be gone
     for job in plan.jobs:
-        report = STORE.folder(job.id) / REPORT
+        report = copies.get(job.name, STORE.folder(job.id) / REPORT)
         if report.exists() and not isinstance(job.step, Score):
             figures[job.name] = read_json(report)
-        seconds[job.name] = STORE.manifest(job.id).get("seconds")  # the first release kept none
+        if STORE.is_finished(job.id):
+            seconds[job.name] = STORE.manifest(job.id).get("seconds")  # the first release kept none
         libraries |= job.recipe["libraries"]
     libraries["torch"] = ", ".join(sorted({figures[run.train.name]["torch"] for run in plan.runs}))
     return {

@@ -15,6 +15,7 @@ from synmt.download.fetch import allowed_sources, mirror_folders
 from synmt.engine.job import with_ancestors
 from synmt.engine.rules import Rules, exit_on_error
 from synmt.engine.run import Hardware
+from synmt.experiment.forecast import forecast
 from synmt.experiment.results import finish, plan_here, show
 from synmt.plan import Plan
 
@@ -39,6 +40,13 @@ class Experiment(Rules):
             self._plan = plan_here()
         self.analyses = list(self._plan.analyses)
         super().__init__(snakemake, self._plan.jobs, self._plan.config.params.hardware)
+
+    def start(self) -> None:
+        """Also says what the seeds can detect, if any is still to be trained."""
+        super().start()
+        if any(job.rule.name in ("train", "finetune") for job in self._snakemake.dag.needrun_jobs()):
+            for line in forecast(self._plan.config):
+                print(line, file=sys.stderr)
 
     def everything(self, analysis: str | None = None) -> list[str]:
         """What the whole run needs, or one analysis."""

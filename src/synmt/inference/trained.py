@@ -78,6 +78,8 @@ class Trained:
         runs = {run["seed"]: run for run in self.index["runs"] if run["system"] == name}
         if not runs:
             names = {run["system"] for run in self.index["runs"]}
+            if sizes := sorted(other for other in names if other.rpartition("@pairs=")[0] == name):
+                raise SynmtError(f"`{name}` was trained for each of `training_sizes`. Name one: {', '.join(sizes)}.")
             raise SynmtError(f"The last finished run has no system named {name!r}. {suggest(name, names)}")
         if seed is not None and seed not in runs:
             raise SynmtError(f"The last finished run has no seed {seed}. Its seeds are {', '.join(map(str, runs))}.")

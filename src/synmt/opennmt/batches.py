@@ -106,12 +106,20 @@ def validation_batches(examples: Examples, tokens: int, device: torch.device) ->
     return [examples.batch(indices, device) for indices in by_size(usable, examples.sizes(), tokens)]
 
 
+def nested_subset(total: int, pairs: int) -> Indices:
+    """So many random rows, the same for every system and seed. A smaller subset lies inside a larger one."""
+    return np.sort(np.random.default_rng(0).permutation(total)[:pairs])
+
+
 class TrainingBatches:
     """An endless order of batches on the CPU. It is a function of the seed, so training can resume anywhere in it."""
 
-    def __init__(self, examples: Examples, settings: Optimization, seed: tuple[int, ...]) -> None:
+    def __init__(
+        self, examples: Examples, settings: Optimization, seed: tuple[int, ...], pairs: int | None = None
+    ) -> None:
         self._examples, self._seed = examples, seed
-        self._sizes = examples.sizes()
+        self._subset = nested_subset(len(examples.target), pairs) if pairs else None
+        self._sizes = examples.sizes() if self._subset is None else examples.sizes()[self._subset]
         if sentences := settings.batch_sentences:
             self._runs = [slice(start, start + sentences) for start in range(0, len(self._sizes), sentences)]
         else:
@@ -129,6 +137,8 @@ class TrainingBatches:
             rng = np.random.default_rng([*self._seed, epoch])
             # Sorting by the shorter side too would pad less, but batches of one length ratio learn less.
             order = np.lexsort((rng.random(len(self._sizes)), self._sizes))
+            if self._subset is not None:
+                order = self._subset[order]
             for run in rng.permutation(self.per_epoch)[skipped:]:
                 yield self._examples.batch(order[self._runs[run]], torch.device("cpu"))
             skipped = 0

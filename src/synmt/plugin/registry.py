@@ -1,4 +1,4 @@
-"""Finding methods and parsers, and hashing their code and data in a way that comments and layout do not change."""
+"""Finding plugins, and hashing their code and data in a way that comments and layout do not change."""
 
 import ast
 import hashlib
@@ -18,12 +18,14 @@ from typing import Any, NamedTuple
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import checksum
 from synmt.plugin.method import Method
+from synmt.plugin.metric import Metric
 from synmt.plugin.parser import Parser
 
-METHODS, PARSERS = "synmt.methods", "synmt.parsers"
+METHODS, PARSERS, METRICS = "synmt.methods", "synmt.parsers", "synmt.metrics"
 PLUGINS = "plugins"
 LOCAL = "_synmt_local_"
 
+_GROUPS = {Method: METHODS, Parser: PARSERS, Metric: METRICS}
 _folders: list[Path] = []
 
 
@@ -36,7 +38,7 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
 @cache
 def packaged_plugins() -> set[str]:
     """The top-level packages that hold installed plugins."""
-    return {point.module.partition(".")[0] for group in (METHODS, PARSERS) for point in entry_points(group=group)}
+    return {point.module.partition(".")[0] for group in _GROUPS.values() for point in entry_points(group=group)}
 
 
 def add_plugins(folder: Path) -> None:
@@ -71,14 +73,17 @@ def _run(name: str, path: Path) -> ModuleType:
 
 def _register(module: ModuleType, path: Path) -> None:
     local = [value for value in vars(module).values() if inspect.isclass(value) and value.__module__.startswith(LOCAL)]
-    found = {plugin for plugin in local if "name" in vars(plugin) and issubclass(plugin, Method | Parser)}
+    found = {plugin for plugin in local if "name" in vars(plugin) and issubclass(plugin, tuple(_GROUPS))}
     if not found:
-        raise SynmtError(f"{path} has no subclass of Method or Parser with a `name`. Shared code goes in a package.")
+        raise SynmtError(
+            f"{path} has no subclass of Method, Parser or Metric with a `name`. Shared code goes in a package."
+        )
     for plugin in found:
-        known = installed(METHODS if issubclass(plugin, Method) else PARSERS)
-        if plugin.name in known:
-            raise SynmtError(f"{path}: another plugin is named `{plugin.name}` already. Choose another name.")
-        known[plugin.name] = lambda plugin=plugin: plugin  # type: ignore[misc]
+        name = vars(plugin)["name"]
+        known = installed(next(group for base, group in _GROUPS.items() if issubclass(plugin, base)))
+        if name in known:
+            raise SynmtError(f"{path}: another plugin is named `{name}` already. Choose another name.")
+        known[name] = lambda plugin=plugin: plugin  # type: ignore[misc]
 
 
 def find(group: str, name: str, where: str) -> Any:
@@ -96,12 +101,21 @@ def find_parser(name: str, where: str = "parser") -> type[Parser[Any]]:
     return find(PARSERS, name, where)
 
 
+def find_metric(name: str, where: str = "metric") -> type[Metric]:
+    return find(METRICS, name, where)
+
+
+def metric_title(name: str) -> str:
+    """What a metric is called in tables and prose."""
+    return find_metric(name).title or name
+
+
 def plugin_fingerprint(group: str, name: str) -> str:
     """Covers the plugin's file or folder, the plugins that it extends, and what it imports from plugin packages."""
     plugin = find(group, name, name)
     sources: dict[str, Path] = {}
     for base in plugin.__mro__:
-        if issubclass(base, Method | Parser) and not base.__module__.startswith("synmt."):
+        if issubclass(base, tuple(_GROUPS)) and not base.__module__.startswith("synmt."):
             # A folder in an experiment's plugins/ counts as a whole.
             module = base.__module__.partition(".")[0] if base.__module__.startswith(LOCAL) else base.__module__
             file = Path(str(sys.modules[module].__file__))

@@ -16,6 +16,7 @@ from synmt.report.study import Study
 
 # The first seven are Okabe and Ito's, which stay apart for colour-blind readers. Markers do the same in print.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C564B", "#7F7F7F", "#9467BD")
+GREY, MARGIN_COLOUR = "#777777", "#e4ecf2"
 MARKERS = "osD^vPX<>"
 _STYLE: Any = {
     "font.size": 10,
@@ -57,17 +58,26 @@ def drawing(folder: Path, name: str, x_label: str, y_label: str, height: float =
         figure.savefig(folder / "figures" / f"{name}.pdf", metadata={"CreationDate": None})
 
 
-def plot(axes: Axes, study: Study, series: Mapping[str, Series], joined: bool = True) -> None:
-    """A line for each system, the same in every figure, with the standard deviation over seeds as bars."""
+def line_style(axes: Axes, study: Study, name: str, plain: bool = False) -> dict[str, Any]:
+    """A system's colour and marker, which are the same in every figure, and its entry in the legend."""
+    system = study.systems[name]
+    return {
+        "color": COLOURS[system.number % len(COLOURS)],
+        "marker": MARKERS[system.number % len(MARKERS)],
+        "markersize": 4,
+        "label": system.plain_name if plain else study.label(name),
+        "gid": f"line{len(axes.lines)}",
+    }
+
+
+def plot(axes: Axes, study: Study, series: Mapping[str, Series], joined: bool = True, plain: bool = False) -> None:
+    """A line for each system, with the standard deviation over seeds as bars. `plain` names it without its size."""
     for name, points in series.items():
-        number = study.systems[name].number
-        colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
-        xs, means = list(points), [mean(values) for values in points.values()]
-        style: Any = {"marker": marker, "markersize": 4, "markevery": len(xs) // 12 + 1, "linewidth": 1.4 * joined}
-        axes.plot(xs, means, color=colour, label=study.label(name), gid=f"line{len(axes.lines)}", **style)
+        style, means = line_style(axes, study, name, plain), [mean(values) for values in points.values()]
+        axes.plot(list(points), means, markevery=len(points) // 12 + 1, linewidth=1.4 * joined, **style)
         if deviations := {x: stdev(values) for x, values in points.items() if len(values) > 1}:
-            centres = [mean(points[x]) for x in deviations]
-            axes.errorbar(list(deviations), centres, list(deviations.values()), fmt="none", ecolor=colour, alpha=0.5)
+            centres, bars = [mean(points[x]) for x in deviations], list(deviations.values())
+            axes.errorbar(list(deviations), centres, bars, fmt="none", ecolor=style["color"], alpha=0.5)
 
 
 def level(axes: Axes, name: str, value: float, style: str = "--") -> None:

@@ -4,16 +4,12 @@ import base64
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from sacrebleu import CHRF
 
-from synmt.base.files import RESULT_FILES, read_lines
+from synmt.base.files import RESULT_FILES
 from synmt.report.sections import ReportSection, aligned, markdown, markdown_text
-from synmt.report.study import Study
-
-_EXAMPLES_EACH_WAY = 5
 
 
 def html(template: str, folders: Sequence[Path], **values: Any) -> str:
@@ -30,56 +26,26 @@ def html(template: str, folders: Sequence[Path], **values: Any) -> str:
 
 
 def markdown_page(sections: Sequence[ReportSection]) -> list[str]:
-    """The lines of `tables.md`: every verdict and table."""
+    """The lines of `tables.md`: every warning, answer and table."""
     lines = ["# Results"]
     for section in sections:
-        if not section.tables and not section.verdicts:
+        if not (section.tables or section.answers or section.warnings):
             continue
         lines += ["", f"## {markdown_text(section.title)}"]
+        for warning in section.warnings:
+            lines += ["", f"> {markdown_text(warning)}"]
+        for answer in section.answers:
+            text = f"{answer.headline} {answer.details}".rstrip()
+            lines += ["", f"**{markdown_text(answer.title)}.** {markdown_text(text)}"]
         for paragraph in section.paragraphs:
             lines += ["", markdown_text(paragraph)]
-        for verdict in section.verdicts:
-            lines += ["", f"**{markdown_text(verdict.system)}: {verdict.word}.** {markdown_text(verdict.text)}"]
         for table in section.tables:
             lines += ["", *markdown(table)]
     return lines
 
 
-def summary(verdicts: ReportSection, scores: ReportSection) -> list[str]:
-    """The BLEU table, and the first sentence of each verdict."""
+def summary(answers: ReportSection, scores: ReportSection) -> list[str]:
+    """The table of the deciding metric, each answer in a line, and the warnings."""
     lines = ["", *aligned(scores.tables[0]), ""]
-    for verdict in verdicts.verdicts:
-        lines.append(f"{verdict.system}: {verdict.word}. {verdict.text.partition('. ')[0].removesuffix('.')}.")
-    return [*lines, *(fill(paragraph, 110) for paragraph in verdicts.paragraphs)]
-
-
-class _Sentence(NamedTuple):
-    line: int
-    difference: float  # in chrF
-    source: str
-    reference: str
-    system: str
-    control: str
-
-
-def examples(study: Study, folders: Sequence[Path]) -> str:
-    """The sentences on which each system differs most from its control, for the first seed."""
-    contrasts = []
-    for name, system in study.systems.items():
-        if control := system.control or system.baseline:
-            sentences = _by_difference(study, name, control)
-            gains = [sentence for sentence in sentences if sentence.difference > 0][:_EXAMPLES_EACH_WAY]
-            losses = [sentence for sentence in sentences if sentence.difference < 0][:_EXAMPLES_EACH_WAY]
-            contrasts.append({"system": name, "control": control, "gains": gains, "losses": losses})
-    return html("examples.html", folders, contrasts=contrasts, set_name=study.main_set, seed=study.seeds[0])
-
-
-def _by_difference(study: Study, system: str, control: str) -> list[_Sentence]:
-    set_name, chrf, sentences = study.main_set, CHRF().sentence_score, []
-    outputs = [read_lines(study.runs[name][0].translate.path / f"{set_name}.out") for name in (system, control)]
-    lines = zip(study.lines(set_name, "source.txt"), study.lines(set_name, "target.txt"), *outputs, strict=True)
-    for number, (source, reference, ours, theirs) in enumerate(lines, 1):
-        if ours != theirs:
-            difference = chrf(ours, [reference]).score - chrf(theirs, [reference]).score
-            sentences.append(_Sentence(number, difference, source, reference, ours, theirs))
-    return sorted(sentences, key=lambda sentence: -abs(sentence.difference))
+    lines += [f"{answer.title}. {answer.headline}" for answer in answers.answers] or answers.paragraphs
+    return lines + [fill(f"Warning: {warning}", 110) for warning in answers.warnings]

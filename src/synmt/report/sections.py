@@ -40,12 +40,19 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """One method's answer in a word, and the sentences that support it."""
+class Answer:
+    """What the experiment says of one method."""
 
     system: str
-    word: str
-    text: str
+    word: str  # such as `syntax helped`
+    headline: str
+    details: str
+    exploratory: bool
+
+    @property
+    def title(self) -> str:
+        """The system and the word."""
+        return f"{self.system}: {self.word}" + (" (exploratory)" if self.exploratory else "")
 
 
 @dataclass(frozen=True)
@@ -54,9 +61,11 @@ class ReportSection:
 
     title: str
     paragraphs: list[str] = field(default_factory=list)
-    verdicts: list[Verdict] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    folded: bool = True  # whether the page hides it until the reader asks
 
     def save(self, folder: Path) -> None:
         """Into the folder of the analysis's job."""
@@ -66,7 +75,7 @@ class ReportSection:
     def load(cls, folder: Path) -> "ReportSection":
         """What `save` wrote."""
         saved = read_json(folder / SECTION)
-        for key, kind in {"verdicts": Verdict, "tables": Table, "figures": Figure}.items():
+        for key, kind in {"answers": Answer, "tables": Table, "figures": Figure}.items():
             saved[key] = [kind(**fields) for fields in saved[key]]
         return cls(**saved)
 

@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from synmt.base.files import REPORT, output_name, read_json, read_lines
+from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, read_lines, statistics_name
+from synmt.config.sizes import Size
 from synmt.engine.job import Input, Record
-from synmt.evaluation.metrics import Counts
 from synmt.evaluation.notes import flat_tree_notes
+from synmt.plugin.metric import Metric, Scoring, Statistics
+from synmt.plugin.registry import find_metric, metric_title
 
 
 class StudiedSystem(Record):
     """What the settings say about a system, and which others it is compared with."""
 
     name: str
+    plain_name: str  # without its size
+    size: Size | None
     number: int  # its place in params.yaml
+    root: str  # the ancestor that was trained from random weights, or itself
+    seed_pool: str | None
     family: str  # its architecture
     streams: list[str]
     reads_trees: bool
@@ -28,7 +34,8 @@ class StudiedSystem(Record):
     baseline: str | None
     control: str | None
     on_control_trees: list[str]  # the systems that differ from it only in that
-    is_plain: bool
+    is_method: bool  # whether it gets an answer
+    primary: bool
     lacks_control: bool
 
 
@@ -44,10 +51,8 @@ class StudiedSweep(Record):
 
 
 class FinishedRun(Record):
-    """The files of one system with one seed."""
+    """The files of one system with one seed. None is in the model's folder, so a report needs no model."""
 
-    training_report: Input
-    learning_curve: Input
     translate: Input
     score: Input
     probe: Input | None
@@ -55,12 +60,12 @@ class FinishedRun(Record):
     @cached_property
     def training(self) -> dict[str, Any]:
         """Parameters, validation loss and notes."""
-        return read_json(self.training_report.path)
+        return read_json(self.translate.path / TRAINING)
 
     @cached_property
     def curve(self) -> list[dict[str, float]]:
         """The figures of each validation."""
-        return read_json(self.learning_curve.path)
+        return read_json(self.translate.path / CURVE)
 
     @cached_property
     def decoding(self) -> dict[str, Any]:
@@ -98,7 +103,12 @@ class Study(Record):
     sets: list[str]  # `valid`, then the test sets
     texts: dict[str, Input]  # by set
     describe: Input
-    # Each of these is for one analysis.
+    metrics: list[str]  # the first decides
+    scoring: Scoring
+    margin: float
+    # Each of these is for one or two analyses.
+    source_trees: Input | None = None  # of the main set, as are the word links
+    links: Input | None = None
     sweep: StudiedSweep | None = None
     example_span: str | None = None
     data: DataReports | None = None
@@ -113,31 +123,61 @@ class Study(Record):
         """Lengths, flat trees and notes, by set."""
         return read_json(self.describe.path)
 
+    @cached_property
+    def metric(self) -> Metric:
+        """The one that decides."""
+        return find_metric(self.metrics[0])(self.scoring)
+
+    @property
+    def metric_title(self) -> str:
+        """What that is called in prose."""
+        return metric_title(self.metrics[0])
+
+    @property
+    def methods(self) -> list[StudiedSystem]:
+        """The systems that get an answer: the primary ones first, and each one's sizes together."""
+        methods = [system for system in self.studied if system.is_method]
+        return sorted(methods, key=lambda system: (not system.primary, system.number))
+
+    @property
+    def has_sizes(self) -> bool:
+        """Whether the settings have `training_sizes`."""
+        return any(system.size for system in self.studied)
+
+    def train_pairs(self, system: str) -> int:
+        """How many pairs it was trained on."""
+        size = self.systems[system].size
+        return size if isinstance(size, int) else self.described["train"]["pairs"]
+
     @property
     def main_set(self) -> str:
         """The first test set, or `valid` while none is scored."""
         return self.sets[min(1, len(self.sets) - 1)]
 
     def families(self) -> dict[str, list[str]]:
-        """The systems that share a figure: those of one architecture, and those whose baseline has it."""
+        """The systems that share a figure: those of one size and architecture, and those whose baseline has it."""
         families: dict[str, list[str]] = {}
         for system in self.studied:
-            families.setdefault(self.systems.get(str(system.baseline), system).family, []).append(system.name)
+            family = self.systems.get(str(system.baseline), system).family
+            families.setdefault(family + self.size_suffix(system.name), []).append(system.name)
         return families
 
-    def scores(self, system: str, set_name: str, given: str = "normal", metric: str = "bleu") -> list[float]:
-        """Empty if the system did not translate that."""
+    def scores(self, system: str, set_name: str, given: str = "normal", metric: str = "") -> list[float]:
+        """By seed, in the deciding metric unless another is named. Empty if the system did not translate that."""
         stem = output_name(set_name, given)
-        return [run.scores[stem][metric] for run in self.runs[system] if stem in run.scores]
+        return [run.scores[stem][metric or self.metrics[0]] for run in self.runs[system] if stem in run.scores]
 
-    def counts(self, system: str, set_name: str) -> Counts:
-        """(seeds, sentences, 10)"""
-        return np.stack([np.load(run.score.path / f"{set_name}.npy") for run in self.runs[system]])
+    def statistics(self, system: str, set_name: str, metric: str = "") -> Statistics:
+        """(seeds, sentences, numbers), of the deciding metric unless another is named."""
+        file = statistics_name(set_name, metric or self.metrics[0])
+        return np.stack([np.load(run.score.path / file) for run in self.runs[system]])
 
-    def paired_counts(self, first: str, second: str, set_name: str) -> tuple[Counts, Counts]:
+    def paired_statistics(
+        self, first: str, second: str, set_name: str, metric: str = ""
+    ) -> tuple[Statistics, Statistics]:
         """On the seeds that both have."""
         shared = min(len(self.runs[first]), len(self.runs[second]))
-        return self.counts(first, set_name)[:shared], self.counts(second, set_name)[:shared]
+        return self.statistics(first, set_name, metric)[:shared], self.statistics(second, set_name, metric)[:shared]
 
     def lines(self, set_name: str, file: str) -> list[str]:
         """Of a set's file, such as `source.words`."""
@@ -162,12 +202,21 @@ class Study(Record):
                 notes += run.decoding.get(set_name, {}).get("notes", [])
         return list(dict.fromkeys(notes))
 
-    def label(self, system: str) -> str:
-        """Its name, with what a reader of its numbers must know."""
+    def size_suffix(self, system: str) -> str:
+        """Such as ` at 5,000 pairs`, or nothing in a run without sizes."""
+        return f" at {self.train_pairs(system):,} pairs" if self.systems[system].size else ""
+
+    def shown_name(self, system: str) -> str:
+        """Its name in a sentence."""
+        return self.systems[system].plain_name + self.size_suffix(system)
+
+    def label(self, system: str, plain: bool = False) -> str:
+        """Its name, with what a reader of its numbers must know. `plain` is for where its size is shown anyway."""
+        name = self.systems[system].plain_name if plain else system
         notes, count = self.system_notes(system, self.sets), len(self.runs[system])
         if count < len(self.seeds):
             notes = ["one seed" if count == 1 else f"{count} seeds", *notes]
-        return f"{system} ({'; '.join(notes)})" if notes else system
+        return f"{name} ({'; '.join(notes)})" if notes else name
 
     def caveats(self, sets: Sequence[str]) -> str:
         """What every caption says."""

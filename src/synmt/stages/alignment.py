@@ -258,14 +258,19 @@ def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict
     return sets
 
 
+def plan_links(arrays: Arrays, name: str) -> Input:
+    """The file with one set's word links."""
+    step = AlignWords(subwords=arrays.subwords(name), train=None if name == "train" else arrays.subwords("train"))
+    return Job(step, f"links/{name}", {"set": name}) / LINKS
+
+
 def plan_span_pairs(arrays: Arrays, system: System, name: str) -> Input:
     """The reference pairs of one set, among the spans of the system's trees."""
     links = phrases = None
     if name == "smultron":
         phrases = arrays.sets[name].folder / PHRASES
     else:
-        words = AlignWords(subwords=arrays.subwords(name), train=None if name == "train" else arrays.subwords("train"))
-        links = Job(words, f"links/{name}", {"set": name}) / LINKS
+        links = plan_links(arrays, name)
     step = PairSpans(
         subwords=arrays.subwords(name),
         source_spans=arrays.syntax(system.tree_settings, "source", name),

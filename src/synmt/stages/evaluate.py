@@ -1,18 +1,32 @@
 """A model's translations of the scored sets, and their scores."""
 
 import logging
+import shutil
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
 from synmt.base.console import warn_of
-from synmt.base.files import MODEL, output_name, read_json, read_lines, write_lines
+from synmt.base.errors import SynmtError
+from synmt.base.files import (
+    CURVE,
+    MODEL,
+    REPORT,
+    TRAINING,
+    output_name,
+    read_json,
+    read_lines,
+    statistics_name,
+    write_lines,
+)
+from synmt.config.load import Config
 from synmt.config.schema import Decoding, Params
 from synmt.config.systems import System, method_from_entry
-from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.evaluation.metrics import BleuTokenizer, bleu_metric, conventional_bleu, corpus_scores, sentence_counts
-from synmt.plugin.registry import METHODS
+from synmt.engine.job import Context, Input, Job, KeyName, Report
+from synmt.evaluation.metrics import check_lines, conventional_bleu
+from synmt.plugin.metric import Metric, References, Scoring, Statistics
+from synmt.plugin.registry import METHODS, METRICS, find_metric, metric_title
 from synmt.stages import PluginStep, plugin_code, run_folder
 from synmt.stages.subwords import Arrays, SetArrays
 from synmt.subwords.segmenters import join_pieces
@@ -21,9 +35,10 @@ log = logging.getLogger(__name__)
 
 
 class Translate(PluginStep):
-    """Writes a model's translations of every scored set, as subwords, as words and as text."""
+    """Writes a model's translations of every scored set, as subwords, as words and as text.
+    It keeps a copy of the training's figures beside them, so that a report can be made without the model."""
 
-    version = 2
+    version = 3
     libraries = ("OpenNMT-py", "sacremoses")
     slow_imports = ("synmt.opennmt.search", "synmt.corpus.orthography")
 
@@ -46,6 +61,8 @@ class Translate(PluginStep):
         network.register()
         model = Model.load(self.model.path / MODEL, choose_device(context.device))
         orthography = open_orthography(self.truecase.path, "target", self.lang)
+        shutil.copyfile(self.model.path / REPORT, context.output / TRAINING)
+        shutil.copyfile(self.model.path / CURVE, context.output / CURVE)
         figures: Report = {}
         for name in self.sets:
             for given in self.given:
@@ -67,38 +84,61 @@ class Translate(PluginStep):
         return figures
 
 
-class Score(Step):
-    """Scores translations against their untouched references, and keeps each sentence's counts for the tests."""
+class Score(PluginStep):
+    """Scores translations against their untouched references, and keeps each sentence's statistics for the tests."""
 
-    version = 2
-    libraries = ("sacrebleu",)
+    version = 3
 
     translations: Input
     texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the references
     references: dict[str, Input]
     sets: list[str]
     given: Annotated[list[str], KeyName("inputs")]
-    tokenizer: BleuTokenizer
-    lowercase: bool
+    metrics: list[str]
+    scoring: Scoring
     conventions: Sequence[str]
 
     def run(self, context: Context) -> Report:
-        scores = {}
+        metrics = {name: find_metric(name)(self.scoring) for name in self.metrics}
+        report: Report = {}
         for name in self.sets:
-            references = read_json(self.references[name].path)
-            reference_words = list(read_lines(self.texts[name].path / "target.words"))
+            references, text = read_json(self.references[name].path), self.texts[name].path
+            sources, reference_words = list(read_lines(text / "source.txt")), list(read_lines(text / "target.words"))
             for given in self.given:
-                stem = output_name(name, given)
+                stem, scores = output_name(name, given), {}
                 hypotheses = list(read_lines(self.translations.path / f"{stem}.out"))
+                for metric_name, metric in metrics.items():
+                    statistics = _statistics(metric_name, metric, sources, hypotheses, references)
+                    np.save(context.output / statistics_name(stem, metric_name), statistics)
+                    scores[metric_name] = float(metric.score(statistics.sum(0)))
+                    report.setdefault(stem, {})[f"{metric_name}_signature"] = metric.signature()
+                    if metric_name == "bleu":
+                        length, reference_length = statistics.sum(0)[:2]
+                        scores["length_ratio"] = float(length / max(reference_length, 1))
                 words = list(read_lines(self.translations.path / f"{stem}.words"))
-                scores[stem] = corpus_scores(hypotheses, references, self.tokenizer, self.lowercase)
                 for convention in self.conventions:
-                    bleu = conventional_bleu(convention, words, reference_words, self.lowercase)
-                    scores[stem][f"bleu_{convention}"] = bleu
-                counts = sentence_counts(bleu_metric(self.tokenizer, self.lowercase), hypotheses, references)
-                np.save(context.output / f"{stem}.npy", counts)
-                log.info("%s: BLEU %.2f, chrF %.2f", stem, scores[stem]["bleu"], scores[stem]["chrf"])
-        return scores
+                    bleu = conventional_bleu(convention, words, reference_words, self.scoring.lowercase)
+                    scores[f"bleu_{convention}"] = bleu
+                report[stem] = scores | report[stem]
+                log.info("%s: %s", stem, ", ".join(f"{metric_title(key)} {scores[key]:.2f}" for key in metrics))
+        return report
+
+
+def _statistics(
+    name: str, metric: Metric, sources: list[str], hypotheses: list[str], references: References
+) -> Statistics:
+    """A plugin's rows, refused if they could give a wrong score."""
+    check_lines(hypotheses, "The output", references[0], "the reference")
+    statistics = np.asarray(metric.statistics(sources, hypotheses, references))
+    if statistics.ndim != 2 or len(statistics) != len(hypotheses):
+        raise SynmtError(
+            f"The metric `{name}` gave statistics of the shape {statistics.shape} for {len(hypotheses):,} sentences. "
+            "It must give a row of numbers for each, such as [score, 1]."
+        )
+    if not np.isfinite(statistics).all():
+        line = 1 + int(np.argmin(np.isfinite(statistics).all(1)))
+        raise SynmtError(f"The metric `{name}` gave no finite number for line {line:,}.")
+    return statistics
 
 
 def plan_translation(
@@ -122,7 +162,7 @@ def plan_translation(
     return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), devices=1)
 
 
-def plan_scoring(params: Params, translations: Job, arrays: Arrays, references: Mapping[str, Input]) -> Job:
+def plan_scoring(config: Config, translations: Job, arrays: Arrays, references: Mapping[str, Input]) -> Job:
     """The scores of all that a job translated."""
     translated = translations.step
     assert isinstance(translated, Translate)
@@ -132,8 +172,10 @@ def plan_scoring(params: Params, translations: Job, arrays: Arrays, references: 
         references={name: references[name] for name in translated.sets},
         sets=translated.sets,
         given=translated.given,
-        tokenizer=params.bleu_tokenizer,
-        lowercase=params.data.lowercase,
-        conventions=params.evaluation.conventions,
+        metrics=sorted(config.metrics),
+        scoring=config.params.scoring,
+        conventions=config.params.evaluation.conventions,
     )
-    return Job(step, f"scores/{translations.name.removeprefix('translations/')}", translations.labels)
+    name = f"scores/{translations.name.removeprefix('translations/')}"
+    libraries = tuple(library for metric in config.metrics for library in find_metric(metric).libraries)
+    return Job(step, name, translations.labels, plugin_code(METRICS, *config.metrics), libraries)

@@ -34,6 +34,7 @@ class Train(PluginStep):
     network: dict[str, Any]  # the same of the ancestor that defines the network
     seed: int
     parent: Input | None  # only in a fine-tuning
+    pairs: int | None = None  # only for a subset of the training set
 
     def run(self, context: Context) -> Report:
         import torch
@@ -83,8 +84,12 @@ class Train(PluginStep):
             if auxiliary and method.aligns_spans:
                 write_json(scratch / f"choices-{update}.json", Aligner(model, auxiliary).choices(valid, update), None)
 
-        trainer = Trainer(model, method.settings, auxiliary, train, valid, self.seed, scratch, team, keep_choices)
-        trainer.run()
+        if self.pairs:
+            check_size(self.pairs, len(train.target))
+        trainer = Trainer(
+            model, method.settings, auxiliary, train, valid, self.seed, scratch, team, keep_choices, self.pairs
+        )
+        trainer.run(context.board)
         if not team.leads:
             return {}
         report = trainer.finish(read_json(self.parent.path / REPORT)["notes"] if self.parent else [])
@@ -112,11 +117,21 @@ class Finetune(Train):
     """The same from another model's weights. It has a rule of its own, since that model is a job of `train`."""
 
 
+def check_size(pairs: int, kept: int) -> None:
+    """Refuses a training size that the corpus does not have."""
+    if pairs > kept:
+        raise SynmtError(
+            f"training_sizes: {pairs:,} is more than the {kept:,} pairs that are left after cleaning and holding out. "
+            "Write `all` for those."
+        )
+
+
 def plan_training(system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input, parent: Job | None) -> Job:
     """A system's model of one seed. `parent` is the model that it starts from, if it is fine-tuned."""
     kind, weights = (Finetune, parent.output) if parent else (Train, None)
     entry, network = system.entry(), system.root.entry()
-    step = kind(train=train, valid=valid, bpe=bpe, system=entry, network=network, seed=seed, parent=weights)
+    subset = {"pairs": system.size} if isinstance(system.size, int) else {}  # `all` is the same job as no size
+    step = kind(train=train, valid=valid, bpe=bpe, system=entry, network=network, seed=seed, parent=weights, **subset)
     settings = system.method.settings
     tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if system.root.reads_parses else 1)
     name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}

@@ -51,6 +51,14 @@ class Tree:
         """Whether this is the stand-in for a failed parse."""
         return len(self.phrases) == 1 and self.phrases[0].label == FLAT
 
+    @property
+    def depth(self) -> int:
+        """The most phrases that hold one word. A unary chain counts once."""
+        spans = self.spans()
+        return max(
+            (sum(span.first <= word <= span.last for span in spans) for word in range(len(self.words))), default=0
+        )
+
     def spans(self, joiner: str = "+") -> list[Span]:
         """The phrases, with each unary chain as one span labelled like `S+VP`."""
         chains = groupby(self.phrases, key=lambda phrase: (phrase.first, phrase.last))

@@ -20,6 +20,7 @@ from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, Examples, TrainingBatches, validation_batches
 from synmt.opennmt.model import Model, load_tensors, save_tensors
 from synmt.opennmt.search import greedy_bleu
+from synmt.opennmt.training.board import Board
 from synmt.opennmt.training.distributed import Team
 from synmt.opennmt.training.update import Updater
 from synmt.plugin.settings import Optimization, Training
@@ -32,7 +33,8 @@ Record = Mapping[str, float]
 
 
 class Trainer(OpenNMTTrainer):
-    """`observe` is called by the leader at each validation, with the number of updates so far."""
+    """`observe` is called by the leader at each validation, with the number of updates so far.
+    With `pairs`, it trains on a random subset of that size."""
 
     def __init__(
         self,
@@ -45,17 +47,19 @@ class Trainer(OpenNMTTrainer):
         scratch: Path,
         team: Team,
         observe: Callable[[int], None] | None = None,
+        pairs: int | None = None,
     ) -> None:
         self._model, self._settings, self._auxiliary = model, settings, auxiliary
         self._valid, self._team, self._observe = valid, team, observe
         # These depend on the seed and the parent's updates alone: a method and its control see the same batches.
-        self._batches = TrainingBatches(train, settings, (seed, model.updates))
+        self._batches = TrainingBatches(train, settings, (seed, model.updates), pairs)
         self._updater = Updater(model.network, auxiliary, settings, team, (seed, model.updates))
         self._valid_batches = validation_batches(valid, settings.batch_tokens, team.device)
         self._valid_has_trees = valid.spans.keys() == train.spans.keys()
         self._checkpoints = Checkpoints(scratch)
         self._since_validation = Statistics()
         self.history: list[Record] = []
+        self._board: Board | None = None
         loss = LossCompute(nn.CrossEntropyLoss(ignore_index=PADDING, reduction="sum"), model.network.generator)
         super().__init__(
             model.network,
@@ -75,8 +79,16 @@ class Trainer(OpenNMTTrainer):
     def updates(self) -> int:
         return self._updater.updates
 
-    def run(self) -> None:
-        """Trains to the end, from the last checkpoint if there is one."""
+    def run(self, board: Path | None = None) -> None:
+        """Trains to the end, from the last checkpoint if there is one. Curves for TensorBoard go into `board`."""
+        self._board = Board(board) if board and self._team.leads else None
+        try:
+            self._run()
+        finally:
+            if self._board:
+                self._board.close()
+
+    def _run(self) -> None:
         settings = self._settings
         log.info("%s parameters; an epoch is %s batches", f"{self._model.parameters:,}", f"{self._batches.per_epoch:,}")
         if self._team.leaders(self._checkpoints.exist()):
@@ -143,6 +155,8 @@ class Trainer(OpenNMTTrainer):
             keep = chosen_updates(self.history, self._settings)
             self._checkpoints.save(self.updates, self._updater.trained.state_dict(), state, keep)
             log.info(", ".join(f"{name} {round(value, 3)}" for name, value in self.history[-1].items()))
+        if self._board:
+            self._board.show(self.history)
         self.model.train()
 
     def _valid_loss(self) -> float:

@@ -1,12 +1,15 @@
 """The analyses. Each gives one section of the report, and draws its figures into a folder."""
 
-from synmt.report.analyses import alignment, curves, data, scores, verdicts
+from synmt.report.analyses import alignment, buckets, curves, data, scores, sizes, verdicts
 
 ANALYSES = {
     "verdicts": verdicts.analyze_verdicts,
     "scores": scores.analyze_scores,
     "inputs": scores.analyze_inputs,
-    "length": scores.analyze_length,
+    "sizes": sizes.analyze_sizes,
+    "length": buckets.analyze_length,
+    "depth": buckets.analyze_depth,
+    "reordering": buckets.analyze_reordering,
     "sweep": curves.analyze_sweep,
     "alignment": alignment.analyze_alignment,
     "span_scores": alignment.analyze_span_scores,

@@ -51,12 +51,12 @@ def analyze_curves(study: Study, folder: Path) -> ReportSection:
 
 
 def analyze_sweep(study: Study, folder: Path) -> ReportSection:
-    """One key's values against validation BLEU (SyntAligner's Table 2 and Figure 3)."""
+    """One key's values against the validation score (SyntAligner's Table 2 and Figure 3)."""
     sweep = study.sweep
     assert sweep
     scores = [study.scores(member, "valid") for member in sweep.members]
     labels = [study.label(member).removeprefix(member) for member in sweep.members]
-    columns = {"BLEU": list(map(spread, scores))}
+    columns = {study.metric_title: list(map(spread, scores))}
     caption = f"On valid. {study.caveats(['valid'])}"
 
     controls = [study.systems[member].control for member in sweep.members]
@@ -65,7 +65,7 @@ def analyze_sweep(study: Study, folder: Path) -> ReportSection:
         columns["Δ"] = []
         for seeds, control in zip(scores, controls, strict=True):
             columns["Δ"].append(signed(mean(seeds) - levels[control]) if control else NONE)
-        shown = ", ".join(f"{study.label(control)} at {bleu:.2f}" for control, bleu in levels.items())
+        shown = ", ".join(f"{study.label(control)} at {score:.2f}" for control, score in levels.items())
         caption += f" Δ is against each row's own control: {shown}."
 
     by_position = []
@@ -79,7 +79,7 @@ def analyze_sweep(study: Study, folder: Path) -> ReportSection:
     if by_position:
         caption += f" The position baseline has {', '.join(by_position)}."
 
-    with drawing(folder, sweep.name, sweep.key, "validation BLEU") as axes:
+    with drawing(folder, sweep.name, sweep.key, f"validation {study.metric_title}") as axes:
         plot(axes, study, {sweep.system: dict(enumerate(scores))}, joined=sweep.numeric)
         axes.set_xticks(range(len(sweep.values)), sweep.values)
         if levels and len(set(controls)) == 1:

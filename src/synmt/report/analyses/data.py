@@ -37,7 +37,9 @@ def _pairs(reports: DataReports, notes: list[str]) -> Table:
     counts |= {f"dropped: {reason}": count for reason, count in (split["dropped"] | subwords["dropped"]).items()}
     counts["kept"] = subwords["kept"]
     rows = [[name, f"{count:,}", f"{count / counts['read']:.1%}"] for name, count in counts.items()]
-    caption = " ".join(["All systems train on the kept pairs.", *(f"Note: {note}." for note in notes)])
+    caption = " ".join(
+        ["Systems train on the kept pairs, or on one of `training_sizes`.", *(f"Note: {note}." for note in notes)]
+    )
     return Table("data-pairs", "Training pairs", ["", "pairs", "share"], rows, caption)
 
 

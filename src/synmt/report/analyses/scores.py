@@ -1,18 +1,19 @@
-"""Scores by system, by input at test time and by length, and the files that other programs read."""
+"""Scores by system and by input at test time, and the files that other programs read."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from synmt.base.files import output_name, write_json
 from synmt.evaluation.metrics import bleu
-from synmt.evaluation.significance import LEVEL, Comparison, compare_systems
-from synmt.report.figures import drawing, plot
-from synmt.report.sections import Figure, ReportSection, Table, spread, spreadsheet_text
+from synmt.evaluation.seed_tests import LEVEL
+from synmt.evaluation.sentence_tests import sign_p_of_all_seeds, sign_test
+from synmt.evaluation.significance import holm
+from synmt.plugin.registry import find_metric, metric_title
+from synmt.report.sections import ReportSection, Table, spread, spreadsheet_text
 from synmt.report.study import Study
 
 _MARKS = (
@@ -21,7 +22,8 @@ _MARKS = (
     "test sees neither the luck of training nor the effect of more updates; the verdict does."
 )
 _SHOWN = {"normal": "parse", "words": "words", "empty": "null parse"}
-_BUCKETS = 5
+# bleu.tsv has always begun with these, and then the older papers' conventions. Later columns follow those.
+_FIRST_COLUMNS = "system seed test_set input bleu chrf parameters note bleu_signature chrf_signature".split()  # noqa: SIM905
 
 
 def analyze_scores(study: Study, folder: Path) -> ReportSection:
@@ -31,28 +33,37 @@ def analyze_scores(study: Study, folder: Path) -> ReportSection:
     figures = study.runs[names[0]][0].scores["valid"]
     marks = {set_name: _marks(study, names, set_name) for set_name in study.sets}
 
-    def table(metric: str, title: str, caption: str) -> Table:
+    def table(metric: str, title: str, caption: str, digits: int = 2) -> Table:
         rows = []
         for name in names:
-            cells = [spread(study.scores(name, set_name, metric=metric)) for set_name in study.sets]
+            cells = [spread(study.scores(name, set_name, metric=metric), digits) for set_name in study.sets]
             if metric == "bleu":
                 cells = [cell + marks[set_name].get(name, "") for cell, set_name in zip(cells, study.sets, strict=True)]
-            rows.append([study.label(name), *cells, _parameters(study, name)])
-        caption = f"{study.caveats(study.sets)} {caption}"
-        return Table(metric.replace("_", "-"), title, ["system", *study.sets, "parameters"], rows, caption)
+            size = [str(study.train_pairs(name))] if study.has_sizes else []
+            rows.append([study.label(name, plain=True), *size, *cells, _parameters(study, name)])
+        columns = ["system", *(["train_pairs"] if study.has_sizes else []), *study.sets, "parameters"]
+        return Table(metric.replace("_", "-"), title, columns, rows, f"{study.caveats(study.sets)} {caption}".rstrip())
 
-    in_training = "Parameters in brackets are used in training only."
-    tables = [
-        table("bleu", "BLEU", f"{_MARKS} {in_training} Detokenised: {figures['bleu_signature']}"),
-        table("chrf", "chrF", f"Detokenised: {figures['chrf_signature']}"),
-    ]
-    for metric in figures:
-        if metric.startswith("bleu_") and metric != "bleu_signature":
-            title = f"BLEU, {metric.removeprefix('bleu_')}"
-            if "case:lc" in figures["bleu_signature"] and "lowercased" not in title:
-                title += ", lowercased"
-            tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
-    return ReportSection("Scores", tables=tables)
+    tables = []
+    for metric in study.metrics:
+        remarks = [_MARKS, "Parameters in brackets are used in training only."] if metric == "bleu" else []
+        if not find_metric(metric).higher_is_better:
+            remarks.append("Lower is better.")
+        if signature := figures[f"{metric}_signature"]:
+            remarks.append(f"Detokenised: {signature}")
+        tables.append(table(metric, metric_title(metric), " ".join(remarks)))
+    for metric in filter(_is_convention, figures):
+        title = f"BLEU, {metric.removeprefix('bleu_')}"
+        if "case:lc" in figures["bleu_signature"] and "lowercased" not in title:
+            title += ", lowercased"
+        tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
+    too_short = "The translations' words for each word of the references. Under 1, BLEU's brevity penalty applies."
+    tables.append(table("length_ratio", "Length ratio", too_short, digits=3))
+    return ReportSection("Scores", tables=tables, folded=False)
+
+
+def _is_convention(figure: str) -> bool:
+    return figure.startswith("bleu_") and figure != "bleu_signature"
 
 
 def _parameters(study: Study, system: str) -> str:
@@ -62,31 +73,39 @@ def _parameters(study: Study, system: str) -> str:
 
 
 def _marks(study: Study, names: list[str], set_name: str) -> dict[str, str]:
-    baselines = {}
+    """The papers' test: the sign test on BLEU, against each system's baseline."""
+    ps, arrows = {}, {}
     for name in names:
         baseline = study.systems[name].baseline
         if baseline and not study.faults(name, [set_name]) and not study.faults(baseline, [set_name]):
-            baselines[name] = baseline
-    counts = [study.paired_counts(baseline, name, set_name) for name, baseline in baselines.items()]
-    return dict(zip(baselines, map(_mark, compare_systems(counts)), strict=True))
-
-
-def _mark(result: Comparison) -> str:
-    """The sign test counts sentences, and may point against BLEU. Then there is no mark."""
-    first = result.sign_tests[0]
-    if result.sign_p_holm >= LEVEL or (first.rises - first.falls) * result.difference <= 0:
-        return ""
-    weak, strong = "↑⇑" if result.difference > 0 else "↓⇓"
-    return f" {strong if result.sign_p_holm < 0.01 else weak}"
+            theirs, ours = study.paired_statistics(baseline, name, set_name, "bleu")
+            tests, gain = list(map(sign_test, theirs, ours)), (bleu(ours.sum(1)) - bleu(theirs.sum(1))).mean()
+            ps[name] = sign_p_of_all_seeds(tests)
+            # The sign test counts sentences, and may point against BLEU. Then there is no mark.
+            if (tests[0].rises - tests[0].falls) * gain > 0:
+                arrows[name] = ("↑", "⇑") if gain > 0 else ("↓", "⇓")
+    marks = {}
+    for name, p in zip(ps, holm(list(ps.values())), strict=True):
+        if name in arrows and p < LEVEL:
+            weak, strong = arrows[name]
+            marks[name] = f" {strong if p < 0.01 else weak}"
+    return marks
 
 
 def _write_for_programs(study: Study, folder: Path) -> None:
     table = pd.DataFrame(_rows(study))
-    as_text = table.assign(**{column: table[column].map(spreadsheet_text) for column in ("system", "note")})
-    as_text.to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
+    columns = [*_FIRST_COLUMNS, *filter(_is_convention, table.columns), "train_pairs", "length_ratio"]
+    columns += [column for column in table.columns if column not in columns]
+    as_text = table.assign(
+        system=table["system"].map(spreadsheet_text),
+        note=table["note"].map(spreadsheet_text),
+        length_ratio=table["length_ratio"].map("{:.3f}".format),
+    )
+    as_text[columns].to_csv(folder / "bleu.tsv", sep="\t", index=False, float_format="%.2f", lineterminator="\n")
     means: dict[str, dict[str, float]] = {}
-    for (system, set_name), rows in table[table["input"] == "normal"].groupby(["system", "test_set"], sort=False):
-        means.setdefault(str(system), {})[str(set_name)] = round(rows["bleu"].mean(), 2)
+    for name, system in study.systems.items():
+        sets = ["valid"] if system.swept else study.sets
+        means[name] = {set_name: round(fmean(study.scores(name, set_name, metric="bleu")), 2) for set_name in sets}
     write_json(folder / "bleu.json", means)
 
 
@@ -100,12 +119,11 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     continue
                 set_name, _, given = stem.partition(".")
                 yield {
-                    "system": name,
+                    "system": study.systems[name].plain_name,
                     "seed": seed,
                     "test_set": set_name,
                     "input": given or "normal",
-                    "bleu": scores["bleu"],
-                    "chrf": scores["chrf"],
+                    "train_pairs": study.train_pairs(name),
                     "parameters": run.training["parameters"],
                     "note": "; ".join([*study.system_notes(name, [set_name]), *set_notes[set_name]]),
                 } | scores
@@ -126,7 +144,7 @@ def analyze_inputs(study: Study, folder: Path) -> ReportSection:
     columns, caveats = ["system", "input", *study.sets], study.caveats(study.sets)
     if any("unlex" in system.streams for system in study.systems.values()):
         caveats += " An encoder of unlexicalised parses knows no word, so it reads each as the unknown token."
-    tables = [Table("inputs", "BLEU by input at test time", columns, scores, caveats, text_columns=2)]
+    tables = [Table("inputs", f"{study.metric_title} by input at test time", columns, scores, caveats, text_columns=2)]
     if weights:
         caption = "The mean attention over encoders, while the decoder reads the references. 0.5 is an even split."
         title = "The decoder's weight on the second encoder"
@@ -141,36 +159,3 @@ def analyze_inputs(study: Study, folder: Path) -> ReportSection:
 def _second_encoders_weights(study: Study, system: str, output: str) -> list[float]:
     figures = [run.decoding[output] for run in study.runs[system]]
     return [seed["encoder_weights"][-1] for seed in figures if "encoder_weights" in seed]
-
-
-def analyze_length(study: Study, folder: Path) -> ReportSection:
-    """BLEU by the source's length (Currey and Heafield's Figure 1)."""
-    set_name = study.main_set
-    buckets = length_buckets(np.array([len(line.split()) for line in study.lines(set_name, "source.words")]))
-    sizes = [f"{members.sum():,}" for members in buckets.values()]
-    scores, rows = {}, [["sentences", *sizes]]
-    for name in study.systems:
-        counts = study.counts(name, set_name)
-        scores[name] = [bleu(counts[:, members].sum(1)).tolist() for members in buckets.values()]
-        rows.append([study.label(name), *map(spread, scores[name])])
-    caption = f"{study.caveats([set_name])} Buckets are cut at the fifths of the set. BLEU of few sentences is noisy."
-    table = Table("length", f"BLEU on {set_name} by source words", ["system", *buckets], rows, caption)
-
-    figures = []
-    for number, (family, names) in enumerate(study.families().items(), 1):
-        figures.append(Figure(f"length-{number}", f"{family}: BLEU on {set_name} by source length"))
-        with drawing(folder, figures[-1].name, "source words (sentences)", "BLEU") as axes:
-            plot(axes, study, {name: dict(enumerate(scores[name])) for name in names})
-            axes.set_xticks(range(len(buckets)), [f"{words}\n({n})" for words, n in zip(buckets, sizes, strict=True)])
-    return ReportSection("Sentence length", tables=[table], figures=figures)
-
-
-def length_buckets(lengths: NDArray[np.int64]) -> dict[str, NDArray[np.bool_]]:
-    """Each bucket's range of lengths, and which sentences are in it."""
-    tops = np.unique(np.quantile(lengths, np.arange(1, _BUCKETS + 1) / _BUCKETS, method="inverted_cdf"))
-    buckets = {}
-    for number in range(len(tops)):
-        members = np.searchsorted(tops, lengths) == number
-        low, high = lengths[members].min(), lengths[members].max()
-        buckets[f"{low}–{high}" if low < high else str(low)] = members
-    return buckets

@@ -1,159 +1,131 @@
-"""Each method against its control and against control trees, in words, as a table and as a figure."""
+"""Each method against its control and against control trees, in words, as a figure and as tables."""
 
 from pathlib import Path
 from textwrap import fill
 
-from synmt.evaluation.notes import SECOND_LOSS_STUCK
-from synmt.evaluation.significance import LEVEL, Comparison, compare_systems
-from synmt.report.figures import COLOURS, drawing
-from synmt.report.sections import NONE, Figure, ReportSection, Table, Verdict, p_value, signed
-from synmt.report.study import StudiedSystem, Study
-
-Found = dict[tuple[str, str], Comparison]  # by system, and what it is compared with
+from synmt.evaluation.seed_tests import LEVEL
+from synmt.evaluation.significance import Comparison
+from synmt.report.answers import answer, to_decide
+from synmt.report.comparisons import Found, compare, unfit
+from synmt.report.figures import COLOURS, GREY, MARGIN_COLOUR, drawing
+from synmt.report.sections import NONE, Figure, ReportSection, Table, p_value, signed
+from synmt.report.study import Study
 
 _ONE_SEED = (
-    "This run has one seed. It can show that a difference is larger than the choice of test sentences explains, but "
-    "not that it is larger than the luck of one training. So no method is called better or worse. List three seeds "
-    "or more in params.yaml for that."
+    "This run has one seed, so it cannot tell a method from the luck of one training. List three seeds or more in "
+    "params.yaml."
 )
+_ONLY_VALID = "Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning."
 _FEWER_SEEDS = (
     "Two systems are compared on the seeds that both have, so their difference need not be that of the means in the "
-    "table of scores. A comparison with one seed cannot see the luck of training, so it is never better or worse."
+    "table of scores. A comparison with one seed cannot see the luck of training, so it stays undecided."
 )
 _RULE = (
-    "A method is better or worse when both the t test across seeds and the paired bootstrap say so at 0.05, after "
-    "Holm's correction over the table's comparisons."
+    "Syntax helped when a method beats both its control and the same method on control trees, which hold no syntax. "
+    "One system beats another when the difference would hold with other seeds and with other test sentences. It made "
+    "no difference when both tests put the difference under {margin:g} {metric}."
 )
-_REAL_TREES = {"better": "did better than", "worse": "did worse than"}
-_LINE = 0.17  # inches
+_EXPLORATORY = (
+    "Only the primary systems are corrected for multiple comparisons. Among many exploratory answers, a false one is "
+    "likely: take each as a lead for another experiment."
+)
+_LINE = 0.16  # inches
 
 
 def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
-    """The verdicts are on the main set. Every set gets its table."""
-    on_control_trees = {name for system in study.studied for name in system.on_control_trees}
-    methods = [system for system in study.studied if not system.is_plain and system.name not in on_control_trees]
-    if not methods:
-        notes = [f"Note: {note}." for note in study.set_notes(study.main_set)]
-        return ReportSection(
-            "Verdict", ["This run has only baselines and controls, so there is no method to judge.", *notes]
-        )
-    pairs = []
-    for system in methods:
-        pairs += [(system.name, other) for other in (system.control, *system.on_control_trees) if other]
-    found = {name: _compare(study, pairs, name) for name in study.sets}
-    paragraphs = [_ONE_SEED if len(study.seeds) == 1 else _RULE]
-    if any(result.seeds < len(study.seeds) for result in found[study.main_set].values()):
+    """The answers are for the main set. Every set gets its table."""
+    warnings = _warnings(study)
+    if not study.methods:
+        only_controls = "This run has only baselines and controls, so there is no method to judge."
+        return ReportSection("Answers", [only_controls], warnings=warnings)
+    found = {name: compare(study, name) for name in study.sets}
+    on_main_set = found[study.main_set]
+    paragraphs = [_RULE.format(margin=study.margin, metric=study.metric_title)]
+    if not all(method.primary for method in study.methods):
+        paragraphs.append(_EXPLORATORY)
+    if any(result.seeds < len(study.seeds) for result in on_main_set.values()):
         paragraphs.append(_FEWER_SEEDS)
-    if study.main_set == "valid":
-        paragraphs.append("Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning.")
-    paragraphs += [f"Note: {note}." for note in study.set_notes(study.main_set)]
-    verdicts = [_verdict(study, system, found[study.main_set]) for system in methods]
+    answers = [answer(study, method, on_main_set) for method in study.methods]
     tables = [_table(study, name, results) for name, results in found.items() if results]
-    figures = [_figure(study, found[study.main_set], folder)] if found[study.main_set] and study.seeds[1:] else []
-    return ReportSection("Verdict", paragraphs, verdicts, tables, figures)
+    figures = [_figure(study, on_main_set, folder)] if on_main_set else []
+    return ReportSection("Answers", paragraphs, answers, tables, figures, warnings)
 
 
-def _compare(study: Study, pairs: list[tuple[str, str]], set_name: str) -> Found:
-    pairs = [pair for pair in pairs if not study.faults(pair[0], [set_name]) and not _unfit(study, pair[1], set_name)]
-    counts = [study.paired_counts(other, system, set_name) for system, other in pairs]
-    return dict(zip(pairs, compare_systems(counts), strict=True))
-
-
-def _unfit(study: Study, control: str, set_name: str) -> list[str]:
-    """The notes that keep it from being a control. On trees without syntax, a second loss may rightly stay put."""
-    notes = study.faults(control, [set_name])
-    return [note for note in notes if note != SECOND_LOSS_STUCK or not study.systems[control].control_trees]
-
-
-def _verdict(study: Study, system: StudiedSystem, found: Found) -> Verdict:
-    if notes := study.faults(system.name, [study.main_set]):
-        text = f"The method was not really tried: {'; '.join(notes)}."
-        if SECOND_LOSS_STUCK in notes:
-            ends = [run.training["second_loss"] for run in study.runs[system.name] if "second_loss" in run.training]
-            before, after = min(ends, key=lambda losses: abs(losses[0] - losses[1]))
-            text += f" On validation data that loss went from {before:.2f} to {after:.2f}."
-        return Verdict(system.name, "no verdict", text)
-    if system.control and (notes := _unfit(study, system.control, study.main_set)):
-        return Verdict(system.name, "no verdict", f"Its control, {system.control}, has a note: {'; '.join(notes)}.")
-    if not (result := found.get((system.name, str(system.control)))):
-        advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
-        return Verdict(system.name, "no verdict", f"This run has no control for it. {advice}")
-    sentences = [f"{signed(result.difference)} BLEU on {study.main_set} against {system.control}.", _certainty(result)]
-    compared = [name for name in system.on_control_trees if (system.name, name) in found]
-    for name in compared:
-        other, trees = found[system.name, name], study.systems[name].control_trees
-        if other.seeds == 1:
-            sentences.append(f"Against {trees} trees it is {signed(other.difference)}. {_certainty(other)}")
-        else:
-            outcome = _REAL_TREES.get(other.verdict, "were not distinguishable from")
-            sentences.append(f"Real trees {outcome} {trees} trees ({signed(other.difference)}).")
-    for name in system.on_control_trees:
-        if name not in compared:
-            sentences.append(f"{name} is left out: {'; '.join(_unfit(study, name, study.main_set))}.")
-    if system.control_trees:
-        sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
-    elif system.reads_trees and not compared:
-        sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
-    return Verdict(system.name, result.verdict, " ".join(sentences))
-
-
-def _certainty(result: Comparison) -> str:
-    if interval := result.interval:
-        return (
-            f"The 95% interval over {result.seeds} seeds is {signed(interval.low)} to {signed(interval.high)}, before "
-            f"the correction. With it, a true difference under {interval.detectable:.2f} would often be missed."
-        )
-    if result.seeds > 1:
-        return "Every seed gave the same difference, so there is no interval."
-    reach = "does not explain" if result.bootstrap_p_holm < LEVEL else "could explain"
-    p = p_value(result.bootstrap_p_holm)
-    return f"With one seed, the choice of test sentences {reach} that (corrected bootstrap p {p})."
+def _warnings(study: Study) -> list[str]:
+    warnings = [_ONE_SEED] if len(study.seeds) == 1 and study.methods else []
+    if study.main_set == "valid":
+        warnings.append(_ONLY_VALID)
+    warnings += [f"{note[0].upper()}{note[1:]}." for note in study.set_notes(study.main_set)]
+    for name, system in study.systems.items():
+        if not system.is_method and (notes := unfit(study, name, study.main_set)):  # a method's answer has its own
+            warnings.append(f"{name}: {'; '.join(notes)}.")
+    return warnings
 
 
 def _table(study: Study, set_name: str, found: Found) -> Table:
-    across_seeds = len(study.seeds) > 1
-    columns = ["system", "against", "Δ BLEU", "bootstrap p", "sign test p"]
-    rows = []
+    across_seeds, rows = len(study.seeds) > 1, []
     for (system, other), result in found.items():
-        row = [study.label(system), study.label(other), signed(result.difference)]
-        row += [p_value(result.bootstrap_p_holm), p_value(result.sign_p_holm)]
-        if interval := result.interval:
-            row += [p_value(result.interval_p_holm), f"{signed(interval.low)} to {signed(interval.high)}"]
-            row += [f"{interval.deviation:.2f}", f"{interval.detectable:.2f}"]
-        elif across_seeds:
-            row += [NONE] * 4
-        rows.append([*row, result.verdict])
+        row = {"system": study.label(system, plain=True), "against": study.label(other, plain=True)}
+        if study.has_sizes:
+            row["train_pairs"] = str(study.train_pairs(system))
+        row[f"Δ {study.metric_title}"] = signed(result.difference)
+        row |= {"bootstrap p": p_value(result.bootstrap_p_holm), "sign test p": p_value(result.sign_p_holm)}
+        if across_seeds:
+            row |= _seed_cells(result)
+        row |= {"verdict": result.verdict, "role": "primary" if study.systems[system].primary else "exploratory"}
+        if across_seeds:
+            row["equivalence p"] = p_value(result.equivalence_p_holm)
+            row["to decide"] = to_decide([result], study.margin) if result.verdict == "not distinguishable" else NONE
+        rows.append(row)
     caption = (
-        f"The p-values are two-sided, with Holm's correction for these {len(rows)} comparisons. The bootstrap and the "
-        "sign test see only the choice of test sentences. The bootstrap's p has a floor, of at most 0.01, from its "
-        "number of resamples."
+        "The p-values of primary rows have Holm's correction: over the rows against controls, and apart from those "
+        "over the rows against control trees" + (", at each size." if study.has_sizes else ".")
+    )
+    caption += (
+        " Exploratory rows have none. The bootstrap and the sign test see only the choice of test sentences, and the "
+        "bootstrap's p has a floor, of at most 0.01, from its number of resamples."
     )
     if across_seeds:
-        columns += ["t test p", "95% interval", "deviation", "detectable"]
-        tested = sum(result.seeds > 1 for result in found.values())
         caption += (
-            f" The t test is over seeds, and is corrected for the {tested} with several. The interval is not "
-            "corrected; the difference that is detectable with 80% power is."
+            " The t test and the interval are over seeds, and the interval is not corrected. The deviation is that of "
+            "the difference between two runs. The t test finds the detectable difference four times in five. "
+            f"Equivalence is within {study.margin:g}, over both seeds and sentences."
         )
-    title = f"Against controls, on {set_name}"
-    return Table(f"comparisons-{set_name}", title, [*columns, "verdict"], rows, caption, text_columns=2)
+    title, cells = f"Against controls, on {set_name}", [list(row.values()) for row in rows]
+    return Table(f"comparisons-{set_name}", title, list(rows[0]), cells, caption, text_columns=2)
+
+
+def _seed_cells(result: Comparison) -> dict[str, str]:
+    columns, test = ("t test p", "95% interval", "deviation", "detectable"), result.interval
+    if not test:
+        return dict.fromkeys(columns, NONE)
+    interval, detectable = " to ".join(map(signed, test.bounds)), test.detectable(LEVEL / 2 / result.family)
+    cells = (p_value(result.interval_p_holm), interval, f"{test.deviation:.2f}", f"{detectable:.2f}")
+    return dict(zip(columns, cells, strict=True))
 
 
 def _figure(study: Study, found: Found, folder: Path) -> Figure:
-    """Each comparison's differences by seed, their mean and its interval."""
-    set_name = study.main_set
-    labels = [f"{fill(study.label(system), 34)}\n{fill(f'− {other}', 34)}" for system, other in found]
-    height = 0.8 + _LINE * len(labels) * max(1 + label.count("\n") for label in labels)
-    with drawing(folder, "differences", "difference in BLEU", "", height) as axes:
+    """Each method's differences and their intervals, against the band that counts as no difference."""
+    shown = {pair: result for pair, result in found.items() if study.systems[pair[0]].is_method}
+    labels = []
+    for system, other in shown:
+        against = f"− {study.systems[other].plain_name}"
+        labels.append(f"{fill(study.shown_name(system), 42)}\n{fill(against, 42)}")
+    height = 0.7 + _LINE * len(labels) * max((1 + label.count("\n") for label in labels), default=1)
+    good_side = "right" if study.metric.higher_is_better else "left"
+    with drawing(folder, "differences", f"difference in {study.metric_title}", "", height) as axes:
+        axes.axvspan(-study.margin, study.margin, color=MARGIN_COLOUR, linewidth=0, zorder=0)
         axes.axvline(0, color="black", linewidth=0.8)
-        for row, (pair, result) in enumerate(found.items()):
-            if interval := result.interval:
-                axes.plot([interval.low, interval.high], [row, row], color=COLOURS[0], linewidth=1.4)
-            system, other = (study.scores(name, set_name)[: result.seeds] for name in pair)
-            seeds = [ours - theirs for ours, theirs in zip(system, other, strict=True)]
-            axes.plot(seeds, [row] * len(seeds), "|", color=COLOURS[1], markersize=10)
-            axes.plot(result.difference, row, "o", color=COLOURS[0], markersize=5)
-        axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
+        for row, ((system, _), result) in enumerate(shown.items()):
+            colour = COLOURS[0] if study.systems[system].primary else GREY
+            if result.interval:
+                axes.plot(result.interval.bounds, [row, row], color=colour, linewidth=1.6)
+            axes.plot(result.difference, row, "o", color=colour, markersize=5)
+        axes.set_yticks(range(len(labels)), labels, fontsize=8)
         axes.set_ylim(len(labels) - 0.5, -0.5)
-    caption = "A tick is a seed, and a dot their mean. A line is the 95% interval over seeds, before the correction."
-    return Figure("differences", f"Against controls, on {set_name}", caption)
+    caption = f"To the {good_side} of the band, the method is better; inside it, a difference counts as none."
+    if len(study.seeds) > 1:
+        caption += " A line is the 95% interval over seeds, before the correction."
+    if not all(method.primary for method in study.methods):
+        caption += " Grey rows are exploratory."
+    return Figure("differences", f"Each method against its controls, on {study.main_set}", caption)

@@ -1,0 +1,111 @@
+"""Would a difference hold on other test sentences? The sign test and the paired bootstrap, for any metric."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from synmt.evaluation.metrics import bleu
+from synmt.plugin.metric import Scores, Statistics
+
+# sacreBLEU's defaults, which give its very resamples.
+RESAMPLES = 1000
+RESAMPLING_SEED = 12345
+# Scores this close differ only by floating-point rounding.
+ROUNDING = 1e-12
+# Resampling fewer sentences than this understates their noise, and would call too much equivalent.
+FEWEST_FOR_EQUIVALENCE = 100
+
+_RESAMPLES_AT_ONCE = 100
+
+ScoreOfSums = Callable[[Statistics], Scores]
+
+
+@dataclass(frozen=True)
+class SignTest:
+    """How many of the system's sentences raise, lower or keep the baseline's score, and the two-sided p."""
+
+    rises: int
+    falls: int
+    ties: int
+    p: float
+
+
+def sign_test(baseline: Statistics, system: Statistics, score: ScoreOfSums = bleu) -> SignTest:
+    """Collins et al. (2005): how the corpus score moves when one sentence of the baseline becomes the system's."""
+    check_paired(baseline, system)
+    total = baseline.sum(0)
+    changes = score(total - baseline + system) - score(total)  # (sentences,)
+    rises, falls = int((changes > ROUNDING).sum()), int((changes < -ROUNDING).sum())
+    p = min(1.0, 2 * float(special.bdtr(min(rises, falls), rises + falls, 0.5)))
+    return SignTest(rises, falls, len(changes) - rises - falls, p)
+
+
+def sign_p_of_all_seeds(tests: Sequence[SignTest]) -> float:
+    """Seeds share their sentences, so their counts cannot be pooled. The largest p is valid under any dependence."""
+    directions = {np.sign(test.rises - test.falls) for test in tests}
+    return max(test.p for test in tests) if len(directions) == 1 else 1.0
+
+
+class Bootstrap:
+    """The difference between two systems on resamples of the test set.
+
+    Statistics are (sentences, numbers), or (seeds, sentences, numbers) for the difference in the mean over seeds.
+    """
+
+    def __init__(
+        self, baseline: Statistics, system: Statistics, score: ScoreOfSums = bleu, resamples: int = RESAMPLES
+    ) -> None:
+        check_paired(baseline, system)
+        self.sentences = sentences = baseline.shape[-2]
+        both = np.array([baseline, system], dtype=np.float64).reshape(2, -1, *baseline.shape[-2:])
+
+        def difference(weights: ArrayLike) -> Scores:  # (resamples, sentences) to (resamples,)
+            baseline_scores, system_scores = score(np.matmul(weights, both))  # each (seeds, resamples)
+            return (system_scores - baseline_scores).mean(0)
+
+        generator = np.random.default_rng(RESAMPLING_SEED)
+        resampled = []
+        for done in range(0, resamples, _RESAMPLES_AT_ONCE):
+            draws = generator.choice(sentences, (min(_RESAMPLES_AT_ONCE, resamples - done), sentences))
+            resampled.append(difference([np.bincount(draw, minlength=sentences) for draw in draws]))
+        self._observed = difference(np.ones((1, sentences))).item()
+        self._resampled = np.concatenate(resampled)
+        # The chance that all the sentences that differ favour one side. Resampling a handful would claim less.
+        differing = int((both[0] != both[1]).any((0, 2)).sum())
+        self._least_p = min(1.0, 2 * 0.5**differing)
+
+    @property
+    def error(self) -> float:
+        """The standard error of the difference."""
+        return float(self._resampled.std())
+
+    def sacrebleu_p(self) -> float:
+        """It looks at one tail, on whichever side the difference fell, so with no true difference it is under 0.05
+        about a tenth of the time. It is for comparing with other people's figures, and not for deciding."""
+        sizes = abs(self._resampled[:RESAMPLES])
+        return max(_share_reaching(sizes - sizes.mean(), abs(self._observed)), self._least_p)
+
+    def two_sided_p(self) -> float:
+        """How often a resample's difference is as far from the observed one as that is from zero."""
+        return max(_share_reaching(abs(self._resampled - self._observed), abs(self._observed)), self._least_p)
+
+    def equivalence_p(self, margin: float) -> float:
+        """Two one-sided tests, against a true difference of the margin in either direction."""
+        if self.sentences < FEWEST_FOR_EQUIVALENCE:
+            return 1.0
+        noise = self._resampled - self._observed
+        return max(_share_reaching(noise, margin + self._observed), _share_reaching(-noise, margin - self._observed))
+
+
+def _share_reaching(statistics: Scores, observed: float) -> float:
+    # Ties count. sacreBLEU leaves them out, and so gives p = 0.001 to two systems that always score the same.
+    return (int((statistics >= observed - ROUNDING).sum()) + 1) / (len(statistics) + 1)
+
+
+def check_paired(baseline: ArrayLike, system: ArrayLike) -> None:
+    """Broadcasting would pair one seed with many, in silence."""
+    if np.shape(baseline) != np.shape(system) or not np.size(baseline):
+        raise ValueError(f"A paired test needs equal, non-empty shapes, not {np.shape(baseline)}, {np.shape(system)}.")

@@ -1,0 +1,61 @@
+"""What the planned seeds can detect, said before any of them is trained."""
+
+import math
+from collections import Counter
+
+from synmt.config.controls import find_controls, methods, seed_pool
+from synmt.config.load import Config
+from synmt.config.systems import System
+from synmt.evaluation.seed_tests import LEVEL, MOST_SEEDS, POWER_OF_EACH_SIDE, SeedDesign
+from synmt.plugin.registry import metric_title
+
+# Standard deviations over seeds, as docs/statistics.md gives them.
+_OF_A_SCORE = 0.4
+_OF_A_PAIRED_DIFFERENCE = 0.1
+
+
+def forecast(config: Config) -> list[str]:
+    """A line for each group of primary systems whose comparisons are alike."""
+    primaries = {}
+    for system in methods(config):
+        controls = find_controls(system, config)
+        if config.is_primary(system) and controls.control:
+            primaries[system] = controls.control
+    tested = Counter(system.size for system, control in primaries.items() if _design(config, system, control))
+
+    alike: dict[str, dict[str, None]] = {}
+    for system, control in primaries.items():
+        design = _design(config, system, control)
+        outlook = _outlook(config, design, tested[system.size]) if design else "one seed can decide nothing."
+        alike.setdefault(outlook, {})[system.plain_name] = None
+        if system.reads_trees and not find_controls(system, config).twins:
+            lack = "without the same system on control trees, a gain cannot be put down to syntax."
+            alike.setdefault(lack, {})[system.plain_name] = None
+    lines = [f"  {', '.join(names)}: {outlook}" for outlook, names in alike.items()]
+    if not lines:
+        return []
+    assumed = f"if scores vary by {_OF_A_SCORE} from seed to seed, and fine-tuning gains by {_OF_A_PAIRED_DIFFERENCE}"
+    return [f"What these seeds can show, {assumed}:" if tested else "What these seeds can show:", *lines]
+
+
+def _design(config: Config, system: System, control: System) -> SeedDesign | None:
+    seeds = min(len(config.seeds(system)), len(config.seeds(control)))
+    if seeds < 2:
+        return None
+    if system.root is control.root:
+        return SeedDesign(_OF_A_PAIRED_DIFFERENCE, seeds, seeds - 1)
+    freedom = 2 * (seeds - 1)
+    if seed_pool(system) and seed_pool(system) == seed_pool(control):
+        freedom = sum(len(config.seeds(other)) - 1 for other in config.unswept if seed_pool(other) == seed_pool(system))
+    return SeedDesign(math.sqrt(2) * _OF_A_SCORE, seeds, freedom)
+
+
+def _outlook(config: Config, design: SeedDesign, family: int) -> str:
+    margin = config.params.evaluation.margin
+    gain = design.detectable(LEVEL / 2 / family)
+    seeds = design.seeds_to_detect(margin, LEVEL / family, POWER_OF_EACH_SIDE)
+    found = f"{design.seeds} seeds usually find a difference of {gain:.1f} {metric_title(config.metrics[0])} or more"
+    if seeds == design.seeds:
+        return f"{found}, and can show that there is none beyond {margin:g}."
+    roughly = "over" if seeds >= MOST_SEEDS else "about"
+    return f"{found}. Showing that there is none beyond {margin:g} takes {roughly} {seeds}."

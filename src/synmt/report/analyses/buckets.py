@@ -1,0 +1,77 @@
+"""Scores by a sentence's length, by the depth of its tree, and by how much it is reordered."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from synmt.base.files import read_lines, read_tokens
+from synmt.evaluation.alignment import parse_links, reordering
+from synmt.report.figures import drawing, plot
+from synmt.report.sections import Figure, ReportSection, Table, spread
+from synmt.report.study import Study
+from synmt.trees.brackets import parse_tree
+
+_BUCKETS = 5
+
+
+def analyze_length(study: Study, folder: Path) -> ReportSection:
+    """By the source's length (Currey and Heafield's Figure 1)."""
+    lengths = [len(line.split()) for line in study.lines(study.main_set, "source.words")]
+    return _by_bucket(study, folder, "length", "source words", lengths, ReportSection("Sentence length"))
+
+
+def analyze_depth(study: Study, folder: Path) -> ReportSection:
+    """By the depth of the source's real tree, whichever trees a system reads."""
+    assert study.source_trees
+    depths = [parse_tree(line).depth if line else 0 for line in read_lines(study.source_trees.path)]
+    text = "Depth is the most phrases that hold one word of the source. Deep trees are also long sentences."
+    return _by_bucket(study, folder, "depth", "tree depth", depths, ReportSection("Tree depth", [text]))
+
+
+def analyze_reordering(study: Study, folder: Path) -> ReportSection:
+    """By how far the reference departs from the source's word order."""
+    assert study.links
+    shares = [round(100 * reordering(parse_links(links))) for links in read_tokens(study.links.path)]
+    text = (
+        "Reordering is the percentage of pairs of source words whose translations stand the other way round in the "
+        "reference, by eflomal's word links. Syntax should matter most where it is high."
+    )
+    section = ReportSection("Reordering", [text])
+    return _by_bucket(study, folder, "reordering", "% of word pairs reordered", shares, section)
+
+
+def _by_bucket(
+    study: Study, folder: Path, name: str, measure: str, values: Sequence[int], section: ReportSection
+) -> ReportSection:
+    """Adds the table and the figures to the section. `values` has the measure of each sentence of the main set."""
+    set_name, metric = study.main_set, study.metric_title
+    members = buckets(np.array(values))
+    sizes = [f"{inside.sum():,}" for inside in members.values()]
+    scores, rows = {}, [["sentences", *sizes]]
+    for system in study.systems:
+        statistics = study.statistics(system, set_name)
+        scores[system] = [study.metric.score(statistics[:, inside].sum(1)).tolist() for inside in members.values()]
+        rows.append([study.label(system), *map(spread, scores[system])])
+    title = f"{metric} on {set_name} by {measure}"
+    caption = f"{study.caveats([set_name])} Buckets are cut at the fifths of the set. Few sentences give noisy scores."
+    section.tables.append(Table(name, title, ["system", *members], rows, caption))
+
+    for number, (family, systems) in enumerate(study.families().items(), 1):
+        section.figures.append(Figure(f"{name}-{number}", f"{family}: {title}"))
+        with drawing(folder, f"{name}-{number}", f"{measure} (sentences)", metric) as axes:
+            plot(axes, study, {system: dict(enumerate(scores[system])) for system in systems})
+            axes.set_xticks(range(len(members)), [f"{span}\n({n})" for span, n in zip(members, sizes, strict=True)])
+    return section
+
+
+def buckets(values: NDArray[np.int64]) -> dict[str, NDArray[np.bool_]]:
+    """Each bucket's range of values, and which sentences are in it."""
+    tops = np.unique(np.quantile(values, np.arange(1, _BUCKETS + 1) / _BUCKETS, method="inverted_cdf"))
+    found = {}
+    for number in range(len(tops)):
+        inside = np.searchsorted(tops, values) == number
+        low, high = values[inside].min(), values[inside].max()
+        found[f"{low}–{high}" if low < high else str(low)] = inside
+    return found

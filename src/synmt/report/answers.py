@@ -1,0 +1,119 @@
+"""One plain answer for each method, and the sentences that support it."""
+
+from collections.abc import Sequence
+
+from synmt.evaluation.notes import SECOND_LOSS_STUCK
+from synmt.evaluation.seed_tests import LEVEL, MOST_SEEDS
+from synmt.evaluation.significance import Comparison, needs
+from synmt.report.comparisons import Found, unfit
+from synmt.report.sections import Answer, p_value, signed
+from synmt.report.study import StudiedSystem, Study
+
+SYNTAX_HELPED = "syntax helped"
+SOMETHING_ELSE_HELPED = "something else helped"
+NO_DIFFERENCE = "it made no difference"
+HURT = "it hurt"
+UNDECIDED = "undecided"
+NO_VERDICT = "no verdict"
+
+_BY_VERDICT = {"worse": HURT, "equivalent": NO_DIFFERENCE, "not distinguishable": UNDECIDED}
+_RELATION = {
+    "better": "did better than",
+    "worse": "did worse than",
+    "equivalent": "did as well as",
+    "not distinguishable": "could not be told from",
+}
+
+
+def answer(study: Study, system: StudiedSystem, found: Found) -> Answer:
+    """`found` has the comparisons on the main set."""
+    name = study.shown_name(system.name)
+    if why_not := _why_no_verdict(study, system):
+        return Answer(name, NO_VERDICT, why_not[0], " ".join(why_not[1:]), not system.primary)
+    control = study.systems[str(system.control)]
+    result = found[system.name, control.name]
+    twins = [twin for twin in system.on_control_trees if (system.name, twin) in found]
+    against_trees = [found[system.name, twin] for twin in twins]
+    word = _word(system, result, against_trees)
+
+    headline = f"{signed(result.difference)} {study.metric_title} against {control.plain_name}."
+    open_ones = [result] if result.verdict != "better" else against_trees
+    open_ones = [comparison for comparison in open_ones if comparison.verdict == "not distinguishable"]
+    if word == UNDECIDED and (wanted := to_decide(open_ones, study.margin)):
+        subject = "It is better; whether syntax is the cause" if result.verdict == "better" else "It"
+        headline += f" {subject} needs {wanted}."
+    elif word == UNDECIDED and result.verdict == "better":
+        headline += " It is better; whether syntax is the cause needs control trees."
+
+    sentences = [_certainty(result, study.margin)]
+    for twin in system.on_control_trees:
+        sentences += _about_twin(study, system, twin, found)
+    if system.control_trees:
+        sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
+    elif not system.reads_trees:
+        sentences.append("It reads no trees.")
+    elif not twins:
+        sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
+    return Answer(name, word, headline, " ".join(sentences), not system.primary)
+
+
+def _word(system: StudiedSystem, result: Comparison, against_trees: Sequence[Comparison]) -> str:
+    if result.verdict != "better":
+        return _BY_VERDICT[result.verdict]
+    verdicts = {comparison.verdict for comparison in against_trees}
+    if system.control_trees or not system.reads_trees or verdicts & {"equivalent", "worse"}:
+        return SOMETHING_ELSE_HELPED
+    return SYNTAX_HELPED if verdicts == {"better"} else UNDECIDED
+
+
+def _why_no_verdict(study: Study, system: StudiedSystem) -> list[str]:
+    if notes := unfit(study, system.name, study.main_set):
+        sentences = [f"The method was not really tried: {'; '.join(notes)}."]
+        if SECOND_LOSS_STUCK in notes:
+            ends = [run.training["second_loss"] for run in study.runs[system.name] if "second_loss" in run.training]
+            before, after = min(ends, key=lambda losses: abs(losses[0] - losses[1]))
+            sentences.append(f"On validation data that loss went from {before:.2f} to {after:.2f}.")
+        return sentences
+    if not system.control:
+        advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
+        return ["This run has no control for it.", advice]
+    if notes := unfit(study, system.control, study.main_set):
+        return [f"Its control, {system.control}, has a note: {'; '.join(notes)}."]
+    return []
+
+
+def to_decide(undecided: Sequence[Comparison], margin: float) -> str:
+    """Such as `about 7 seeds and 2,400 test sentences`: what would probably decide all of these comparisons."""
+    if any(comparison.seeds == 1 for comparison in undecided):
+        return "three seeds or more"
+    if not all(comparison.interval for comparison in undecided):
+        return "seeds that give different scores"
+    wanted = [needs(comparison, margin) for comparison in undecided]
+    amounts = []
+    if seeds := max((need.seeds or 0 for need in wanted), default=0):
+        amounts.append(f"over {MOST_SEEDS} seeds" if seeds >= MOST_SEEDS else f"about {seeds} seeds")
+    if sentences := max((need.sentences or 0 for need in wanted), default=0):
+        amounts.append(f"about {sentences:,} test sentences")
+    return " and ".join(amounts)
+
+
+def _certainty(result: Comparison, margin: float) -> str:
+    if result.interval:
+        low, high = result.interval.bounds
+        interval = f"The 95% interval over {result.seeds} seeds is {signed(low)} to {signed(high)}."
+        return interval + (f" Any true difference is under {margin:g}." if result.verdict == "equivalent" else "")
+    if result.seeds > 1:
+        return "The seeds show no noise, so there is no interval."
+    reach = "does not explain" if result.bootstrap_p_holm < LEVEL else "could explain"
+    return f"With one seed, the choice of test sentences {reach} that (p {p_value(result.bootstrap_p_holm)})."
+
+
+def _about_twin(study: Study, system: StudiedSystem, twin: str, found: Found) -> list[str]:
+    if not (result := found.get((system.name, twin))):
+        return [f"{twin} is left out: {'; '.join(unfit(study, twin, study.main_set))}."]
+    trees, control = study.systems[twin].control_trees, study.systems[str(system.control)]
+    alone = found[twin, control.name]
+    return [
+        f"Real trees {_RELATION[result.verdict]} {trees} trees ({signed(result.difference)}),",
+        f"and those {_RELATION[alone.verdict]} {control.plain_name} ({signed(alone.difference)}).",
+    ]

@@ -1,0 +1,131 @@
+"""The figures of the data, and the notes that they put on every score."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, islice
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+
+from synmt.base.console import warn_of
+from synmt.base.files import REPORT, count_lines, read_json, read_lines, read_tokens
+from synmt.config.schema import Params
+from synmt.corpus.sets import SIDES, identity, read_set
+from synmt.corpus.tokenizers import SAMPLED_LINES
+from synmt.corpus.words import is_unsegmented
+from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
+from synmt.evaluation.metrics import BleuTokenizer, bleu_metric
+from synmt.stages.subwords import Arrays, kept_marks
+from synmt.stages.train import check_size
+from synmt.subwords.segmenters import join_pieces
+from synmt.trees.brackets import parse_tree
+
+_POOR_ROUND_TRIP = 90  # below this BLEU, restoring case and spacing is a large share of what the scores measure
+_TREES_SAMPLED = 10_000
+_SHORT = 4  # words: such a sentence may rightly be a single phrase
+
+
+class Describe(Step):
+    """Measures the data: lengths, flat trees, overlap with the training set, and what preparation costs in BLEU."""
+
+    version = 4
+    libraries = ("sacremoses", "sacrebleu")
+    slow_imports = ("synmt.corpus.orthography",)
+
+    texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the next two
+    subwords: dict[str, Input]
+    trees: dict[str, dict[str, Input]]
+    split_report: Input
+    truecase: Input
+    lang: str
+    lowercase: bool
+    bleu_tokenizer: BleuTokenizer
+    moses_sides: list[str]
+    largest_size: int  # of `training_sizes`. This job runs before any training, so it refuses that early.
+
+    def run(self, context: Context) -> Report:
+        kept = read_json(self.subwords["train"].path / REPORT)["kept"]
+        check_size(self.largest_size, kept)
+        report: Report = {}
+        held_out = {}
+        for name, text in self.texts.items():
+            flat = {trees: _flat_share(file.path) for trees, file in self.trees[name].items()}
+            report[name] = {"lengths": {side: self._lengths(name, side) for side in SIDES}, "flat_share": flat}
+            if name != "train":
+                held_out[name] = [identity(pair) for pair in read_set(text.path) if pair.source]
+        trained = compress(read_set(self.texts["train"].path), kept_marks(self.subwords["train"].path))
+        seen = set().union(*held_out.values()).intersection(map(identity, trained))
+        for name, sources in held_out.items():
+            overlap, round_trip = sum(source in seen for source in sources), self._round_trip(name)
+            notes = [f"{overlap:,} {name} sources are in the training data"] if overlap else []
+            if round_trip < _POOR_ROUND_TRIP:
+                notes.append(f"a perfect translation of {name} scores {round_trip:.1f}")
+            report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": warn_of(notes)}
+        filters = (self.split_report.path, self.subwords["train"].path / REPORT)
+        report["train"]["pairs"] = kept
+        report["train"]["notes"] = [note for path in filters for note in read_json(path)["notes"]]
+        report["train"]["notes"] += warn_of(self._unsegmented())
+        return report
+
+    def _unsegmented(self) -> list[str]:
+        notes = []
+        for side in self.moses_sides:
+            if is_unsegmented(list(islice(read_tokens(self.texts["train"].path / f"{side}.words"), SAMPLED_LINES))):
+                notes.append(f"Moses took whole clauses of the {side} for words; set `data.tokenizer: auto`")
+        return notes
+
+    def _lengths(self, name: str, side: str) -> Report:
+        subwords = self.subwords[name].path
+        words = compress(read_tokens(self.texts[name].path / f"{side}.words"), kept_marks(subwords))
+        return {"words": _spread(map(len, words)), "subwords": _spread(map(len, read_tokens(subwords / f"{side}.txt")))}
+
+    def _round_trip(self, name: str) -> float:
+        """The score of a system that writes the reference's own subwords."""
+        from synmt.corpus.orthography import open_orthography
+
+        orthography = open_orthography(self.truecase.path, "target", self.lang)
+        lines = read_tokens(self.subwords[name].path / "target.txt")
+        perfect = [orthography.decode(join_pieces(pieces)).text for pieces in lines]
+        references = list(read_lines(self.texts[name].path / "target.txt"))
+        return bleu_metric(self.bleu_tokenizer, self.lowercase).corpus_score(perfect, [references]).score
+
+
+def _spread(lengths: Iterable[int]) -> Report:
+    counts = Counter(lengths)
+    ascending, total = sorted(counts), sum(length * count for length, count in counts.items())
+    reached = np.cumsum([counts[length] for length in ascending])
+    median, p95 = (ascending[reached.searchsorted(share * counts.total())] for share in (0.5, 0.95))
+    mean = round(total / counts.total(), 2)
+    return {"total": total, "mean": mean, "median": median, "p95": p95, "max": ascending[-1]}
+
+
+def _flat_share(path: Path) -> float:
+    """The share of trees with no phrase below the whole sentence, whether the parser failed or gave them so."""
+    every = count_lines(path) // _TREES_SAMPLED + 1
+    trees = [parse_tree(line) for line in islice(read_lines(path), 0, None, every) if line]
+    flat = sum(tree.is_flat or (len(tree.words) > _SHORT and len(tree.spans()) < 2) for tree in trees)
+    return round(flat / max(len(trees), 1), 4)
+
+
+def plan_describe(
+    arrays: Arrays, scored: Sequence[str], read_trees: Iterable[Mapping[str, dict[str, Input]]], params: Params
+) -> Job:
+    """The figures of the training set, the scored sets, and the trees that each system reads of them."""
+    trees: dict[str, dict[str, Input]] = {name: {} for name in ("train", *scored)}
+    for by_set in read_trees:
+        for name, read in by_set.items():
+            trees[name] |= read
+    step = Describe(
+        texts={name: arrays.sets[name].folder for name in trees},
+        subwords={name: arrays.subwords(name) for name in trees},
+        trees=trees,
+        split_report=arrays.sets["train"].folder.job / REPORT,
+        truecase=arrays.casing,
+        lang=params.data.langs[1],
+        lowercase=params.data.lowercase,
+        bleu_tokenizer=params.bleu_tokenizer,
+        moses_sides=[side for side, kind in zip(SIDES, params.data.tokenizers, strict=True) if kind == "moses"],
+        largest_size=max((size for size in params.training_sizes if isinstance(size, int)), default=0),
+    )
+    return Job(step, "describe")

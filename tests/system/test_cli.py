@@ -129,7 +129,7 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example(tmp_path):
     result = run(tmp_path, sys.executable, "-X", "importtime", "-c", "from synmt.cli import main; main()", "--help")
     assert not re.findall(r"\| +(torch|numpy|pydantic|pandas)$", result.stderr, re.MULTILINE)
     commands = re.findall(r"^  (\w+) ", result.stdout.partition("Commands:")[2], re.MULTILINE)
-    assert len(commands) == 10
+    assert len(commands) == 11
     for command in commands:
         assert re.search(rf"Example:.*synmt {command}", CliRunner().invoke(app, [command, "--help"]).output, re.DOTALL)
 
@@ -143,7 +143,7 @@ def test_a_clone_gets_the_corpus_from_dvc(tmp_path):
     run(tmp_path / "own", "git", "commit", "--all", "-m", "Add a remote")
     run(tmp_path / "own", "dvc", "push")
     run(tmp_path, "git", "clone", "own", "clone")
-    run(tmp_path / "clone", "dvc", "pull")
+    run(tmp_path / "clone", "dvc", "pull", "--allow-missing")  # nothing has run, so there are no artifacts
     data = load_config(tmp_path / "clone/params.yaml").params.data
     assert [(tmp_path / "clone" / name).read_text() for name in data.train] == [
         (tmp_path / f).read_text() for f in files

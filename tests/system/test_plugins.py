@@ -1,6 +1,7 @@
 """The example of docs/plugins.md, dropped into an experiment folder."""
 
 import re
+import sys
 
 import pytest
 from ruamel.yaml import YAML
@@ -48,7 +49,7 @@ def test_the_documented_method_gets_a_row_and_a_verdict_and_an_edit_reruns_only_
     ("code", "message"),
     [
         ("import math\nmath.nothing\n", "mine.py, line 2: AttributeError"),
-        ("x = 1\n", "mine.py has no subclass of Method or Parser with a `name`"),
+        ("x = 1\n", "mine.py has no subclass of Method, Parser or Metric with a `name`"),
         (CODE.replace('"span-labels"', '"continued"'), "another plugin is named `continued`"),
     ],
     ids=["raises", "empty", "taken"],
@@ -63,8 +64,8 @@ def test_a_faulty_plugin_is_named(folder, code, message):
 @pytest.mark.parametrize("data_file", ["mine/conf/width.json", "width.json", "mine/linked/width.json"])
 def test_a_plugins_data_file_is_in_its_key_and_an_editors_leavings_are_not(folder, data_file):
     def keys():
-        commands = run(folder, "snakemake", "--dry-run", "--printshellcmds").stdout
-        return set(re.findall(r"work finetune/([0-9a-f]{20})", commands))
+        planning = "from synmt.experiment.results import plan_here; print(*(run.train.key for run in plan_here().runs))"
+        return set(run(folder, sys.executable, "-c", planning).stdout.split())
 
     write_lines(folder / "plugins/mine/__init__.py", [CODE])
     (folder / "plugins/mine/linked").symlink_to(folder / "profiles")

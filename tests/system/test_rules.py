@@ -27,6 +27,7 @@ def planned_edges(params):
 def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     params = YAML(typ="safe").load(presets()["smoke"])
     params["analysis"] = {"smultron": True}
+    params["data"]["references"] = {"test": ["catalog:toy/test.de"]}
     params["subwords"]["max_parse_length"] = 99
     params["parsing"]["parsers"] = {
         "en": {"parser": "benepar"},

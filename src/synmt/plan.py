@@ -85,6 +85,6 @@ class Plan:
         for name in ("train", "valid"):
             # A guided system also reads pairs of spans from a word alignment [align_words, pair_spans].
             pairs = alignment.plan_span_pairs(self.arrays, system, name) if system.method.uses_span_pairs() else None
-            data[name] = self.arrays.for_model(system, name, system.method.uses_spans, pairs)
+            data[name] = self.arrays.for_training(system, name, pairs)
         parent = self._train(system.parent, seed) if system.parent else None
         return train.plan_training(system, seed, data["train"], data["valid"], self.arrays.bpe, parent)

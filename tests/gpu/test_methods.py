@@ -29,6 +29,11 @@ SYSTEMS = {
     "seq2seq": {"method": "seq2seq"},
     "parse2seq": {"method": "parse2seq"},
     "multisource": {"method": "multisource"},
+    "input-feeding": {"method": "multisource", "input_feeding": True},
+    "multisource-transformer": {"method": "multisource-transformer"},
+    "features": {"method": "features"},
+    "pascal": {"method": "pascal", "trees": "chain"},  # the toy corpus's own trees have no heads
+    "multitask": {"method": "multitask"},
 }
 SCHEDULE = {"updates": 60, "warmup": 10, "validate_every": 20, "average": 1, "batch_tokens": 256, "accumulate": 2}
 

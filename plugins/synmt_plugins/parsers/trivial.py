@@ -3,6 +3,7 @@
 import random
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from synmt.plugin import Parse, Parser, Section, Words
@@ -53,3 +54,13 @@ class Right(_Binary):
 
     def split(self, first: int, last: int, rng: random.Random) -> int:
         return first
+
+
+class Chain(Right):
+    """The same phrases, with heads: each word depends on the one before it."""
+
+    gives_heads = True
+
+    def _tree(self, words: Words) -> Tree:
+        heads = (0, *range(len(words) - 1))
+        return replace(super()._tree(words), heads=heads, relations=("dep",) * len(words))

@@ -67,6 +67,7 @@ def no_parser(lang: str) -> str:
         "  {parser: benepar, treebank: PATH}  a model trained on your treebank\n"
         "  {parser: spacy, model: PATH}       a spaCy pipeline's dependencies, as phrases\n"
         "  {parser: bracketed, files: [PATH]} trees that you already have\n"
+        "  {parser: conllu, files: [PATH]}    dependency trees from Stanza, UDPipe or Trankit\n"
         "  {parser: balanced}                 control trees, with no syntax\n"
         "Or remove the systems that read this side's trees."
     )

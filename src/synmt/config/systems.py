@@ -10,6 +10,7 @@ from synmt.base.settings import validate
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
 from synmt.plugin.settings import PARSED, FineTuning, Optimization, WithTrees, tree_settings
+from synmt.subwords.streams import ANNOTATIONS, PARSES
 
 Entries = Mapping[str, Mapping[str, Any]]
 
@@ -50,13 +51,20 @@ class System:
 
     @property
     def reads_parses(self) -> bool:
-        """Whether its own method has an encoder read a linearised parse."""
+        """Whether its own method has the network read the source's tree, and so needs a parser to translate."""
         return set(self.method.streams()) != {"words"}
 
     @property
     def reads_trees(self) -> bool:
-        """Whether it needs trees at all, as spans or as a linearised parse."""
-        return self.method.uses_spans or self.reads_parses
+        """Whether it needs trees at all, if only in training."""
+        return self.method.uses_spans or self.reads_parses or bool(self.method.training_streams())
+
+    @property
+    def sources(self) -> list[str]:
+        """The streams that its network reads, with all annotations as one, named `tree`."""
+        streams = self.root.method.streams()
+        sources: list[str] = [stream for stream in streams if stream not in ANNOTATIONS]
+        return sources if len(sources) == len(streams) else [*sources, "tree"]
 
     def entry(self) -> dict[str, Any]:
         """The method's name and all of its settings, as JSON values."""
@@ -176,6 +184,10 @@ def _check_system(system: System, where: str) -> None:
         raise SynmtError(f"{where}.from: `{name}` trains from scratch. To train a system further, use `continued`.")
     if method.architecture not in (None, system.root.method.architecture):
         raise SynmtError(f"{where}.from: `{name}` needs a {method.architecture}, and {system.root.name} is not one.")
+    streams = ("words", *PARSES, *ANNOTATIONS)
+    for stream in (*method.streams(), *method.training_streams()):
+        if stream not in streams:
+            raise SynmtError(f"{where}: `{name}` asks for {stream!r}, which is no stream. {suggest(stream, streams)}")
     sources = [PARSED, *installed(PARSERS)]
     if system.trees not in sources:
         raise SynmtError(f"{where}.trees: {system.trees!r} is not a valid value. {suggest(system.trees, sources)}")

@@ -12,6 +12,7 @@ from synmt.engine.store import ARTIFACTS, damage, read_manifest
 from synmt.experiment import index
 from synmt.plugin.registry import PLUGINS, add_plugins
 from synmt.subwords.segmenters import segmenter_class
+from synmt.subwords.streams import vocabulary_file
 
 SETTINGS = "synmt.json"
 FORMAT = 2
@@ -117,7 +118,7 @@ class Trained:
         files = {name: self.file(name) for name in (MODEL, self.segmenter, VOCABULARY)}
         files |= {name: casing / name for name in orthography_files(casing, "source")}
         if parses:
-            tables = [f"{stream}.vocab" for stream in self.run["streams"] if stream != "words"]
+            tables = filter(None, (vocabulary_file(stream) for stream in self.run["streams"] if stream != "words"))
             files |= {name: self.path(parses["tables"], name) for name in tables}
             for role, path in self.parser_files(parses).items():
                 files[f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}"] = path

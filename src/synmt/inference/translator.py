@@ -20,7 +20,7 @@ from synmt.inference.trained import CTRANSLATE2, Bundle
 from synmt.plugin.parser import Parse, parse_all
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import Segmenter, join_pieces, open_segmenter
-from synmt.subwords.spans import parse_tokens
+from synmt.subwords.streams import stream_row, vocabulary_file
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Tree, binarize
 
@@ -130,14 +130,16 @@ def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
 
     method_from_entry(bundle.settings["network"]).register()
     model = Model.load(bundle.files[MODEL], choose_device(device))
-    streams = bundle.settings["streams"]
-    vocabularies = {stream: Vocabulary.load(bundle.files[f"{stream}.vocab"]) for stream in streams}
-
-    def tokens(line: Prepared, stream: str) -> list[str]:
-        return line.subwords if stream == "words" else parse_tokens(line.tree, line.pieces, stream)
+    streams = bundle.settings["streams"]  # as it was trained: its method may ask for others by now
+    vocabularies = {}
+    for stream in streams:
+        name = vocabulary_file(stream)
+        vocabularies[stream] = Vocabulary.load(bundle.files[name]) if name else Vocabulary([])
 
     def translate(lines: Sequence[Prepared]) -> list[list[str]]:
-        rows = [Rows.of([vocabularies[stream].encode(tokens(line, stream)) for line in lines]) for stream in streams]
+        rows = []
+        for stream in streams:
+            rows.append(Rows.of([stream_row(stream, line.tree, line.pieces, vocabularies[stream]) for line in lines]))
         return search(model, Examples(rows[0], rows, Rows.of([[]] * len(lines)), {}), decoding)
 
     return translate

@@ -13,7 +13,7 @@ from synmt.opennmt.batches import Batch
 @dataclass(frozen=True)
 class Setup:
     network: Any  # onmt.models.NMTModel, with the weights that training starts from
-    labels: Mapping[str, Sequence[str]]  # each side's span labels, by id
+    labels: Mapping[str, Sequence[str]]  # by id: each side's span labels, and each training stream's tokens
     validation: Sequence[Batch]
     device: torch.device
 

@@ -19,11 +19,13 @@ from synmt.subwords.vocabulary import END, PADDING, START
 
 # src: (batch, length, streams); srclen: (batch,), of the first stream; tgt: (batch, length, 1), from <s> to </s>;
 # source_spans, target_spans: (batch, spans, 3), first subword, last subword and label, padded with NO_SPAN;
-# span_pairs: (batch, pairs, 2), a source span's and a target span's number, padded likewise.
+# span_pairs: (batch, pairs, 2), a source span's and a target span's number, padded likewise;
+# each of a method's `training_streams`, under its name: (batch, length), like a column of `src`.
 Batch = dict[str, Tensor]
 Indices = NDArray[np.int64]
 
 NO_SPAN = -1
+_SPAN_FIELDS = {"source_spans": 3, "target_spans": 3, "span_pairs": 2}
 _START, _END = np.array([START], np.int32), np.array([END], np.int32)
 
 
@@ -34,7 +36,7 @@ class Examples:
     words: Rows  # the source's subwords, whether or not an encoder reads them
     streams: Sequence[Rows]
     target: Rows
-    spans: Mapping[str, Rows]  # by their name in a batch
+    spans: Mapping[str, Rows]  # with all else that only training reads, by its name in a batch
 
     def __post_init__(self) -> None:
         if len({len(rows) for rows in (self.words, *self.streams, self.target, *self.spans.values())}) > 1:
@@ -61,8 +63,11 @@ class Examples:
         targets = [np.concatenate((_START, self.target[index], _END)) for index in indices]
         arrays = {"tgt": _pad(targets, PADDING)[..., None]}
         for name, spans in self.spans.items():
-            rows, fields = [spans[index] for index in indices], 2 if name == "span_pairs" else 3
-            arrays[name] = _pad(rows, NO_SPAN, max(fields, *map(len, rows))).reshape(len(indices), -1, fields)
+            rows = [spans[index] for index in indices]
+            if fields := _SPAN_FIELDS.get(name):
+                arrays[name] = _pad(rows, NO_SPAN, max(fields, *map(len, rows))).reshape(len(indices), -1, fields)
+            else:
+                arrays[name] = _pad(rows, PADDING)
         tensors = {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
         return self.source_batch(indices, device) | tensors
 
@@ -72,6 +77,13 @@ def _pad(rows: Sequence[NDArray[np.int32]], padding: int, width: int | None = No
     for target, row in zip(padded, rows, strict=True):
         target[: len(row)] = row
     return padded
+
+
+def unpack_spans(stream: Tensor) -> Tensor:
+    """The stream `spans`, (batch, length), in the form of a batch's `source_spans`: (batch, spans, 3)."""
+    padded = torch.nn.functional.pad(stream, (0, 3 - stream.size(1) % 3), value=PADDING)
+    spans = padded.unflatten(1, (-1, 3))
+    return spans.masked_fill(spans[..., 2:] == PADDING, NO_SPAN)  # no span has that label
 
 
 def upload(batch: Batch, device: torch.device) -> Batch:

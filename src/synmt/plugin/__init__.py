@@ -2,10 +2,10 @@
 
 from synmt.base.errors import SynmtError
 from synmt.base.settings import Section
-from synmt.plugin.method import Method, Stream
+from synmt.plugin.method import Annotation, Method, Stream
 from synmt.plugin.parser import Parse, Parser, Words
 from synmt.plugin.settings import FineTuning, Training, WithTrees
 from synmt.trees.tree import Span, Tree
 
-__all__ = ["FineTuning", "Method", "Parse", "Parser", "Section", "Span", "Stream", "SynmtError", "Training", "Tree",
-           "WithTrees", "Words"]  # fmt: skip
+__all__ = ["Annotation", "FineTuning", "Method", "Parse", "Parser", "Section", "Span", "Stream", "SynmtError",
+           "Training", "Tree", "WithTrees", "Words"]  # fmt: skip

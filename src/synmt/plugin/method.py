@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from synmt.opennmt.auxiliary import Auxiliary, Setup
 
 Stream = Literal["words", "lex", "unlex"]
+# What a tree says about the subwords of the stream `words`. All but `spans` have one value for each subword.
+Annotation = Literal["word_numbers", "tags", "roles", "heads", "spans"]
 S = TypeVar("S", bound=Optimization)
 
 
@@ -31,9 +33,13 @@ class Method(Generic[S]):
     def __init__(self, settings: S) -> None:
         self.settings = settings
 
-    def streams(self) -> tuple[Stream, ...]:
-        """What each encoder reads."""
+    def streams(self) -> tuple[Stream | Annotation, ...]:
+        """What the network reads of the source, in training and in translation: the columns of a batch's `src`."""
         return ("words",)
+
+    def training_streams(self) -> tuple[Stream | Annotation, ...]:
+        """What only its auxiliary objective reads of the source's tree. A batch has each under its name."""
+        return ()
 
     def uses_span_pairs(self) -> bool:
         """Whether training batches also carry the pairs of spans that agree with a word alignment."""
@@ -47,7 +53,7 @@ class Method(Generic[S]):
         """Adds the network's own encoder and decoder, if any, to OpenNMT-py's registries."""
 
     def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
-        """OpenNMT-py's model options, given each stream's tokens by id."""
+        """OpenNMT-py's model options, given each stream's tokens by id. A stream of positions has none."""
         raise NotImplementedError(f"{type(self).__name__} defines no network")
 
     def auxiliary(self, setup: "Setup") -> "Auxiliary | None":

@@ -26,8 +26,10 @@ class Parser(ABC, Generic[S]):
     libraries: ClassVar[tuple[str, ...]] = ()
     # Slow modules that a run may import once for all of its jobs. They must survive a fork.
     preloads: ClassVar[tuple[str, ...]] = ()
-    # Whether `build` also gets the file `trees`: the training data as the language's own parser sees it.
+    # Whether `build` also gets the files `trees` and `arcs`: the training data as the language's own parser sees it.
     borrows_trees: ClassVar[bool] = False
+    # Whether its trees have `heads` and `relations`. One that borrows trees has them only if those do.
+    gives_heads: ClassVar[bool] = False
     # Whether what it loads quotes the corpus, which a model card then says.
     holds_sentences: ClassVar[bool] = False
     # Whether its trees hold no syntax of their sentence.

@@ -71,7 +71,7 @@ class FineTuning(Optimization):
 class WithTrees(Section):
     """Mixed into the settings of a method that reads trees."""
 
-    #: `parsed` for each language's parser, or control trees: `shuffled`, `random`, `balanced`, `right`.
+    #: `parsed` for each language's parser, or control trees: `shuffled`, `random`, `balanced`, `right`, `chain`.
     trees: str = PARSED
     #: Factors each phrase to the right: `(X a b c)` becomes `(X a (@X b c))`.
     binarize: bool = False

@@ -14,7 +14,7 @@ from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.evaluation.metrics import BleuTokenizer, bleu_metric, conventional_bleu, corpus_scores, sentence_counts
 from synmt.plugin.registry import METHODS
 from synmt.stages import PluginStep, plugin_code, run_folder
-from synmt.stages.subwords import Arrays, SetArrays
+from synmt.stages.subwords import Arrays, SetArrays, stand_ins
 from synmt.subwords.segmenters import join_pieces
 
 log = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ def plan_translation(
     """Outside a sweep, a model that reads parses also translates with stand-ins for them."""
     root, given = system.root, ["normal"]
     if params.analysis.inputs and root.reads_parses and not is_swept:
-        given += ["words", "empty"] if "words" in root.method.streams() else ["words"]
+        given += stand_ins(root)
     step = Translate(
         model=model.output,
         truecase=arrays.casing,

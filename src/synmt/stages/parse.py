@@ -9,17 +9,18 @@ from typing import Annotated, Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
-from synmt.base.files import TREES, count_lines, read_lines, read_tokens, write_lines
+from synmt.base.files import TREES, count_lines, create, read_lines, read_tokens, write_lines
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.plugin import parser as interface
-from synmt.plugin.registry import PARSERS
+from synmt.plugin.registry import PARSERS, find_parser, installed
 from synmt.plugin.settings import PARSED
 from synmt.stages import PluginStep, TextSet, plugin_code
 from synmt.stages.download import FileFinder
+from synmt.trees.arcs import ARCS, format_arcs
 from synmt.trees.brackets import format_tree, read_trees
 from synmt.trees.tree import Tree
 
@@ -61,9 +62,9 @@ class BuildParser(_ParserStep):
 
 
 class Parse(_ParserStep):
-    """Writes the trees of one shard of a set's side."""
+    """Writes the trees of one shard of a set's side, and their dependency arcs."""
 
-    version = 1
+    version = 2
 
     words: Input
     files: Annotated[dict[str, Input], KeyName("parser")]
@@ -73,22 +74,31 @@ class Parse(_ParserStep):
     def run(self, context: Context) -> Report | None:
         total = count_lines(self.words.path)
         start, stop = total * self.shard // self.shards, total * (self.shard + 1) // self.shards
-        parse = self.choice.parser.load(paths_of(self.files), context.device)
+        choice = self.choice
+        parse = choice.parser.load(paths_of(self.files), context.device)
+        promises_heads = choice.parser.gives_heads and not choice.parser.borrows_trees
         trees = parse_stream(parse, islice(read_tokens(self.words.path), start, stop))
-        write_lines(context.output / TREES, map(format_tree, track(trees, stop - start, "sentences")))
+        with create(context.output / TREES) as brackets, create(context.output / ARCS) as arcs:
+            for tree in track(trees, stop - start, "sentences"):
+                if promises_heads and tree.words and not tree.is_flat and not tree.heads:
+                    raise SynmtError(f"`{choice.name}` sets `gives_heads`, but gave none for: {' '.join(tree.words)}")
+                brackets.write(format_tree(tree) + "\n")
+                arcs.write(format_arcs(tree) + "\n")
         return _check_trees(context.output / TREES, self.words.path) if self.shards == 1 else None
 
 
 class Merge(Step):
     """Joins the shards' trees in order, and checks them against their sentences."""
 
-    version = 1
+    version = 2
 
     words: Input
     shards: Annotated[list[Input], KeyName("shard")]
 
     def run(self, context: Context) -> Report:
-        write_lines(context.output / TREES, chain.from_iterable(read_lines(shard.path) for shard in self.shards))
+        for name in (TREES, ARCS):
+            lines = chain.from_iterable(read_lines(shard.path / name) for shard in self.shards)
+            write_lines(context.output / name, lines)
         return _check_trees(context.output / TREES, self.words.path)
 
 
@@ -117,12 +127,12 @@ def _check_trees(trees: Path, words: Path) -> Report:
 def plan_parser(
     choice: ParserChoice, files: FileFinder, source: str, side: str, borrowed: Input | None = None
 ) -> dict[str, Input]:
-    """What the parser loads: its files, or the model that a job builds from them and from any `borrowed` trees."""
+    """What the parser loads: its files, or the model that is built from them and from a `borrowed` folder of trees."""
     with prefixed(choice.where):
         references = choice.parser.files()
     inputs = {role: files.one(reference, choice.where) for role, reference in references.items()}
     if borrowed:
-        inputs["trees"] = borrowed
+        inputs |= {"trees": borrowed / TREES, "arcs": borrowed / ARCS}
     if not choice.parser.needs_build():
         return inputs
     step = BuildParser(parser=choice.entry(), lang=choice.parser.lang, files=inputs)
@@ -150,6 +160,20 @@ class Parsers:
             return choice
         raise SynmtError(no_parser(lang))
 
+    def check_heads(self, system: System) -> None:
+        """Refuses a system whose method reads dependency heads, if its trees have none."""
+        if "heads" not in (*system.method.streams(), *system.method.training_streams()):
+            return
+        choice = self.choice("source", system.trees)
+        if choice.parser.gives_heads and choice.parser.borrows_trees:
+            choice = self.choice("source")
+        if not choice.parser.gives_heads:
+            able = [name for name in sorted(installed(PARSERS)) if find_parser(name).gives_heads]
+            raise SynmtError(
+                f"systems.{system.name}: `{system.method_name}` needs dependency heads, and the trees of "
+                f"`{choice.name}` ({choice.where}) have none. These have: {', '.join(able)}."
+            )
+
     def of(self, side: str, set_name: str, source: str = PARSED, borrowed: Input | None = None) -> ParserWithFiles:
         """The parser of one set, which may have files of its own."""
         general = self.choice(side, source)
@@ -169,10 +193,14 @@ class Trees:
         """The file with one tree a line."""
         return self._job(source, side, set_name) / TREES
 
+    def arcs(self, source: str, side: str, set_name: str) -> Input:
+        """The file with the dependency arcs of those trees."""
+        return self._job(source, side, set_name) / ARCS
+
     def parser(self, source: str, side: str, set_name: str) -> ParserWithFiles:
         """The parser that makes that file. Shuffled trees borrow the training set's real ones."""
         borrows = self._parsers.choice(side, source).parser.borrows_trees
-        borrowed = self.file(PARSED, side, "train") if borrows else None
+        borrowed = self._job(PARSED, side, "train").output if borrows else None
         return self._parsers.of(side, self._sets[set_name].origin, source, borrowed)
 
     def read_by(self, system: System, scored: Sequence[str]) -> dict[str, dict[str, Input]]:
@@ -180,6 +208,9 @@ class Trees:
         to_translate = [(system.root.trees, "source")] if system.root.reads_parses else []
         to_train = list(to_translate)
         for stage in system.lineage:
+            self._parsers.check_heads(stage)
+            if stage.method.training_streams():
+                to_train.append((stage.trees, "source"))
             if stage.method.uses_spans:
                 to_train += [(stage.trees, side) for side in SIDES]
         found = {}
@@ -198,5 +229,5 @@ class Trees:
             )
             if count == 1:
                 return step.job(f"trees/{name}", labels | {"shard": shard})
-            shards.append(step.job(f"shards/{name}/{shard}", labels | {"shard": shard}) / TREES)
+            shards.append(step.job(f"shards/{name}/{shard}", labels | {"shard": shard}).output)
         return Job(Merge(words=words, shards=shards), f"trees/{name}", labels)

@@ -301,7 +301,7 @@ class Analyses:
             name=system.name,
             number=self._config.systems.index(system),
             family=system.root.method.architecture or system.root.method_name,
-            streams=list(system.root.method.streams()),
+            streams=system.sources,
             reads_trees=system.reads_trees,
             control_trees=control_trees(system, self._config),
             trees={name: list(read) for name, read in run.trees.items()},

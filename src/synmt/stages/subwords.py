@@ -1,4 +1,4 @@
-"""From words and trees to the arrays that models read: subwords, spans over them, and linearised parses."""
+"""From words and trees to the arrays that models read: subwords, and each stream of their trees."""
 
 import logging
 import random
@@ -18,7 +18,6 @@ from synmt.config.systems import System
 from synmt.corpus.sets import SIDES, read_set, read_side
 from synmt.engine.job import Context, Input, Job, KeyName, Record, Report, Step
 from synmt.evaluation.notes import filter_notes
-from synmt.plugin.method import Stream
 from synmt.plugin.settings import PARSED, WithTrees
 from synmt.stages import TextSet
 from synmt.stages.parse import Trees
@@ -31,12 +30,14 @@ from synmt.subwords.segmenters import (
     open_segmenter,
     segmenter_class,
 )
-from synmt.subwords.spans import parse_tokens, span_row
+from synmt.subwords.spans import parse_tokens
+from synmt.subwords.streams import ANNOTATIONS, PARSES, stream_row, vocabulary_file, word_labels
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
+from synmt.trees.arcs import read_arcs
 from synmt.trees.brackets import read_trees
 from synmt.trees.escaping import escape
 from synmt.trees.linearize import NULL_PARSE, unlexicalized
-from synmt.trees.tree import Tree, binarize
+from synmt.trees.tree import FLAT, NO_TAG, Tree, binarize
 
 if TYPE_CHECKING:
     from synmt.opennmt.batches import Examples
@@ -146,12 +147,13 @@ def kept_marks(subwords: Path) -> Iterator[bool]:
 
 
 class Project(Step):
-    """Moves one side's training trees onto its subwords: as spans, and for the source as both linearisations."""
+    """Moves one side's training trees onto its subwords: as spans, and for the source as every other stream."""
 
-    version = 2
+    version = 3
 
     words: Input
     trees: Input
+    arcs: Input
     subwords: Input
     bpe: Input
     side: str
@@ -159,30 +161,34 @@ class Project(Step):
     unparsed: float  # the share of sentences that get no tree
 
     @property
-    def forms(self) -> list[str]:
-        """The linearisations that it writes."""
-        return ["lex", "unlex"] if self.side == "source" else []
+    def streams(self) -> tuple[str, ...]:
+        """Those that it writes."""
+        return (*PARSES, *ANNOTATIONS) if self.side == "source" else ("spans",)
 
     def run(self, context: Context) -> None:
         vocabularies = self._vocabularies()
-        for name, vocabulary in vocabularies.items():
-            vocabulary.save(context.output / f"{name}.vocab")
         with ExitStack() as stack:
-            write_row = {
-                name: stack.enter_context(row_writer(context.output / name)) for name in ("spans", *self.forms)
-            }
-            texts = {form: stack.enter_context(create(context.output / f"{form}.txt")) for form in self.forms}
+            write_row, texts = {}, {}
+            for stream in self.streams:
+                write_row[stream] = stack.enter_context(row_writer(context.output / stream))
+                if name := vocabulary_file(stream):
+                    vocabularies[stream].save(context.output / name)
+                if stream in PARSES:
+                    texts[stream] = stack.enter_context(create(context.output / f"{stream}.txt"))
             lines = read_tokens(self.subwords.path / f"{self.side}.txt")
             for tree, pieces in zip(self._kept_trees(), map(group_pieces, lines), strict=True):
-                write_row["spans"](span_row(tree, pieces, vocabularies["labels"]))
-                for form, text in texts.items():
-                    tokens = parse_tokens(tree, pieces, form)
-                    text.write(" ".join(tokens) + "\n")
-                    write_row[form](vocabularies[form].encode(tokens))
+                for stream in self.streams:
+                    if stream in PARSES:  # these are also written as text, and are made only once
+                        tokens = parse_tokens(tree, pieces, stream)
+                        texts[stream].write(" ".join(tokens) + "\n")
+                        write_row[stream](vocabularies[stream].encode(tokens))
+                    else:
+                        write_row[stream](stream_row(stream, tree, pieces, vocabularies[stream]))
 
     def _kept_trees(self) -> Iterator[Tree | None]:
         """Each kept sentence's tree, or None if it is among those left unparsed."""
-        trees = compress(read_trees(self.trees.path, read_tokens(self.words.path)), kept_marks(self.subwords.path))
+        parsed = read_arcs(self.arcs.path, read_trees(self.trees.path, read_tokens(self.words.path)))
+        trees = compress(parsed, kept_marks(self.subwords.path))
         draws = random.Random(0)  # the same sentences on both sides, and those of a smaller share among a larger one's
         for tree in track(trees, count_lines(self.subwords.path / f"{self.side}.txt"), "sentences"):
             if draws.random() < self.unparsed:
@@ -191,18 +197,20 @@ class Project(Step):
                 yield binarize(tree) if self.binarize else tree
 
     def _vocabularies(self) -> dict[str, Vocabulary]:
-        """Of the spans' labels, and of each linearisation."""
-        labels: Counter[str] = Counter()
-        brackets = Counter(dict.fromkeys(NULL_PARSE, 0))
+        """Each stream's. That of a stream of positions has only the special symbols."""
+        counts: dict[str, Counter[str]] = {stream: Counter() for stream in (*PARSES, *ANNOTATIONS)}
+        # What a sentence without a tree gets has an id even if training has no such sentence.
+        counts["unlex"].update(dict.fromkeys(NULL_PARSE, 0))
+        counts["tags"][NO_TAG] = counts["roles"][FLAT] = 0
         for tree in filter(None, self._kept_trees()):
-            labels.update(span.label for span in tree.spans())
+            counts["spans"].update(escape(span.label) for span in tree.spans())
             if self.side == "source":
-                brackets.update(unlexicalized(tree))
-        vocabularies = {"labels": Vocabulary.from_counts({escape(label): count for label, count in labels.items()})}
-        if self.side == "source":
-            words, unlex = Vocabulary.load(self.bpe.path / VOCABULARY), Vocabulary.from_counts(brackets)
-            vocabularies |= {"lex": Vocabulary([*words.tokens, *unlex.tokens[len(SPECIALS) :]]), "unlex": unlex}
-        return vocabularies
+                counts["unlex"].update(unlexicalized(tree))
+                counts["tags"].update(word_labels("tags", tree))
+                counts["roles"].update(word_labels("roles", tree))
+        vocabularies = {stream: Vocabulary.from_counts(counts[stream]) for stream in counts}
+        words, brackets = Vocabulary.load(self.bpe.path / VOCABULARY), vocabularies["unlex"].tokens[len(SPECIALS) :]
+        return vocabularies | {"lex": Vocabulary([*words.tokens, *brackets])}
 
 
 class ProjectHeldOut(Project):
@@ -212,17 +220,23 @@ class ProjectHeldOut(Project):
     train: Annotated[Input, KeyName("tables")]
 
     def _vocabularies(self) -> dict[str, Vocabulary]:
-        return {name: Vocabulary.load(self.train.path / f"{name}.vocab") for name in ("labels", *self.forms)}
+        return {stream: _load_vocabulary(self.train.path, stream) for stream in self.streams}
+
+
+def _load_vocabulary(folder: Path, stream: str) -> Vocabulary:
+    name = vocabulary_file(stream)
+    return Vocabulary.load(folder / name) if name else Vocabulary([])
 
 
 class SetArrays(Record):
     """What a model's job reads of one set."""
 
     subwords: Input
-    parse: Input | None  # the source's linearised parses
+    parse: Input | None  # the streams of the source's trees, for a network that reads any
     source_spans: Input | None
     target_spans: Input | None
     span_pairs: Input | None
+    training_parse: Input | None = None  # the same as `parse`, for a method's `training_streams`
 
     def span_folder(self, side: str) -> Path:
         """The folder with a side's spans and their labels."""
@@ -230,29 +244,45 @@ class SetArrays(Record):
         assert spans, "this job was planned without spans"
         return spans.path
 
-    def vocabulary(self, stream: Stream) -> Vocabulary:
-        """Of the `lex` or `unlex` parse."""
+    def vocabulary(self, stream: str) -> Vocabulary:
+        """Of a stream of the source's trees that the network reads."""
         assert self.parse, "this job was planned without parses"
-        return Vocabulary.load(self.parse.path / f"{stream}.vocab")
+        return _load_vocabulary(self.parse.path, stream)
 
-    def open(self, streams: Sequence[Stream], given: str = "normal") -> "Examples":
-        """`given` is what an encoder of parses gets: `normal`, the plain `words`, or the `empty` parse."""
+    def training_vocabulary(self, stream: str) -> Vocabulary:
+        """Of one of a method's `training_streams`."""
+        assert self.training_parse, "this job was planned without training streams"
+        return _load_vocabulary(self.training_parse.path, stream)
+
+    def open(self, streams: Sequence[str], given: str = "normal", training_streams: Sequence[str] = ()) -> "Examples":
+        """`given` is what the network gets for a tree: the `normal` one, the plain `words`, or the `empty` parse."""
         from synmt.opennmt.batches import Examples
 
         words, target = Rows.open(self.subwords.path / "source"), Rows.open(self.subwords.path / "target")
-        spans = {}
+        syntax = {}
         if self.source_spans:
-            spans = {f"{side}_spans": Rows.open(self.span_folder(side) / "spans") for side in SIDES}
+            syntax = {f"{side}_spans": Rows.open(self.span_folder(side) / "spans") for side in SIDES}
         if self.span_pairs:
-            spans["span_pairs"] = Rows.open(self.span_pairs.path / "pairs")
-        sources = [words if stream == "words" else self._parses(stream, given) for stream in streams]
-        return Examples(words, sources, target, spans)
+            syntax["span_pairs"] = Rows.open(self.span_pairs.path / "pairs")
+        if self.training_parse:
+            syntax |= {stream: Rows.open(self.training_parse.path / stream) for stream in training_streams}
+        sources = [words if stream == "words" else self._stream(stream, given) for stream in streams]
+        return Examples(words, sources, target, syntax)
 
-    def _parses(self, stream: Stream, given: str) -> Rows:
+    def _stream(self, stream: str, given: str) -> Rows:
         if self.parse and given == "normal":
             return Rows.open(self.parse.path / stream)
         vocabulary, lines = self.vocabulary(stream), read_tokens(self.subwords.path / "source.txt")
-        return Rows.of([vocabulary.encode(NULL_PARSE if line and given == "empty" else line) for line in lines])
+        if given == "words" and stream in PARSES:
+            return Rows.of([vocabulary.encode(line) for line in lines])
+        return Rows.of([stream_row(stream, None, group_pieces(line), vocabulary) for line in lines])
+
+
+def stand_ins(system: System) -> list[str]:
+    """The values of `given` with which a network that reads trees can translate without them."""
+    streams = system.method.streams()
+    found = ["words"] if any(stream in PARSES for stream in streams) else []
+    return [*found, "empty"] if "words" in streams else found
 
 
 def plan_bpe(train: TextSet, casing: Input, settings: Subwords) -> Input:
@@ -282,6 +312,13 @@ class Arrays:
             span_pairs=span_pairs,
         )
 
+    def for_training(self, system: System, name: str, span_pairs: Input | None) -> SetArrays:
+        """The same, with all that the system's auxiliary objective reads."""
+        arrays = self.for_model(system, name, system.method.uses_spans, span_pairs)
+        if not system.method.training_streams():
+            return arrays
+        return arrays.model_copy(update={"training_parse": self.syntax(system.tree_settings, "source", name)})
+
     def _subwords(self, name: str) -> Input:
         limits = self._limits if name == "train" else None
         trees = self._trees.file(PARSED, "source", name) if limits and limits.max_parse_length else None
@@ -292,6 +329,7 @@ class Arrays:
         step = Project(
             words=self.sets[name].folder / f"{side}.words",
             trees=self._trees.file(settings.trees, side, name),
+            arcs=self._trees.arcs(settings.trees, side, name),
             subwords=self.subwords(name),
             bpe=self.bpe,
             side=side,

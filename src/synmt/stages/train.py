@@ -13,6 +13,7 @@ from synmt.engine.job import Context, Input, Job, Report
 from synmt.plugin.registry import add_plugins, plugin_folders
 from synmt.stages import PluginStep, method_code, run_folder
 from synmt.stages.subwords import SetArrays
+from synmt.subwords.streams import PARSES
 from synmt.subwords.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -71,10 +72,13 @@ class Train(PluginStep):
         network.register()
         model = self._first_model()
         model.network.to(team.device)
-        train, valid = self.train.open(network.streams()), self.valid.open(network.streams())
-        labels = {}
+        train = self.train.open(network.streams(), training_streams=method.training_streams())
+        valid = self.valid.open(network.streams(), training_streams=method.training_streams())
+        labels: dict[str, list[str]] = {}
+        for stream in method.training_streams():
+            labels[stream] = self.train.training_vocabulary(stream).tokens
         if method.uses_spans:
-            labels = {side: Vocabulary.load(self.train.span_folder(side) / LABELS).tokens for side in SIDES}
+            labels |= {side: Vocabulary.load(self.train.span_folder(side) / LABELS).tokens for side in SIDES}
         validation = validation_batches(valid, method.settings.batch_tokens, team.device)
         auxiliary = method.auxiliary(Setup(model.network, labels, validation, team.device))
         initial = deepcopy(auxiliary.to(team.device).state_dict()) if auxiliary else {}
@@ -118,6 +122,7 @@ def plan_training(system: System, seed: int, train: SetArrays, valid: SetArrays,
     entry, network = system.entry(), system.root.entry()
     step = kind(train=train, valid=valid, bpe=bpe, system=entry, network=network, seed=seed, parent=weights)
     settings = system.method.settings
-    tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if system.root.reads_parses else 1)
+    has_parse = any(stream in PARSES for stream in (*system.sources, *system.method.training_streams()))
+    tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if has_parse else 1)
     name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}
     return Job(step, name, labels, method_code(system), devices=settings.accumulate, cost=tokens)

@@ -1,1 +1,1 @@
-"""Phrase-structure trees and their bracketed forms."""
+"""Trees: their phrases, their dependency arcs, and their forms as text."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from synmt.trees.arcs import format_arcs, with_arcs
 from synmt.trees.brackets import format_tree, parse_tree
 from synmt.trees.tree import Tree
 
@@ -13,7 +14,7 @@ def write_index(path: Path, entries: Iterable[tuple[str, Tree]]) -> None:
     """The first tree of each key counts."""
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("CREATE TABLE trees (key TEXT PRIMARY KEY, tree TEXT)")
-        rows = ((key, format_tree(tree)) for key, tree in entries)
+        rows = ((key, _stored(tree)) for key, tree in entries)
         database.executemany("INSERT OR IGNORE INTO trees VALUES (?, ?)", rows)
 
 
@@ -25,9 +26,18 @@ class TreeIndex:
 
     def get(self, key: str) -> Tree | None:
         row = self._database.execute("SELECT tree FROM trees WHERE key = ?", (key,)).fetchone()
-        return parse_tree(row[0]) if row else None
+        return _restored(row[0]) if row else None
 
     def get_ignoring_spaces(self, key: str) -> Tree | None:
         """Reads the whole index, so it is for error messages."""
         row = self._database.execute("SELECT tree FROM trees WHERE replace(key, ' ', '') = ?", (key,)).fetchone()
-        return parse_tree(row[0]) if row else None
+        return _restored(row[0]) if row else None
+
+
+def _stored(tree: Tree) -> str:
+    return f"{format_tree(tree)}\t{format_arcs(tree)}" if tree.heads else format_tree(tree)
+
+
+def _restored(text: str) -> Tree:
+    brackets, _, arcs = text.partition("\t")
+    return with_arcs(parse_tree(brackets), arcs)

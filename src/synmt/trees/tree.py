@@ -21,15 +21,22 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Tree:
-    """`phrases` is in preorder, and holds neither part-of-speech nodes nor the ROOT wrapper."""
+    """`phrases` is in preorder, and holds neither part-of-speech nodes nor the ROOT wrapper.
+
+    A dependency parser also gives `heads` and `relations`. A head is a word's index, and a root is its own head.
+    """
 
     words: tuple[str, ...]
     tags: tuple[str, ...]
     phrases: tuple[Span, ...]
+    heads: tuple[int, ...] = ()
+    relations: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.tags) != len(self.words):
             raise ValueError(f"{len(self.words)} words have {len(self.tags)} tags")
+        if self.heads or self.relations:
+            self._check_arcs()
         enclosing = [Span("ROOT", 0, len(self.words) - 1)]
         previous_first = 0
         for phrase in self.phrases:
@@ -39,6 +46,15 @@ class Tree:
                 raise ValueError(f"{phrase} is out of order or does not nest in {enclosing[-1]}")
             enclosing.append(phrase)
             previous_first = phrase.first
+
+    def _check_arcs(self) -> None:
+        count = len(self.words)
+        if not count == len(self.heads) == len(self.relations):
+            raise ValueError(f"{count} words have {len(self.heads)} heads and {len(self.relations)} relations")
+        if min(self.heads) < 0 or max(self.heads) >= count:
+            raise ValueError(f"the heads {self.heads} are not all indices of the {count} words")
+        if " ".join(self.relations).split() != list(self.relations):
+            raise ValueError(f"one of the relations {self.relations} is blank or holds a space")
 
     @classmethod
     def flat(cls, words: Sequence[str]) -> "Tree":
@@ -55,6 +71,15 @@ class Tree:
         """The phrases, with each unary chain as one span labelled like `S+VP`."""
         chains = groupby(self.phrases, key=lambda phrase: (phrase.first, phrase.last))
         return [Span(joiner.join(phrase.label for phrase in chain), *words) for words, chain in chains]
+
+    def roles(self) -> list[str]:
+        """Each word's dependency relation, or in a tree without heads the label of the lowest phrase above it."""
+        if self.relations:
+            return list(self.relations)
+        labels = ["ROOT"] * len(self.words)
+        for label, first, last in self.phrases:  # a phrase comes after those that hold it
+            labels[first : last + 1] = [label] * (last + 1 - first)
+        return labels
 
 
 def binarize(tree: Tree) -> Tree:

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import NonNegativeFloat, model_validator
 
-from synmt.plugin import Method, Stream, WithTrees
+from synmt.plugin import Annotation, Method, Stream, WithTrees
+from synmt.subwords.vocabulary import SPECIALS
+from synmt.trees.tree import NO_TAG
 from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 if TYPE_CHECKING:
@@ -32,26 +34,27 @@ class MultiGranularitySettings(TransformerSettings, WithTrees):
 
 
 class MultiGranularity(Method[MultiGranularitySettings]):
-    """Reads the words and, unless its phrases are n-grams, their lexicalised parse."""
+    """Reads the words and, unless its phrases are n-grams, their tags and spans."""
 
     Settings = MultiGranularitySettings
     architecture = "MG-SA"
     curves: ClassVar[Mapping[str, str]] = {"label_accuracy": "accuracy of phrase labels"}
 
-    def streams(self) -> tuple[Stream, ...]:
-        return ("words", "lex") if self.settings.phrases == "tree" else ("words",)
+    def streams(self) -> tuple[Stream | Annotation, ...]:
+        return ("words", "word_numbers", "tags", "spans") if self.settings.phrases == "tree" else ("words",)
 
     def register(self) -> None:
         import synmt_plugins.methods.mgsa.network  # noqa: F401
 
     def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
-        words, lex = vocabularies[0], vocabularies[-1]
-        return Transformer(self.settings).network(vocabularies) | {
-            "encoder_type": "mg-sa",
-            "decoder_type": "mg-sa",
-            "phrase_levels": LEVELS,
-            "brackets": list(lex[len(words) :]),  # none for n-grams
-        }
+        options = Transformer(self.settings).network(vocabularies)
+        options |= {"encoder_type": "mg-sa", "decoder_type": "mg-sa", "phrase_levels": LEVELS}
+        if self.settings.phrases == "ngrams":
+            return options
+        _, _, tags, chains = vocabularies
+        labels = [chain.partition("+")[0] or chain for chain in chains]  # a unary chain has its top label
+        classes = sorted({*tags, *labels} - {*SPECIALS, NO_TAG})
+        return options | {"phrase_classes": classes, "tag_names": list(tags), "span_names": labels}
 
     def auxiliary(self, setup: "Setup") -> "Auxiliary | None":
         from synmt_plugins.methods.mgsa.network import LabelLoss

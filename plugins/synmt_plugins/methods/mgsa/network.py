@@ -1,6 +1,7 @@
-"""OpenNMT-py's Transformer with MG-SA in its bottom layer, and the label loss. `src` holds words and `lex`."""
+"""OpenNMT-py's Transformer with MG-SA in its bottom layer, and the label loss."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Self
 
 import torch
@@ -12,33 +13,50 @@ from onmt.modules import Embeddings
 from torch import Tensor, nn
 
 from synmt.opennmt.auxiliary import Auxiliary, Setup
-from synmt.opennmt.batches import Batch
+from synmt.opennmt.batches import Batch, unpack_spans
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.mgsa.attention import MultiGranularityAttention
-from synmt_plugins.methods.mgsa.partitions import NO_LABEL, Partitions, ngram_partitions, tree_partitions
+from synmt_plugins.methods.mgsa.partitions import NO_LABEL, Partitions, ngram_partitions, span_partitions
+from synmt_plugins.methods.mgsa.stored import lex_partitions
+
+
+def _classes_of(names: Sequence[str], classes: Sequence[str]) -> Tensor:
+    numbers = {name: number for number, name in enumerate(classes)}
+    return torch.tensor([numbers.get(name, NO_LABEL) for name in names])
 
 
 @register_encoder("mg-sa")
 class MultiGranularityEncoder(TransformerEncoder):
-    """Embeds only the words. The parse decides which of them form a phrase."""
+    """Embeds only the words. The other columns of `src` decide which of them form a phrase."""
 
-    brackets: list[str]
+    classes: list[str]  # of the label loss; none for n-grams
+    reads_lex: bool  # whether it is a model of synmt 0.2
     levels: int
 
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> Self:
         encoder = super().from_opt(opt, embeddings)
-        encoder.brackets, encoder.levels = opt.brackets, opt.phrase_levels
+        encoder.levels, encoder.reads_lex = opt.phrase_levels, bool(getattr(opt, "brackets", None))
+        encoder.classes = opt.brackets if encoder.reads_lex else getattr(opt, "phrase_classes", [])
+        if encoder.classes and not encoder.reads_lex:
+            encoder.register_buffer("tag_classes", _classes_of(opt.tag_names, encoder.classes), persistent=False)
+            encoder.register_buffer("span_classes", _classes_of(opt.span_names, encoder.classes), persistent=False)
         attention = MultiGranularityAttention(opt.enc_hid_size, opt.heads, opt.phrase_levels, opt.attention_dropout[0])
         encoder.transformer[0].self_attn = attention
         return encoder
 
     def partitions(self, src: Tensor, src_len: Tensor) -> Partitions:
         """The phrases of each level, from `src` of (batch, length, streams)."""
-        words = src[:, : int(src_len.max()), 0]
-        if not self.brackets:
+        by_subword = src[:, : int(src_len.max())]
+        words = by_subword[..., 0]
+        if not self.classes:
             return ngram_partitions(words, self.levels)
-        return tree_partitions(words, src[..., 1], self.embeddings.word_lut.num_embeddings, self.brackets, self.levels)
+        if self.reads_lex:
+            word_ids = self.embeddings.word_lut.num_embeddings
+            return lex_partitions(words, src[..., 1], word_ids, self.classes, self.levels)
+        first, last, label = unpack_spans(src[..., 3]).unbind(-1)
+        spans = torch.stack([first, last, self.span_classes[label]], dim=-1)
+        return span_partitions(words, by_subword[..., 1], self.tag_classes[by_subword[..., 2]], spans, self.levels)
 
     def forward(self, src: Tensor, src_len: Tensor) -> tuple[Tensor, None, Tensor]:
         words = src[:, : int(src_len.max()), :1]
@@ -53,7 +71,7 @@ class MultiGranularityEncoder(TransformerEncoder):
 
 @register_decoder("mg-sa")
 class WordDecoder(TransformerDecoder):
-    """The stock decoder sizes its mask by `src`, which is as long as the longest parse. This one sees the words."""
+    """The stock decoder sizes its mask by `src`, which is as long as the longest stream. This one sees the words."""
 
     def init_state(self, src: Tensor, encoded: Tensor, final: None) -> None:
         super().init_state(src[:, : encoded.size(1), :1], encoded, final)
@@ -66,7 +84,7 @@ class LabelLoss(Auxiliary):
         super().__init__()
         self.weight = weight
         self._setup = setup  # the network as an attribute would be saved among this module's weights
-        self.classifier = nn.Linear(size, len(setup.network.encoder.brackets))
+        self.classifier = nn.Linear(size, len(setup.network.encoder.classes))
         setup.network.encoder.transformer[0].self_attn.composition.register_forward_hook(self._keep)
 
     def _keep(self, _composition: nn.Module, _inputs: object, vectors: Tensor) -> None:

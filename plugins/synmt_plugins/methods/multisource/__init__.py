@@ -18,6 +18,8 @@ class RnnSettings(Training):
     learning_rate: Annotated[float, Field(gt=0)] = 0.004
     warmup: NonNegativeInt = 50
     max_grad_norm: NonNegativeFloat = 1.0
+    #: Whether the decoder reads its last context vector beside each word. It then trains one step at a time.
+    input_feeding: bool = False
 
 
 class Parse2SeqSettings(RnnSettings, WithTrees):
@@ -57,6 +59,7 @@ class _Rnn(Method[S]):
             "word_vec_size": self.settings.size,
             "share_decoder_embeddings": True,
             "dropout": [self.settings.dropout],
+            "feeds_context": self.settings.input_feeding,
             "source_vocabulary_sizes": [len(tokens) for tokens in vocabularies],
         }
 

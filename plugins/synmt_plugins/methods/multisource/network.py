@@ -11,7 +11,7 @@ from onmt.encoders import EncoderBase, register_encoder
 from onmt.modules import Embeddings
 from torch import Tensor, nn
 
-from synmt_plugins.methods.multisource.attention import HierarchicalAttention, Memory
+from synmt_plugins.methods.multisource.attention import Attended, HierarchicalAttention, Memory
 from synmt_plugins.methods.multisource.recurrence import run_grus
 
 
@@ -85,13 +85,20 @@ class MultiSourceEncoder(EncoderBase):
 
 @register_decoder("multisource")
 class MultiSourceDecoder(DecoderBase):
-    """A GRU without input feeding, and hierarchical attention over the sources."""
+    """A GRU, and hierarchical attention over the sources. With input feeding, the GRU also reads the last context."""
 
-    def __init__(self, embeddings: Embeddings, size: int, sources: int, dropout: float) -> None:
+    def __init__(
+        self, embeddings: Embeddings, size: int, sources: int, dropout: float, input_feeding: bool = False
+    ) -> None:
         super().__init__()
         self.embeddings = embeddings
+        self.input_feeding = input_feeding
         self.bridge = nn.Linear(sources * size, size)
-        self.rnn = nn.GRU(embeddings.embedding_size, size, batch_first=True)
+        self.rnn: Any = (
+            nn.GRUCell(embeddings.embedding_size + size, size)
+            if input_feeding
+            else nn.GRU(embeddings.embedding_size, size, batch_first=True)
+        )
         self.attention = HierarchicalAttention(size, [size] * sources, size)
         # Not the usual tanh: under tied embeddings it saturates on word frequencies, and learning stalls.
         self.output = nn.Sequential(nn.Linear(2 * size, size), nn.LayerNorm(size), nn.Dropout(dropout))
@@ -100,29 +107,57 @@ class MultiSourceDecoder(DecoderBase):
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> "MultiSourceDecoder":
         """The decoder that OpenNMT-py's options describe."""
-        return cls(embeddings, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0])
+        input_feeding = getattr(opt, "feeds_context", False)  # checkpoints of synmt 0.2 lack the option
+        return cls(embeddings, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0], input_feeding)
 
     def init_state(self, _src: Tensor, encoded: Sequence[Tensor], finals: Tensor) -> None:
         """Starts the GRU from the encoders' final states, and computes attention's keys once."""
         memories = self.attention.remember(*_halves(encoded))
         self.state = {"hidden": self.bridge(finals), "keys": [memory.keys for memory in memories]}
+        if self.input_feeding:
+            self.state["context"] = torch.zeros_like(self.state["hidden"])
 
     def map_state(self, reorder: Callable[[Tensor, int], Tensor]) -> None:
         """For beam search, which repeats and reorders the sentences."""
         self.state["hidden"] = reorder(self.state["hidden"], 0)
         self.state["keys"] = [reorder(keys, 0) for keys in self.state["keys"]]
+        if self.input_feeding:
+            self.state["context"] = reorder(self.state["context"], 0)
 
     def forward(self, tgt: Tensor, encoded: Sequence[Tensor], **_options: Any) -> tuple[Tensor, dict[str, Tensor]]:
         """The output states (batch, steps, size), and the attention within the first source and over the sources."""
+        values, masks = _halves(encoded)
+        memories = list(map(Memory, values, self.state["keys"], masks))
+        states, attended = self._step_by_step(tgt, memories) if self.input_feeding else self._at_once(tgt, memories)
+        output = self.output(torch.cat([states, attended.context], dim=-1))
+        return output, {"std": attended.alphas[0], "sources": attended.beta}
+
+    def _at_once(self, tgt: Tensor, memories: Sequence[Memory]) -> tuple[Tensor, Attended]:
+        """s_t = GRU(y_t, s_t-1). No state depends on attention, so all steps attend together."""
         batch, steps, _ = tgt.shape
         inputs = _embed(self.embeddings, tgt.transpose(0, 1)).flatten(0, 1)
         packed = run_grus([self.rnn], inputs[None], [batch] * steps, self.state["hidden"][None])
         states = packed.view(steps, batch, -1).transpose(0, 1).contiguous()
         self.state["hidden"] = states[:, -1]
-        values, masks = _halves(encoded)
-        attended = self.attention(states, list(map(Memory, values, self.state["keys"], masks)))
-        output = self.output(torch.cat([states, attended.context], dim=-1))
-        return output, {"std": attended.alphas[0], "sources": attended.beta}
+        return states, self.attention(states, memories)
+
+    def _step_by_step(self, tgt: Tensor, memories: Sequence[Memory]) -> tuple[Tensor, Attended]:
+        """s_t = GRU([y_t ; context_t-1], s_t-1), from a context of zeros."""
+        hidden, context = self.state["hidden"], self.state["context"]  # each (batch, size)
+        states, steps = [], []
+        for word in _embed(self.embeddings, tgt).unbind(1):
+            with torch.autocast(word.device.type, enabled=False):  # as in `run_grus`
+                hidden = self.rnn(torch.cat([word, context.to(word.dtype)], dim=-1), hidden.to(word.dtype))
+            attended = self.attention(hidden[:, None], memories)
+            context = attended.context[:, 0]
+            states.append(hidden)
+            steps.append(attended)
+        self.state["hidden"], self.state["context"] = hidden, context
+        contexts, alphas, betas = zip(*steps, strict=True)
+        alphas_by_source = [torch.cat(of_source, dim=1) for of_source in zip(*alphas, strict=True)]
+        return torch.stack(states, dim=1), Attended(
+            torch.cat(contexts, dim=1), alphas_by_source, torch.cat(betas, dim=1)
+        )
 
 
 def _halves(encoded: Sequence[Tensor]) -> tuple[Sequence[Tensor], Sequence[Tensor]]:

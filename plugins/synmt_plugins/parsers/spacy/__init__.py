@@ -1,4 +1,4 @@
-"""spaCy's dependency parses, projected to phrases."""
+"""spaCy's dependency parses, with their projection to phrases."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +22,7 @@ class Spacy(Parser[SpacySettings]):
     Settings = SpacySettings
     libraries = ("spacy",)
     preloads = ("spacy",)
+    gives_heads = True
 
     def files(self) -> dict[str, str]:
         model = self.settings.model or _DEFAULT_MODELS.get(self.lang)

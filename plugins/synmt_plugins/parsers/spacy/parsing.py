@@ -31,7 +31,9 @@ def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
 
     def tree(words: Words, parsed: Doc) -> Tree:
         nodes = [Word(t.i, t.head.i, t.dep_, t.pos_, t.tag_, "Fin" in t.morph.get("VerbForm", [])) for t in parsed]
-        return Tree(tuple(words), tuple(node.tag or node.pos or NO_TAG for node in nodes), project(nodes, rules))
+        tags = tuple(node.tag or node.pos or NO_TAG for node in nodes)
+        heads, relations = tuple(node.head for node in nodes), tuple(node.relation or "dep" for node in nodes)
+        return Tree(tuple(words), tags, project(nodes, rules), heads, relations)
 
     def parse(sentences: Sequence[Words]) -> list[Tree | None]:
         parsed = pipeline.pipe((document(words) for words in sentences if len(words) <= max_words), batch_size=128)

@@ -30,7 +30,8 @@ class FusedAttention(MultiHeadedAttention):
 
 
 def fuse_attention(network: nn.Module) -> None:
-    """Fuses the stock attention modules. Relative positions change the logits, which the kernel never forms."""
+    """Fuses the stock attention modules. The kernel forms no logits for relative positions or another softmax."""
     for module in network.modules():
-        if type(module) is MultiHeadedAttention and not module.max_relative_positions and not module.num_kv:
+        is_stock = type(module) is MultiHeadedAttention and type(module.softmax) is nn.Softmax
+        if is_stock and not module.max_relative_positions and not module.num_kv:
             module.__class__ = FusedAttention  # in place, since hooks and other modules may hold it

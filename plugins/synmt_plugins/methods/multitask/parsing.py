@@ -1,0 +1,63 @@
+"""The second task: the same encoder and decoder write the source's unlexicalised parse."""
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from synmt.opennmt.auxiliary import Auxiliary, Setup
+from synmt.opennmt.batches import Batch
+from synmt.subwords.vocabulary import END, PADDING, START
+from synmt.trees.linearize import NULL_PARSE
+from synmt.trees.tree import FLAT
+from synmt_plugins.methods.multitask import MultiTaskSettings
+
+PARSE_TASK = START  # the token before a source that is to be parsed; no source has it otherwise
+_DECODER_TABLE = "embeddings.make_embedding.emb_luts.0.weight"
+
+
+class ParsingLoss(Auxiliary):
+    """Holds the brackets' embeddings, which are also their output layer. So no translation can hold a bracket token."""
+
+    def __init__(self, settings: MultiTaskSettings, setup: Setup) -> None:
+        super().__init__()
+        self.weight = settings.parse_weight
+        self._settings = settings
+        self._setup = setup  # the network as an attribute would be saved among this module's weights
+        tokens = setup.labels["unlex"]
+        self.brackets = nn.Linear(settings.size, len(tokens))
+        nn.init.normal_(self.brackets.weight, std=settings.size**-0.5)
+        nn.init.zeros_(self.brackets.bias)
+        marks_no_tree = torch.tensor([token in (NULL_PARSE[0], f"({FLAT}") for token in tokens])
+        # As floats, since the trainer takes any other buffer for a counter.
+        self.register_buffer("marks_no_tree", marks_no_tree.float(), persistent=False)
+
+    def forward(self, batch: Batch, update: int) -> Tensor:
+        """The mean cross-entropy over the parses' tokens. The null parse and the flat tree count for nothing."""
+        parses = batch["unlex"]  # (batch, length)
+        inputs = nn.functional.pad(parses, (1, 0), value=START)
+        lengths = parses.ne(PADDING).sum(1, keepdim=True)
+        targets = nn.functional.pad(parses, (0, 1), value=PADDING).scatter(1, lengths, END)
+        has_no_tree = self.get_buffer("marks_no_tree")[parses[:, :2]].any(1, keepdim=True)
+        targets = targets.masked_fill(has_no_tree, PADDING)
+
+        is_mixed = self._settings.precision == "bfloat16" and self._setup.network.training
+        with torch.autocast(parses.device.type, torch.bfloat16, enabled=is_mixed):
+            logits = self.logits(batch["src"], batch["srclen"], inputs)
+        total = nn.functional.cross_entropy(
+            logits.flatten(0, 1).float(),
+            targets.flatten(),
+            ignore_index=PADDING,
+            reduction="sum",
+            label_smoothing=self._settings.label_smoothing,
+        )
+        return total / targets.ne(PADDING).sum().clamp(min=1)
+
+    def logits(self, src: Tensor, src_len: Tensor, inputs: Tensor) -> Tensor:
+        """(batch, length, brackets), for the token after each of the parse's `inputs`, (batch, length)."""
+        network = self._setup.network
+        src = nn.functional.pad(src, (0, 0, 1, 0), value=PARSE_TASK)
+        memory, _, src_len = network.encoder(src, src_len + 1)
+        network.decoder.init_state(src, memory, None)
+        table = {_DECODER_TABLE: self.brackets.weight}  # in place of the words', for this call
+        states, _ = functional_call(network.decoder, table, (inputs[..., None], memory), {"src_len": src_len})
+        return self.brackets(states)

@@ -35,7 +35,7 @@ from synmt.subwords.streams import ANNOTATIONS, PARSES, stream_row, vocabulary_f
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 from synmt.trees.arcs import read_arcs
 from synmt.trees.brackets import read_trees
-from synmt.trees.escaping import escape
+from synmt.trees.escaping import escape_label
 from synmt.trees.linearize import NULL_PARSE, unlexicalized
 from synmt.trees.tree import FLAT, NO_TAG, Tree, binarize
 
@@ -203,7 +203,7 @@ class Project(Step):
         counts["unlex"].update(dict.fromkeys(NULL_PARSE, 0))
         counts["tags"][NO_TAG] = counts["roles"][FLAT] = 0
         for tree in filter(None, self._kept_trees()):
-            counts["spans"].update(escape(span.label) for span in tree.spans())
+            counts["spans"].update(escape_label(span.label) for span in tree.spans())
             if self.side == "source":
                 counts["unlex"].update(unlexicalized(tree))
                 counts["tags"].update(word_labels("tags", tree))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.escaping import escape
+from synmt.trees.escaping import escape_label
 from synmt.trees.linearize import NULL_PARSE, linearize, unlexicalized
 from synmt.trees.tree import Span, Tree
 
@@ -21,7 +21,7 @@ def project_spans(spans: Sequence[Span], pieces: Sequence[Sequence[str]]) -> lis
 def span_row(tree: Tree | None, pieces: Sequence[Sequence[str]], labels: Vocabulary) -> list[int]:
     """Each span's first piece, last piece and label. A flat tree says nothing about its sentence, so it has none."""
     spans = [] if tree is None or tree.is_flat else project_spans(tree.spans(), pieces)
-    ids = labels.encode(escape(span.label) for span in spans)
+    ids = labels.encode(escape_label(span.label) for span in spans)
     row = []
     for span, label in zip(spans, ids, strict=True):
         row += [span.first, span.last, label]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from synmt.base.files import LABELS
 from synmt.subwords.spans import parse_tokens, span_row
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.escaping import escape
+from synmt.trees.escaping import escape_label
 from synmt.trees.tree import Tree
 
 PARSES = ("lex", "unlex")
@@ -23,7 +23,7 @@ def vocabulary_file(stream: str) -> str | None:
 
 def word_labels(stream: str, tree: Tree) -> list[str]:
     """Each word's token in the stream `tags` or `roles`."""
-    return [escape(label) for label in (tree.tags if stream == "tags" else tree.roles())]
+    return [escape_label(label) for label in (tree.tags if stream == "tags" else tree.roles())]
 
 
 def stream_row(stream: str, tree: Tree | None, pieces: Pieces, vocabulary: Vocabulary) -> list[int]:

@@ -29,3 +29,9 @@ def escape(word: str) -> str:
 def unescape(word: str) -> str:
     """The word as it was before `escape`."""
     return _ESCAPED.sub(lambda match: _CHARACTERS[match[0]], word)
+
+
+@lru_cache(maxsize=1 << 14)
+def escape_label(label: str) -> str:
+    """A tag's or label's token. A parser's tag `-LRB-` already is the escaped bracket, which a file gives as `(`."""
+    return escape(unescape(label))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from synmt.trees.escaping import escape, unescape
+from synmt.trees.escaping import escape, escape_label
 from synmt.trees.tree import Tree
 
 CLOSE = ")"
@@ -12,8 +12,7 @@ NULL_PARSE = ("(", CLOSE)
 
 @cache
 def _open(label: str) -> str:
-    # Labels are not text: a parser's tag -LRB- already is the escaped bracket.
-    return f"({escape(unescape(label))}"
+    return f"({escape_label(label)}"
 
 
 def linearize(tree: Tree, leaves: Iterable[Sequence[str]]) -> list[str]:

@@ -16,8 +16,13 @@ from synmt.opennmt.auxiliary import Auxiliary, Setup
 from synmt.opennmt.batches import Batch, unpack_spans
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.mgsa.attention import MultiGranularityAttention
-from synmt_plugins.methods.mgsa.partitions import NO_LABEL, Partitions, ngram_partitions, span_partitions
-from synmt_plugins.methods.mgsa.stored import lex_partitions
+from synmt_plugins.methods.mgsa.partitions import (
+    NO_LABEL,
+    Partitions,
+    ngram_partitions,
+    span_partitions,
+    tree_partitions,
+)
 
 
 def _classes_of(names: Sequence[str], classes: Sequence[str]) -> Tensor:
@@ -30,7 +35,7 @@ class MultiGranularityEncoder(TransformerEncoder):
     """Embeds only the words. The other columns of `src` decide which of them form a phrase."""
 
     classes: list[str]  # of the label loss; none for n-grams
-    reads_lex: bool  # whether it is a model of synmt 0.2
+    reads_lex: bool  # whether it is a model of synmt 0.1
     levels: int
 
     @classmethod
@@ -53,7 +58,7 @@ class MultiGranularityEncoder(TransformerEncoder):
             return ngram_partitions(words, self.levels)
         if self.reads_lex:
             word_ids = self.embeddings.word_lut.num_embeddings
-            return lex_partitions(words, src[..., 1], word_ids, self.classes, self.levels)
+            return tree_partitions(words, src[..., 1], word_ids, self.classes, self.levels)
         first, last, label = unpack_spans(src[..., 3]).unbind(-1)
         spans = torch.stack([first, last, self.span_classes[label]], dim=-1)
         return span_partitions(words, by_subword[..., 1], self.tag_classes[by_subword[..., 2]], spans, self.levels)

@@ -23,6 +23,8 @@ FLOORS = {
     "train_rnn": 1.25,
     "multisource": 0.5,
     "syntaligner": 0.87,
+    "features": 0.9,
+    "pascal": 0.9,
     "parse": 1.25,
     "parse_tuned_peer": 1.25,
     "translate": 0.85,

@@ -91,6 +91,15 @@ def syntaligner() -> list[Result]:
     return [Result("syntaligner", "updates", timings["syntaligner"], timings["continued"])]
 
 
+def source_syntax() -> list[Result]:
+    """The updates of each Transformer that learns from source trees, beside the plain one's on the same batches."""
+    commands = {}
+    for name in ("features", "transformer", "pascal", "multitask", "multisource_transformer"):
+        commands[name] = _our_training(name, DROPOUT, "updates")
+    timings = take_turns(commands, _TRAINING_ROUNDS, SCRATCH)
+    return [Result(name, "updates", timings[name], timings["transformer"]) for name in material.SOURCE_SYNTAX]
+
+
 def parse() -> list[Result]:
     """The benepar plugin beside benepar, on batches cut from the whole training set sorted by length."""
     sentences = sorted(read_tokens(artifact("split/train/source.words")), key=len)
@@ -159,7 +168,9 @@ def prepare_scaling() -> list[Result]:
     return [Result("prepare_scaling", "pairs", Timing(startup, [before, after]), Timing(startup, [one_core] * 2))]
 
 
-CONTESTS = {contest.__name__: contest for contest in (training, syntaligner, parse, translate, prepare_scaling)}
+CONTESTS = {
+    contest.__name__: contest for contest in (training, syntaligner, source_syntax, parse, translate, prepare_scaling)
+}
 
 
 def write_stock_config(package: str, system: str, changes: dict[str, Any]) -> Path:

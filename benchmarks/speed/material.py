@@ -25,14 +25,22 @@ SCRATCH = Path("bench")
 PARSER = ARTIFACTS / "parser/parsed/source/model"
 
 _TIMED = ("transformer-continued", "syntaligner-bi", "seq2seq", "multisource-lex")
+# By their row in the table. The preset's English parser gives no heads, and any heads cost the same.
+SOURCE_SYNTAX = {
+    "features": {"method": "features"},
+    "pascal": {"method": "pascal", "trees": "chain"},
+    "multitask": {"method": "multitask"},
+    "multisource_transformer": {"method": "multisource-transformer"},
+}
 
 
 def params(system: str = "transformer", changes: dict[str, Any] | None = None) -> dict[str, Any]:
     """The content of the experiment's `params.yaml`, with any changes to one system's settings."""
     preset = yaml.safe_load(presets()["multi30k-quick"].read_text(encoding="utf-8"))
     systems = {"transformer": preset["systems"]["transformer"]}
-    for name in _TIMED:  # these are here for their inputs, so they need no training
-        systems[name] = preset["systems"][name] | {"updates": 1}
+    timed = {name: preset["systems"][name] for name in _TIMED} | SOURCE_SYNTAX
+    for name, entry in timed.items():  # these are here for their inputs, so they need no training
+        systems[name] = entry | {"updates": 1}
     systems[system] |= changes or {}
     return preset | {
         "systems": systems,

@@ -1,29 +1,33 @@
 import math
+import shutil
+from dataclasses import replace
 from itertools import groupby
 
-import numpy as np
 import pytest
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from models.opened import CPU, opened, whole_batch
-from support import lines
+from support import DATA, lines
+from synmt import api
 from synmt.base.errors import SynmtError
 from synmt.base.files import CURVE, read_json
 from synmt.config.controls import find_controls
-from synmt.config.schema import Decoding
 from synmt.opennmt.auxiliary import Setup
-from synmt.opennmt.search import search
+from synmt.opennmt.batches import unpack_spans
+from synmt.subwords.segmenters import group_pieces
+from synmt.subwords.streams import stream_row
 from synmt.subwords.vocabulary import PADDING, SPECIALS, Vocabulary
+from synmt.trees.brackets import parse_tree
+from synmt.trees.tree import Span
 from synmt_plugins.methods.mgsa.attention import Composition, MultiGranularityAttention, OrderedNeuronsLSTM
 from synmt_plugins.methods.mgsa.network import LabelLoss
-from synmt_plugins.methods.mgsa.partitions import NO_LABEL, ngram_partitions, tree_partitions
+from synmt_plugins.methods.mgsa.partitions import NO_LABEL, ngram_partitions, span_partitions, tree_partitions
 
 pytestmark = pytest.mark.xdist_group("models")
 
 SYSTEMS = {
     "mg-sa": {"method": "mg-sa", "heads": 4, "updates": 150, "validate_every": 75, "learning_rate": 0.01},
-    "ngrams": {"method": "mg-sa", "heads": 8, "phrases": "ngrams", "relative_positions": 3},
     "unparsed": {"method": "mg-sa", "heads": 4, "unparsed": 1.0},
 }
 WORDS = [*SPECIALS, *"he held a talk with Sha@@ ron go".split()]
@@ -68,6 +72,9 @@ TREES = {
     ),
     "both unknown": ("? a talk", "(ROOT (S (V ? ) (? (D a ) (N talk ) ) ) )", *["- ? | - a | - talk"] * 3),
 }
+# With tags and spans, unknown subwords change nothing, and a sentence without a tree still has its words.
+SPAN_TREES = {case: TREES[case] for case in [*list(TREES)[:5], "unknown labels"]}
+SPAN_TREES["no tree"] = ("go Sha@@ ron", "( )", *["- go | - Sha@@ ron"] * 3)
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +82,12 @@ def experiment(workshop):
     return workshop(**SYSTEMS)
 
 
+def padded(rows):
+    return pad_sequence([torch.tensor(row).long() for row in rows], batch_first=True, padding_value=PADDING)
+
+
 def ids(sentences):
-    rows = [torch.tensor(Vocabulary([*WORDS, *BRACKETS]).encode(sentence.split())) for sentence in sentences]
-    return pad_sequence(rows, batch_first=True, padding_value=PADDING)
+    return padded(Vocabulary([*WORDS, *BRACKETS]).encode(sentence.split()) for sentence in sentences)
 
 
 def shown(sentence, phrases, labels):
@@ -94,8 +104,43 @@ def logits(model, batch):
     return model.network.generator(model.network(batch["src"], batch["tgt"], batch["srclen"])[0])
 
 
-@pytest.mark.parametrize("case", TREES)
+def streams_of(sentence, parse):
+    """The word numbers, tags and spans of a worked tree, with `BRACKETS` as the classes."""
+    pieces = group_pieces(sentence.split())
+    tree = None if parse == "( )" else parse_tree(parse.replace("@@ ", ""))
+    classes = Vocabulary([*SPECIALS, *(bracket[1:] for bracket in BRACKETS[2:-3])])
+    if tree:  # only the top of a unary chain is a label
+        tree = replace(tree, phrases=tuple(Span(span.label.split("+")[0], *span[1:]) for span in tree.spans()))
+    return [stream_row(name, tree, pieces, classes) for name in ("word_numbers", "tags", "spans")]
+
+
+@pytest.mark.parametrize("case", SPAN_TREES)
 def test_partitions_of_worked_trees_alone_and_in_a_batch(case):
+    def classes(tokens):
+        return torch.where(tokens < len(SPECIALS), NO_LABEL, tokens - len(SPECIALS) + 2)
+
+    sentence, _, *expected = SPAN_TREES[case]
+    for batch in ([SPAN_TREES[case]], [SPAN_TREES[case], *SPAN_TREES.values()]):
+        columns = zip(*(streams_of(*row[:2]) for row in batch), strict=True)
+        numbers, tags, spans = (padded(rows) for rows in columns)
+        spans = unpack_spans(spans)
+        spans[..., 2] = classes(spans[..., 2])
+        phrases, labels = span_partitions(ids(row[0] for row in batch), numbers, classes(tags), spans, levels=3)
+        assert [shown(sentence, *level) for level in zip(phrases[0], labels[0], strict=True)] == expected
+
+
+def test_a_model_of_the_first_release_translates_as_it_did(tmp_path):
+    """That release wrote the archive, so never write it again. Its network reads the lexicalised parse."""
+    shutil.unpack_archive(DATA / "mg-sa-0.1.tar.xz", tmp_path, filter="data")
+    expected = [lines(tmp_path / name) for name in ("valid.out", "valid.empty.out")]
+    assert expected[0] != expected[1]
+    for parse, translations in zip((True, False), expected, strict=True):
+        translator = api.load(tmp_path / "exported", parse=parse)
+        assert list(translator.translate(lines(tmp_path / "valid.en"))) == translations
+
+
+@pytest.mark.parametrize("case", TREES)
+def test_partitions_of_a_lexicalised_parse(case):
     sentence, _, *expected = TREES[case]
     for batch in ([TREES[case]], [TREES[case], *TREES.values()]):
         words, lex = (ids(row[column] for row in batch) for column in (0, 1))
@@ -161,6 +206,7 @@ def test_the_label_loss_reaches_the_encoder_and_its_classifier_stays_out_of_the_
     assert set(loss.state_dict()) == {"classifier.weight", "classifier.bias"}
     assert not any("classifier" in name for name in network.state_dict())
 
+    assert network.encoder.classes == ". DT IN JJ NN NP PP S SBAR VBN VBZ VP".split()  # the toy grammar's
     curve = read_json(experiment.make("models/mg-sa/seed1") / CURVE)
     assert curve[-1]["label_accuracy"] > curve[0]["label_accuracy"] + 0.3
 
@@ -173,11 +219,11 @@ def test_the_label_loss_is_divided_by_the_target_subwords(experiment):
         torch.nn.init.zeros_(weights)
     network(batch["src"], batch["tgt"], batch["srclen"])
     phrases = network.encoder.partitions(batch["src"], batch["srclen"]).labels.ne(NO_LABEL).sum().item()
-    uniform = torch.tensor(len(network.encoder.brackets)).log().item()
+    uniform = torch.tensor(len(network.encoder.classes)).log().item()
     assert loss(batch, 0).item() == pytest.approx(phrases * uniform / examples.target.lengths().sum(), rel=1e-4)
 
 
-def test_the_tree_counts_and_future_target_tokens_do_not(experiment):
+def test_future_target_tokens_do_not_count(experiment):
     model, examples = opened(experiment, "mg-sa")
     batch = whole_batch(examples)
     changed = {name: tensor.clone() for name, tensor in batch.items()}
@@ -185,29 +231,6 @@ def test_the_tree_counts_and_future_target_tokens_do_not(experiment):
     before, after = logits(model, batch), logits(model, changed)
     torch.testing.assert_close(before[:, :4], after[:, :4], atol=1e-6, rtol=0)
     assert not torch.allclose(before[:, 4], after[:, 4], atol=1e-3)
-    assert not torch.allclose(before, logits(model, batch | {"src": batch["src"][..., [0, 0]]}), atol=1e-3)
-
-
-def test_cached_decoding_equals_the_full_pass(experiment):
-    model, examples = opened(experiment, "mg-sa")
-    batch, network = whole_batch(examples), model.network
-    encoded, final, lengths = network.encoder(batch["src"], batch["srclen"])
-    network.decoder.init_state(batch["src"], encoded, final)
-    tokens = batch["tgt"][:, :-1].split(1, dim=1)
-    steps = [network.decoder(token, encoded, src_len=lengths, step=step)[0] for step, token in enumerate(tokens)]
-    real = batch["tgt"][:, :-1, 0].ne(PADDING)
-    found = network.generator(torch.cat(steps, dim=1))
-    torch.testing.assert_close(found[real], logits(model, batch)[real], atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("name", ["mg-sa", "ngrams"])
-def test_a_translation_does_not_depend_on_its_batch(experiment, name):
-    model, examples = opened(experiment, name)
-    decoding = Decoding(beam=4, max_length=30)
-    assert search(model, examples, decoding, batch_tokens=1) == search(model, examples, decoding, batch_tokens=10_000)
-    for row, padded in enumerate(logits(model, whole_batch(examples))):
-        alone = logits(model, examples.batch(np.array([row]), CPU))[0]
-        torch.testing.assert_close(padded[: len(alone)], alone, atol=1e-4, rtol=0)
 
 
 def test_the_pipeline_translates_with_it(experiment):

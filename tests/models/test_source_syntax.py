@@ -54,6 +54,7 @@ NETWORKS = {
     "lex": {"method": "multisource-transformer"},
     "unlex with relative positions": {"method": "multisource-transformer", "second": "unlex", "relative_positions": 2},
     "mg-sa": {"method": "mg-sa"},
+    "n-grams": {"method": "mg-sa", "phrases": "ngrams", "relative_positions": 2},
     "input feeding": {"method": "multisource", "input_feeding": True},
 }
 
@@ -293,7 +294,7 @@ def test_padding_and_batch_order_change_no_output(name):
             torch.testing.assert_close(padded[: len(alone)], alone, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "n-grams"])
 def test_another_tree_gives_another_output(name):
     def other_tree(tree):
         return replace(tree, tags=tree.tags[::-1], phrases=tree.phrases[:1], heads=(0,) * len(tree.words))

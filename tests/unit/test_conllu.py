@@ -103,7 +103,8 @@ def test_a_file_is_read_the_same_however_it_was_saved(tmp_path, content):
     [
         ("\t", " ", "line 4: CoNLL-U has 10 columns with tabs between them, and here are 1"),
         ("\n\n", "\n", "line 15: the ID is 1, where word 10 is due. A blank line must end each sentence"),
-        ("\t2\tnsubj", "\t_\t_", "line 4: the word has no HEAD. Run the parser too"),
+        ("\t2\tnsubj", "\t_\t_", "line 4: the word has no HEAD or no DEPREL. Run the parser too"),
+        ("\t2\tnsubj", "\t0\t_", "line 4: the word has no HEAD or no DEPREL"),  # Stanza's, without its parser
         ("\t2\tnsubj", "\t12\tnsubj", "line 4: the HEAD '12' is neither 0 nor another of the 9 words"),
         ("\t0\troot", "\t1\troot", "line 4: the word's heads form a cycle"),
         ("3-4", "3-40", "line 14: the sentence ends here, and words of it are missing"),

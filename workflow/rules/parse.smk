@@ -25,7 +25,8 @@ rule build_parser:
 
 rule parse:
     """Parses one shard of one side of a set. Only the training set has several shards, which run side by side. Writes
-    artifacts/shards/TREES/SIDE/train/N/trees.txt, or for a lone shard artifacts/trees/TREES/SIDE/SET/trees.txt.
+    trees.txt and arcs.txt in artifacts/shards/TREES/SIDE/train/N/, or for a lone shard in
+    artifacts/trees/TREES/SIDE/SET/.
     """
     input:
         words=made_by("split", "tokenize", "smultron"),
@@ -47,7 +48,7 @@ rule parse:
 
 rule merge:
     """Joins the shards, and checks each tree's leaves against its sentence. Writes
-    artifacts/trees/TREES/SIDE/train/trees.txt.
+    trees.txt and arcs.txt in artifacts/trees/TREES/SIDE/train/.
     """
     input:
         shards=made_by("parse"),

@@ -48,8 +48,8 @@ rule apply_bpe:
 
 
 rule project:
-    """Turns one side's training trees into spans over subwords, and the source's into linearised parses too. Writes
-    artifacts/syntax/TREES/SIDE/train/ with the vocabularies of labels and brackets.
+    """Turns one side's training trees into spans over subwords, and the source's into linearised parses, tags, roles
+    and heads too. Writes artifacts/syntax/TREES/SIDE/train/ with their vocabularies.
     """
     input:
         trees=made_by("merge", "parse"),

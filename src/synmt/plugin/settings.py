@@ -75,7 +75,7 @@ class WithTrees(Section):
     trees: str = PARSED
     #: Factors each phrase to the right: `(X a b c)` becomes `(X a (@X b c))`.
     binarize: bool = False
-    #: The share of training pairs that get the null parse and no spans.
+    #: The share of training pairs that get the null parse, no spans, and the tags and heads of a flat tree.
     unparsed: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 import torch
 from onmt.decoders import register_decoder
@@ -34,18 +34,23 @@ def _classes_of(names: Sequence[str], classes: Sequence[str]) -> Tensor:
 class MultiGranularityEncoder(TransformerEncoder):
     """Embeds only the words. The other columns of `src` decide which of them form a phrase."""
 
-    classes: list[str]  # of the label loss; none for n-grams
-    reads_lex: bool  # whether it is a model of synmt 0.1
+    phrases_from: Literal["spans", "lex", "ngrams"]
+    classes: list[str]  # of the label loss
     levels: int
 
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> Self:
+        """The stock encoder, with the bottom layer's attention replaced."""
         encoder = super().from_opt(opt, embeddings)
-        encoder.levels, encoder.reads_lex = opt.phrase_levels, bool(getattr(opt, "brackets", None))
-        encoder.classes = opt.brackets if encoder.reads_lex else getattr(opt, "phrase_classes", [])
-        if encoder.classes and not encoder.reads_lex:
+        encoder.levels = opt.phrase_levels
+        if hasattr(opt, "phrase_classes"):
+            encoder.phrases_from, encoder.classes = "spans", opt.phrase_classes
             encoder.register_buffer("tag_classes", _classes_of(opt.tag_names, encoder.classes), persistent=False)
             encoder.register_buffer("span_classes", _classes_of(opt.span_names, encoder.classes), persistent=False)
+        elif getattr(opt, "brackets", None):  # a model of synmt 0.1
+            encoder.phrases_from, encoder.classes = "lex", opt.brackets
+        else:
+            encoder.phrases_from, encoder.classes = "ngrams", []
         attention = MultiGranularityAttention(opt.enc_hid_size, opt.heads, opt.phrase_levels, opt.attention_dropout[0])
         encoder.transformer[0].self_attn = attention
         return encoder
@@ -54,9 +59,9 @@ class MultiGranularityEncoder(TransformerEncoder):
         """The phrases of each level, from `src` of (batch, length, streams)."""
         by_subword = src[:, : int(src_len.max())]
         words = by_subword[..., 0]
-        if not self.classes:
+        if self.phrases_from == "ngrams":
             return ngram_partitions(words, self.levels)
-        if self.reads_lex:
+        if self.phrases_from == "lex":
             word_ids = self.embeddings.word_lut.num_embeddings
             return tree_partitions(words, src[..., 1], word_ids, self.classes, self.levels)
         first, last, label = unpack_spans(src[..., 3]).unbind(-1)
@@ -89,7 +94,8 @@ class LabelLoss(Auxiliary):
         super().__init__()
         self.weight = weight
         self._setup = setup  # the network as an attribute would be saved among this module's weights
-        self.classifier = nn.Linear(size, len(setup.network.encoder.classes))
+        classes = max(len(setup.network.encoder.classes), 1)  # there are none if no training sentence has a tree
+        self.classifier = nn.Linear(size, classes)
         setup.network.encoder.transformer[0].self_attn.composition.register_forward_hook(self._keep)
 
     def _keep(self, _composition: nn.Module, _inputs: object, vectors: Tensor) -> None:

@@ -105,8 +105,7 @@ def _sentence(lines: Sequence[tuple[int, str]]) -> Sentence:
         top = min(token.words, key=lambda word: depths[word])
         row, first = words[top], place_of[top]
         tag = "+".join(_tag(words[word]) for word in token.words)
-        relation = "dep" if row.deprel in _UNSET else row.deprel
-        nodes.append(Word(first, place_of[heads[top]], relation, row.upos, tag, "VerbForm=Fin" in row.feats))
+        nodes.append(Word(first, place_of[heads[top]], row.deprel, row.upos, tag, "VerbForm=Fin" in row.feats))
         for part in range(1, len(token.row.form.split())):
             nodes.append(Word(first + part, first, "flat", row.upos, tag))
 
@@ -160,8 +159,11 @@ def _words_and_tokens(rows: Sequence[_Row]) -> tuple[list[_Row], list[_Token]]:
 
 def _head(row: _Row, number: int, count: int) -> int:
     """The index of the word's head, and its own at a root."""
-    if row.head in _UNSET:
-        raise _BadLineError(row.line, "the word has no HEAD. Run the parser too, and not only its tokeniser or tagger.")
+    # Stanza and Trankit write a made-up HEAD if their parser has not run, and only the DEPREL shows it.
+    if row.head in _UNSET or row.deprel in _UNSET:
+        raise _BadLineError(
+            row.line, "the word has no HEAD or no DEPREL. Run the parser too, and not only its tokeniser or tagger."
+        )
     if not _HEAD.fullmatch(row.head) or int(row.head) > count or int(row.head) == number + 1:
         raise _BadLineError(row.line, f"the HEAD {row.head!r} is neither 0 nor another of the {count} words.")
     return int(row.head) - 1 if int(row.head) else number

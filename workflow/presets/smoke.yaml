@@ -39,6 +39,10 @@ systems:
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
   lightconv: {method: lightconv}
   mg-sa: {method: mg-sa}
+  multisource-transformer: {method: multisource-transformer}
+  features: {method: features}
+  pascal: {method: pascal, trees: chain}   # the English parser gives no heads
+  multitask: {method: multitask}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}

@@ -2,11 +2,11 @@
 
 from synmt.base.errors import SynmtError
 from synmt.base.settings import Section
-from synmt.plugin.method import Method, Stream
+from synmt.plugin.method import Annotation, Method, Stream
 from synmt.plugin.metric import Metric
 from synmt.plugin.parser import Parse, Parser, Words
 from synmt.plugin.settings import FineTuning, Training, WithTrees
 from synmt.trees.tree import Span, Tree
 
-__all__ = ["FineTuning", "Method", "Metric", "Parse", "Parser", "Section", "Span", "Stream", "SynmtError", "Training",
-           "Tree", "WithTrees", "Words"]  # fmt: skip
+__all__ = ["Annotation", "FineTuning", "Method", "Metric", "Parse", "Parser", "Section", "Span", "Stream", "SynmtError",
+           "Training", "Tree", "WithTrees", "Words"]  # fmt: skip

@@ -28,7 +28,7 @@ from synmt.evaluation.metrics import check_lines, conventional_bleu
 from synmt.plugin.metric import Metric, References, Scoring, Statistics
 from synmt.plugin.registry import METHODS, METRICS, find_metric, metric_title
 from synmt.stages import PluginStep, plugin_code, run_folder
-from synmt.stages.subwords import Arrays, SetArrays
+from synmt.stages.subwords import Arrays, SetArrays, stand_ins
 from synmt.subwords.segmenters import join_pieces
 
 log = logging.getLogger(__name__)
@@ -147,7 +147,7 @@ def plan_translation(
     """Outside a sweep, a model that reads parses also translates with stand-ins for them."""
     root, given = system.root, ["normal"]
     if params.analysis.inputs and root.reads_parses and not is_swept:
-        given += ["words", "empty"] if "words" in root.method.streams() else ["words"]
+        given += stand_ins(root)
     step = Translate(
         model=model.output,
         truecase=arrays.casing,

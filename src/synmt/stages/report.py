@@ -201,7 +201,7 @@ class Analyses:
             root=system.root.name,
             seed_pool=seed_pool(system),
             family=system.root.method.architecture or system.root.method_name,
-            streams=list(system.root.method.streams()),
+            streams=system.sources,
             reads_trees=system.reads_trees,
             control_trees=control_trees(system, self._config),
             trees={name: list(read) for name, read in run.trees.items()},

@@ -1,7 +1,8 @@
-"""OpenNMT-py's Transformer with MG-SA in its bottom layer, and the label loss. `src` holds words and `lex`."""
+"""OpenNMT-py's Transformer with MG-SA in its bottom layer, and the label loss."""
 
 from argparse import Namespace
-from typing import Self
+from collections.abc import Sequence
+from typing import Literal, Self
 
 import torch
 from onmt.decoders import register_decoder
@@ -12,33 +13,60 @@ from onmt.modules import Embeddings
 from torch import Tensor, nn
 
 from synmt.opennmt.auxiliary import Auxiliary, Setup
-from synmt.opennmt.batches import Batch
+from synmt.opennmt.batches import Batch, unpack_spans
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.mgsa.attention import MultiGranularityAttention
-from synmt_plugins.methods.mgsa.partitions import NO_LABEL, Partitions, ngram_partitions, tree_partitions
+from synmt_plugins.methods.mgsa.partitions import (
+    NO_LABEL,
+    Partitions,
+    ngram_partitions,
+    span_partitions,
+    tree_partitions,
+)
+
+
+def _classes_of(names: Sequence[str], classes: Sequence[str]) -> Tensor:
+    numbers = {name: number for number, name in enumerate(classes)}
+    return torch.tensor([numbers.get(name, NO_LABEL) for name in names])
 
 
 @register_encoder("mg-sa")
 class MultiGranularityEncoder(TransformerEncoder):
-    """Embeds only the words. The parse decides which of them form a phrase."""
+    """Embeds only the words. The other columns of `src` decide which of them form a phrase."""
 
-    brackets: list[str]
+    phrases_from: Literal["spans", "lex", "ngrams"]
+    classes: list[str]  # of the label loss
     levels: int
 
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> Self:
+        """The stock encoder, with the bottom layer's attention replaced."""
         encoder = super().from_opt(opt, embeddings)
-        encoder.brackets, encoder.levels = opt.brackets, opt.phrase_levels
+        encoder.levels = opt.phrase_levels
+        if hasattr(opt, "phrase_classes"):
+            encoder.phrases_from, encoder.classes = "spans", opt.phrase_classes
+            encoder.register_buffer("tag_classes", _classes_of(opt.tag_names, encoder.classes), persistent=False)
+            encoder.register_buffer("span_classes", _classes_of(opt.span_names, encoder.classes), persistent=False)
+        elif getattr(opt, "brackets", None):  # a model of synmt 0.1
+            encoder.phrases_from, encoder.classes = "lex", opt.brackets
+        else:
+            encoder.phrases_from, encoder.classes = "ngrams", []
         attention = MultiGranularityAttention(opt.enc_hid_size, opt.heads, opt.phrase_levels, opt.attention_dropout[0])
         encoder.transformer[0].self_attn = attention
         return encoder
 
     def partitions(self, src: Tensor, src_len: Tensor) -> Partitions:
         """The phrases of each level, from `src` of (batch, length, streams)."""
-        words = src[:, : int(src_len.max()), 0]
-        if not self.brackets:
+        by_subword = src[:, : int(src_len.max())]
+        words = by_subword[..., 0]
+        if self.phrases_from == "ngrams":
             return ngram_partitions(words, self.levels)
-        return tree_partitions(words, src[..., 1], self.embeddings.word_lut.num_embeddings, self.brackets, self.levels)
+        if self.phrases_from == "lex":
+            word_ids = self.embeddings.word_lut.num_embeddings
+            return tree_partitions(words, src[..., 1], word_ids, self.classes, self.levels)
+        first, last, label = unpack_spans(src[..., 3]).unbind(-1)
+        spans = torch.stack([first, last, self.span_classes[label]], dim=-1)
+        return span_partitions(words, by_subword[..., 1], self.tag_classes[by_subword[..., 2]], spans, self.levels)
 
     def forward(self, src: Tensor, src_len: Tensor) -> tuple[Tensor, None, Tensor]:
         words = src[:, : int(src_len.max()), :1]
@@ -53,7 +81,7 @@ class MultiGranularityEncoder(TransformerEncoder):
 
 @register_decoder("mg-sa")
 class WordDecoder(TransformerDecoder):
-    """The stock decoder sizes its mask by `src`, which is as long as the longest parse. This one sees the words."""
+    """The stock decoder sizes its mask by `src`, which is as long as the longest stream. This one sees the words."""
 
     def init_state(self, src: Tensor, encoded: Tensor, final: None) -> None:
         super().init_state(src[:, : encoded.size(1), :1], encoded, final)
@@ -66,7 +94,8 @@ class LabelLoss(Auxiliary):
         super().__init__()
         self.weight = weight
         self._setup = setup  # the network as an attribute would be saved among this module's weights
-        self.classifier = nn.Linear(size, len(setup.network.encoder.brackets))
+        classes = max(len(setup.network.encoder.classes), 1)  # there are none if no training sentence has a tree
+        self.classifier = nn.Linear(size, classes)
         setup.network.encoder.transformer[0].self_attn.composition.register_forward_hook(self._keep)
 
     def _keep(self, _composition: nn.Module, _inputs: object, vectors: Tensor) -> None:

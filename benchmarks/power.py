@@ -68,7 +68,7 @@ def main() -> None:
     print("|--:|--:|---|--:|--:|--:|--:|")
     for sentences in (None, 2000):
         for seeds, comparisons in ((3, 1), (5, 11)):
-            trials = 2000 if comparisons == 1 else 300 if sentences else 1000
+            trials = 2000 if comparisons == 1 else 500
             design = Setting(seeds, comparisons, 0.0, sentences=sentences)
             # Equivalence is most often false where seeds agree so well that it is within reach.
             steady = design._replace(gain=_RULE.margin, deviation=0.15)

@@ -74,7 +74,7 @@ def test_an_undecided_comparison_says_what_it_lacks():
         seeds, sentences = needs(few_sentences, 0.5)
         assert (few_sentences.verdict, seeds) == ("not distinguishable", None)
         assert compared(control, control + gain, sentences, sentence_noise=10).verdict == verdict
-        assert compared(control, control + gain, sentences // 4, sentence_noise=10).verdict == "not distinguishable"
+        assert compared(control, control + gain, sentences // 8, sentence_noise=10).verdict == "not distinguishable"
 
 
 @pytest.mark.parametrize(("seeds", "comparisons", "trials"), [(3, 1, 300), (5, 11, 80)])
@@ -82,7 +82,10 @@ def test_a_gain_of_one_is_usually_found(seeds, comparisons, trials):
     assert simulate(Setting(seeds, comparisons, gain=1.0), trials)["better"] >= 0.65
 
 
-@pytest.mark.parametrize(("setting", "error"), [(Setting(3, 1, 0.0), "any"), (Setting(3, 1, 0.5, 0.1), "equivalent")])
+@pytest.mark.parametrize(
+    ("setting", "error"),
+    [(Setting(3, 1, 0.0), "any"), (Setting(3, 1, 0.0, sentences=500), "any"), (Setting(3, 1, 0.5, 0.1), "equivalent")],
+)
 def test_false_verdicts_stay_at_their_level(setting, error):
     false = round(300 * simulate(setting, 300)[error])
     assert false > 0

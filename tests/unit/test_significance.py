@@ -184,9 +184,9 @@ def test_lucky_seeds_fool_the_bootstrap_but_not_the_t_test_or_the_verdict():
     assert_at_level([c.verdict in ("better", "worse") for c in found])
 
 
-def test_lucky_sentences_fool_the_t_test_but_not_the_verdicts_of_a_family():
+def test_lucky_sentences_fool_no_test_of_a_family():
     families = null_families(60, 3, sentence_noise=0.3)
-    assert np.mean([any(c.interval_p_holm < 0.05 for c in family) for family in families]) > 0.15
+    assert_at_level([any(c.interval_p_holm < 0.05 for c in family) for family in families])
     assert_at_level([any(c.sign_p_holm < 0.05 for c in family) for family in families])
     assert_at_level([any(c.verdict in ("better", "worse") for c in family) for family in families])
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ POWER = 0.8
 # Equivalence needs two tests to pass. If each has this power, both together have at least `POWER`.
 POWER_OF_EACH_SIDE = 0.9
 MOST_SEEDS = 100
+
+_AS_GOOD_AS_KNOWN = 1000  # degrees of freedom
 
 
 class SeedNoise(NamedTuple):
@@ -39,22 +41,29 @@ class SeedDesign:
 
     deviation: float  # of the difference between one run of each system
     seeds: int
-    freedom: float
+    freedom: float  # of that deviation
+    # The variance from the choice of sentences that all seeds share. It adds to theirs, and they cannot show it.
+    shared: float = field(default=0.0, kw_only=True)
 
     @property
     def error(self) -> float:
         """The standard error of the mean difference."""
-        return self.deviation / math.sqrt(self.seeds)
+        return math.sqrt(self.deviation**2 / self.seeds + self.shared)
+
+    @property
+    def error_freedom(self) -> float:
+        """Satterthwaite's degrees of freedom for that error. The sentences' part of it is as good as known."""
+        return min(self.freedom * (self.seeds * self.error**2 / self.deviation**2) ** 2, _AS_GOOD_AS_KNOWN)
 
     def detectable(self, tail: float, power: float = POWER) -> float:
         """The true difference that a one-sided test at the level `tail` finds with this probability."""
-        critical = special.stdtrit(self.freedom, 1 - tail)
-        return self.error * float(special.nctdtrinc(self.freedom, 1 - power, critical))
+        critical = special.stdtrit(self.error_freedom, 1 - tail)
+        return self.error * float(special.nctdtrinc(self.error_freedom, 1 - power, critical))
 
     def seeds_to_detect(self, difference: float, tail: float, power: float = POWER) -> int:
         """The fewest seeds, from its own on, that make this difference detectable. It stops at `MOST_SEEDS`."""
         for seeds in count(self.seeds):
-            larger = SeedDesign(self.deviation, seeds, self.freedom * (seeds - 1) / (self.seeds - 1))
+            larger = replace(self, seeds=seeds, freedom=self.freedom * (seeds - 1) / (self.seeds - 1))
             if seeds >= MOST_SEEDS or larger.detectable(tail, power) <= difference:
                 break
         return seeds
@@ -69,17 +78,17 @@ class SeedTest(SeedDesign):
     @property
     def p(self) -> float:
         """Two-sided, against no difference."""
-        return 2 * float(special.stdtr(self.freedom, -abs(self.difference) / self.error))
+        return 2 * float(special.stdtr(self.error_freedom, -abs(self.difference) / self.error))
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The 95% interval."""
-        reach = self.error * float(special.stdtrit(self.freedom, 1 - LEVEL / 2))
+        reach = self.error * float(special.stdtrit(self.error_freedom, 1 - LEVEL / 2))
         return self.difference - reach, self.difference + reach
 
     def equivalence_p(self, margin: float) -> float:
         """Two one-sided tests, against a true difference of the margin in either direction."""
-        return float(special.stdtr(self.freedom, (abs(self.difference) - margin) / self.error))
+        return float(special.stdtr(self.error_freedom, (abs(self.difference) - margin) / self.error))
 
 
 def paired_test(baseline: ArrayLike, system: ArrayLike) -> SeedTest | None:

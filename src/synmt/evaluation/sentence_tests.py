@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from synmt.evaluation.metrics import bleu
@@ -62,17 +63,17 @@ class Bootstrap:
         self.sentences = sentences = baseline.shape[-2]
         both = np.array([baseline, system], dtype=np.float64).reshape(2, -1, *baseline.shape[-2:])
 
-        def difference(weights: ArrayLike) -> Scores:  # (resamples, sentences) to (resamples,)
-            baseline_scores, system_scores = score(np.matmul(weights, both))  # each (seeds, resamples)
-            return (system_scores - baseline_scores).mean(0)
+        def differences(weights: NDArray[np.uint8]) -> Scores:  # (resamples, sentences) to (seeds, resamples)
+            baseline_scores, system_scores = score(np.matmul(weights.astype(np.float64), both))
+            return system_scores - baseline_scores
 
-        generator = np.random.default_rng(RESAMPLING_SEED)
-        resampled = []
-        for done in range(0, resamples, _RESAMPLES_AT_ONCE):
-            draws = generator.choice(sentences, (min(_RESAMPLES_AT_ONCE, resamples - done), sentences))
-            resampled.append(difference([np.bincount(draw, minlength=sentences) for draw in draws]))
-        self._observed = difference(np.ones((1, sentences))).item()
-        self._resampled = np.concatenate(resampled)
+        observed = differences(np.ones((1, sentences), np.uint8))
+        by_seed = np.concatenate([differences(part) for part in _resample(sentences, resamples)], axis=1)
+        self._observed, self._resampled = float(observed.mean()), by_seed.mean(0)
+        # The variance that more seeds would not reduce: the whole, less what averaging leaves of each run's own.
+        seeds = len(by_seed)
+        of_runs = (by_seed - observed).var(0, ddof=1).mean() / seeds if seeds > 1 else 0.0
+        self.shared_variance = max(float(self._resampled.var() - of_runs), 0.0)
         # The chance that all the sentences that differ favour one side. Resampling a handful would claim less.
         differing = int((both[0] != both[1]).any((0, 2)).sum())
         self._least_p = min(1.0, 2 * 0.5**differing)
@@ -98,6 +99,16 @@ class Bootstrap:
             return 1.0
         noise = self._resampled - self._observed
         return max(_share_reaching(noise, margin + self._observed), _share_reaching(-noise, margin - self._observed))
+
+
+@lru_cache(maxsize=1)
+def _resample(sentences: int, resamples: int) -> list[NDArray[np.uint8]]:
+    """How often each resample has each sentence, in parts of (resamples, sentences)."""
+    generator, parts = np.random.default_rng(RESAMPLING_SEED), []
+    for done in range(0, resamples, _RESAMPLES_AT_ONCE):
+        draws = generator.choice(sentences, (min(_RESAMPLES_AT_ONCE, resamples - done), sentences))
+        parts.append(np.array([np.bincount(draw, minlength=sentences) for draw in draws], np.uint8))
+    return parts
 
 
 def _share_reaching(statistics: Scores, observed: float) -> float:

@@ -111,7 +111,7 @@ def _compare(contrast: Contrast, rule: Rule, resamples: int) -> Comparison:
     bootstrap = Bootstrap(control, system, rule.score, resamples)
     control_scores, system_scores = rule.score(control.sum(1)), rule.score(system.sum(1))  # (seeds,)
     sign_tests = tuple(sign_test(*runs, rule.score) for runs in zip(control, system, strict=True))
-    scores = (control_scores, system_scores)
+    test = paired_test(control_scores, system_scores) if paired else unpaired_test(control_scores, system_scores, pool)
     return Comparison(
         control_bleu=float(control_scores.mean()),
         system_bleu=float(system_scores.mean()),
@@ -124,7 +124,7 @@ def _compare(contrast: Contrast, rule: Rule, resamples: int) -> Comparison:
         two_sided_bootstrap_p=bootstrap.two_sided_p(),
         bootstrap_error=bootstrap.error,
         bootstrap_equivalence_p=bootstrap.equivalence_p(rule.margin),
-        interval=paired_test(*scores) if paired else unpaired_test(*scores, pool),
+        interval=replace(test, shared=bootstrap.shared_variance) if test else None,
     )
 
 
@@ -176,11 +176,13 @@ def needs(comparison: Comparison, margin: float) -> Needs:
         gap, tail, power, fewest = margin - size, LEVEL / comparison.family, POWER_OF_EACH_SIDE, FEWEST_FOR_EQUIVALENCE
         seed_p, sentence_p = test.equivalence_p(margin), comparison.bootstrap_equivalence_p
 
-    seeds = sentences = None
-    if seed_p * comparison.family >= LEVEL:
-        seeds = max(test.seeds_to_detect(gap, tail, power), test.seeds + 1)
+    allowed = (gap / (special.ndtri(1 - tail) + special.ndtri(power))) ** 2  # the variance that the gap allows
+    seeds, growth = None, 1.0  # of the test set
     if sentence_p * comparison.family >= LEVEL:
-        detectable = comparison.bootstrap_error * (special.ndtri(1 - tail) + special.ndtri(power))
-        enough = max(comparison.sentences * (detectable / gap) ** 2, comparison.sentences + 1, fewest)
-        sentences = 100 * math.ceil(enough / 100)
-    return Needs(seeds, sentences)
+        growth = max(comparison.bootstrap_error**2 / allowed, fewest / comparison.sentences, 1.01)
+    if seed_p * comparison.family >= LEVEL:
+        growth = max(growth, test.shared / (allowed / 2))  # the sentences may use up half of it
+        enough = replace(test, shared=test.shared / growth).seeds_to_detect(gap, tail, power)
+        if enough > test.seeds or growth == 1:
+            seeds = max(enough, test.seeds + 1)
+    return Needs(seeds, 100 * math.ceil(growth * comparison.sentences / 100) if growth > 1 else None)

@@ -100,7 +100,7 @@ def to_decide(undecided: Sequence[Comparison], margin: float) -> str:
 def _certainty(result: Comparison, margin: float) -> str:
     if result.interval:
         low, high = result.interval.bounds
-        interval = f"The 95% interval over {result.seeds} seeds is {signed(low)} to {signed(high)}."
+        interval = f"With {result.seeds} seeds, the 95% interval is {signed(low)} to {signed(high)}."
         return interval + (f" Any true difference is under {margin:g}." if result.verdict == "equivalent" else "")
     if result.seeds > 1:
         return "The seeds show no noise, so there is no interval."

@@ -44,9 +44,7 @@ def analyze_sizes(study: Study, folder: Path) -> ReportSection:
                 for size, result in results.items():
                     if result.interval:
                         axes.vlines(shift * size, *result.interval.bounds, color=style["color"], alpha=0.5)
-        caption = (
-            "Each method minus its control. A bar is the 95% interval over seeds. The band counts as no difference."
-        )
+        caption = "Each method minus its control. A bar is the 95% interval. The band counts as no difference."
         figures.append(Figure("size-gains", f"Gain on {set_name} by training size", caption))
     return ReportSection("Training size", figures=figures, folded=False)
 

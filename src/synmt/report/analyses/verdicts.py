@@ -87,8 +87,9 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
     )
     if across_seeds:
         caption += (
-            " The t test and the interval are over seeds, and the interval is not corrected. The deviation is that of "
-            "the difference between two runs. The t test finds the detectable difference four times in five. "
+            " The t test and the interval cover seeds and sentences, and the interval is not corrected. The "
+            "deviation is that of the difference between two runs. The t test finds the detectable difference four "
+            "times in five. "
             f"Equivalence is within {study.margin:g}, over both seeds and sentences."
         )
     title, cells = f"Against controls, on {set_name}", [list(row.values()) for row in rows]
@@ -125,7 +126,7 @@ def _figure(study: Study, found: Found, folder: Path) -> Figure:
         axes.set_ylim(len(labels) - 0.5, -0.5)
     caption = f"To the {good_side} of the band, the method is better; inside it, a difference counts as none."
     if len(study.seeds) > 1:
-        caption += " A line is the 95% interval over seeds, before the correction."
+        caption += " A line is the 95% interval, before the correction."
     if not all(method.primary for method in study.methods):
         caption += " Grey rows are exploratory."
     return Figure("differences", f"Each method against its controls, on {study.main_set}", caption)

@@ -111,10 +111,6 @@ def test_init_sizes_the_settings_to_a_corpus_and_names_what_is_missing(tmp_path)
     assert params.parsing.parsers == {"en": {"parser": "spacy"}, "de": {"parser": "spacy"}}
     assert "to do: models/multisource-lex/seed1" in run(tmp_path / "own", "synmt", "status").stdout
 
-    made = run(tmp_path, "synmt", "init", "finnish", "--train", "a.en", "a.fi", "--langs", "en", "fi")
-    assert "no parser for `fi`, so these systems are left out: transformer-continued, syntaligner-" in made.stderr
-    assert "to do: models/multisource-lex/seed1" in run(tmp_path / "finnish", "synmt", "status").stdout
-
     made = run(tmp_path, "synmt", "init", "from-finnish", "--train", "a.fi", "a.en", "--langs", "fi", "en")
     refused = run(tmp_path / "from-finnish", "snakemake", "--cores", "1", check=False)
     assert all("{parser: benepar, treebank: PATH}" in result.stderr for result in (made, refused))

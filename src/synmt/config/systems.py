@@ -65,6 +65,11 @@ class System:
         return self.method.uses_spans or self.reads_parses or bool(self.method.training_streams())
 
     @property
+    def reads_heads(self) -> bool:
+        """Whether its trees must have dependency heads."""
+        return "heads" in (*self.method.streams(), *self.method.training_streams())
+
+    @property
     def sources(self) -> list[str]:
         """The streams that its network reads, with all annotations as one, named `tree`."""
         streams = self.root.method.streams()

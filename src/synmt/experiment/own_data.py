@@ -15,16 +15,19 @@ from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.schema import Data
+from synmt.config.systems import read_systems
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
 from synmt.corpus.tokenizers import SAMPLED_LINES, looks_tokenized, tokenizer_libraries
 from synmt.corpus.words import estimated_length
-from synmt.plugin.registry import find_method
+from synmt.plugin.registry import find_method, find_parser
+from synmt.template import TEMPLATE
 
 log = logging.getLogger(__name__)
 
 # The first that has a model for the language is taken.
 _PARSERS = ("spacy", "benepar")
+_SOURCE_ONLY = TEMPLATE / "workflow" / "source-only.yaml"
 _SUBWORDS_A_WORD = 1.4
 _FEWEST_PAIRS = 20
 
@@ -62,7 +65,7 @@ _SIZES = (
 def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, resize: bool) -> str:
     """The template's text with its data and parsers replaced. Every file is read, so a fault shows now.
 
-    `names` has each file's path from the experiment folder.
+    `names` has each file's path from the experiment folder. Without `resize`, a preset keeps its sizes and systems.
     """
     yaml = YAML()
     yaml.width = 1000
@@ -85,6 +88,11 @@ def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, resiz
     params["parsing"]["shards"] = min(max(words // 2_000_000, 2), 128)
     params["parsing"]["parsers"].clear()
     _choose_parsers(params, *reading.langs)
+    if reading.langs[1] not in params["parsing"]["parsers"]:
+        if resize:
+            _propose_source_only(params, *reading.langs)
+        else:
+            _leave_out_target_trees(params, reading.langs[1])
     for key in ("downloads", "analysis"):  # a preset's are about its own corpus
         params.pop(key, None)
     if resize:
@@ -143,15 +151,28 @@ def _choose_parsers(params: Any, source: str, target: str) -> None:
     params["parsing"]["parsers"].update({lang: entry for lang, entry in parsers.items() if entry})
     if not parsers[source]:
         log.warning("Before you run, edit params.yaml. %s", no_parser(source))
-    if not parsers[target] and (left_out := _leave_out_target_trees(params)):
-        log.warning(
-            f"synmt has no parser for `{target}`, so these systems are left out: {', '.join(left_out)}. They need "
-            f"trees on both sides, or are controls of those that do. To run them, name a parser under "
-            f"`parsing.parsers.{target}` and list them again; docs/parsers.md has the options."
-        )
 
 
-def _leave_out_target_trees(params: Any) -> list[str]:
+def _propose_source_only(params: Any, source: str, target: str) -> None:
+    """Replaces the systems with the Transformers that need no trees of the target, and their controls."""
+    proposal = YAML().load(_SOURCE_ONLY)
+    params["systems"] = systems = proposal["systems"]
+    params["evaluation"]["primary"] = proposal["primary"]
+    log.warning(
+        f"synmt has no parser for `{target}`, so the systems are those that need trees of the source only. SyntAligner "
+        f"also needs a parser under `parsing.parsers.{target}`; docs/parsers.md has the options."
+    )
+    parser = params["parsing"]["parsers"].get(source)
+    if parser and not find_parser(parser["parser"]).gives_heads:
+        left_out = []
+        for system in read_systems(systems, {}):
+            if system.reads_heads:
+                left_out.append(system.name)
+                del systems[system.name]
+        log.warning(f"{parser['parser']} gives no dependency heads, so these are left out: {', '.join(left_out)}.")
+
+
+def _leave_out_target_trees(params: Any, target: str) -> None:
     """Removes the systems that read the target's trees, and the fine-tuned controls that are then of no use."""
     systems = params["systems"]
     parents = {entry.get("from") for entry in systems.values() if find_method(entry["method"]).uses_spans}
@@ -164,7 +185,12 @@ def _leave_out_target_trees(params: Any) -> list[str]:
         evaluation["primary"] = _inline(primaries)
     else:
         evaluation.pop("primary", None)
-    return left_out
+    if left_out:
+        log.warning(
+            f"synmt has no parser for `{target}`, so these systems are left out: {', '.join(left_out)}. They need "
+            f"trees on both sides, or are controls of those that do. To run them, name a parser under "
+            f"`parsing.parsers.{target}` and list them again; docs/parsers.md has the options."
+        )
 
 
 def _parser(lang: str) -> Any:

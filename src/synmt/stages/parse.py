@@ -162,7 +162,7 @@ class Parsers:
 
     def check_heads(self, system: System) -> None:
         """Refuses a system whose method reads dependency heads, if its trees have none."""
-        if "heads" not in (*system.method.streams(), *system.method.training_streams()):
+        if not system.reads_heads:
             return
         choice = self.choice("source", system.trees)
         if choice.parser.gives_heads and choice.parser.borrows_trees:

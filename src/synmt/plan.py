@@ -5,6 +5,7 @@ that models read, are planned on demand, so a run holds only those that its syst
 """
 
 from dataclasses import replace
+from functools import partial
 
 from synmt.config.controls import check_primaries
 from synmt.config.load import Config
@@ -17,7 +18,9 @@ from synmt.stages import (
     download,
     evaluate,
     forget_plugin_code,
+    links,
     parse,
+    published,
     report,
     subwords,
     text,
@@ -35,7 +38,7 @@ class Plan:
         forget_plugin_code()
 
         # Files come from the user or are fetched [download]. A parser may need training first [build_parser].
-        files = download.FileFinder(params.downloads)
+        self._files = files = download.FileFinder(params.downloads)
         self.parsers = parse.Parsers(config, files)
 
         # Files become words [tokenize], and the training set is cleaned and kept apart from the others [split].
@@ -52,7 +55,19 @@ class Plan:
         # The trees are then moved from the words onto those subwords [project, project_held_out].
         casing = text.plan_truecase(sets["train"], params.data)
         bpe = subwords.plan_bpe(sets["train"], casing, params.subwords)
-        self.arrays = subwords.Arrays(params.subwords, sets, self.trees, casing, bpe)
+        self._own_arrays = subwords.Arrays(params.subwords, sets, self.trees, casing, bpe)
+
+        # A published model is taken as it is [adopt], and reads raw text through its own tokeniser instead [encode].
+        self._published: dict[str, subwords.Arrays] = {}
+        for system in config.systems:
+            if system.is_published and not system.parent and system.plain_name not in self._published:
+                name, model = system.plain_name, self._train(system, params.seeds[0])
+                self._published[name] = published.PublishedArrays(params.subwords, sets, self.trees, name, model)
+        # The data's figures are those of our own subwords, if any system reads them.
+        self.arrays = self.arrays_of(min(config.systems, key=lambda system: system.is_published))
+
+        # Guided systems and the analyses read links between words [align_words].
+        self._links_of = partial(links.plan_links, params.word_aligner, sets, files=files)
 
         # Each system, at each training size, is trained, translates and is scored once for each seed: see `_run`.
         self.runs: list[Run] = []
@@ -63,16 +78,29 @@ class Plan:
 
         # The data is measured [describe]. The analyses read the runs [analyze], as does a page of sentences [examples].
         # The analyses are then joined [report].
-        self.describe = describe.plan_describe(self.arrays, scored, [run.trees for run in self.runs], params)
+        read_trees = [run.trees for run in self.runs]
+        self.describe = describe.plan_describe(self.arrays, self._published, scored, read_trees, params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
-        main_set = scored[min(1, len(scored) - 1)]
-        links = None  # for scores by how much a sentence is reordered [align_words]
-        if params.analysis.alignment and is_installed("eflomal"):
-            links = alignment.plan_links(self.arrays, main_set)
-        texts = {name: sets[name] for name in scored}
-        analyses = report.Analyses(config, self.runs, texts, self.describe, measured, self._real_trees(main_set), links)
+        main_set, by_bert = scored[min(1, len(scored) - 1)], params.word_aligner == "bert"
+        has_links = params.analysis.alignment and (by_bert or is_installed("eflomal"))
+        probes = [run.probe for run in self.runs if run.probe]
+        analyses = report.Analyses(
+            config,
+            self.runs,
+            self.arrays,
+            scored,
+            self.describe,
+            measured,
+            source_trees=self._real_trees(main_set),
+            links=self._links_of(main_set) if has_links else None,
+            aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]
+        )
         self.analyses, self.report = analyses.jobs, analyses.report
         self.jobs = with_ancestors([*measured, *self.analyses.values(), self.report])
+
+    def arrays_of(self, system: System) -> subwords.Arrays:
+        """The subwords that a system reads."""
+        return self._published[system.root.plain_name] if system.is_published else self._own_arrays
 
     def _real_trees(self, set_name: str) -> Input | None:
         """The source's trees of a scored set, for the analyses. They never make a run need a parser or more files."""
@@ -86,7 +114,7 @@ class Plan:
 
     def _run(self, system: System, seed: int, scored: list[str]) -> Run:
         """One system with one seed."""
-        params, arrays, is_swept = self.config.params, self.arrays, self.config.is_swept(system)
+        params, arrays, is_swept = self.config.params, self.arrays_of(system), self.config.is_swept(system)
         model = self._train(system, seed)
         if is_swept:
             for run in self.runs:  # one value of a sweep may be a listed system, which is not run twice
@@ -103,15 +131,18 @@ class Plan:
         if params.analysis.alignment and system.method.aligns_spans and system.parent:
             parent = self._train(system.parent, seed)
             with_example = not is_swept and seed == params.seeds[0]
-            probe = alignment.plan_probe(params.analysis, system, model, parent, arrays, with_example)
+            probe = alignment.plan_probe(params.analysis, system, model, parent, arrays, self._links_of, with_example)
         return Run(system, seed, model, translations, scores, probe, self.trees.read_by(system, scored))
 
     def _train(self, system: System, seed: int) -> Job:
         """From random weights [train], or from the parent's model of the same seed [finetune]."""
-        data = {}
+        if system.is_published and not system.parent:
+            return published.plan_adoption(system, seed, self.config.params.data.langs, self._files)
+        arrays, data = self.arrays_of(system), {}
         for name in ("train", "valid"):
-            # A guided system also reads pairs of spans from a word alignment [align_words, pair_spans].
-            pairs = alignment.plan_span_pairs(self.arrays, system, name) if system.method.uses_span_pairs() else None
-            data[name] = self.arrays.for_training(system, name, pairs)
+            pairs = None  # a guided system also reads the pairs of spans that agree with word links [pair_spans]
+            if system.method.uses_span_pairs():
+                pairs = alignment.plan_span_pairs(arrays, system, name, self._links_of)
+            data[name] = arrays.for_training(system, name, pairs)
         parent = self._train(system.parent, seed) if system.parent else None
-        return train.plan_training(system, seed, data["train"], data["valid"], self.arrays.bpe, parent)
+        return train.plan_training(system, seed, data["train"], data["valid"], arrays.bpe, parent)

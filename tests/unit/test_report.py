@@ -9,7 +9,7 @@ import sacrebleu
 from support import bleu_rows, read_table
 from synmt.base.files import write_json, write_lines
 from synmt.engine.job import Context, Input
-from synmt.inference.align import PhrasePair, as_svg, as_text
+from synmt.inference.phrase_pairs import PhrasePair, as_svg, as_text
 from synmt.plugin.metric import Scoring
 from synmt.report.analyses.buckets import buckets
 from synmt.report.sections import ReportSection, Table, latex
@@ -48,7 +48,7 @@ def run(step, folder):
 
 def finished(root, folder, output, notes):
     write_json(folder / "report.json", {"valid": {"notes": []}})
-    write_json(folder / "training.json", {"parameters": 1234, "training_parameters": 1234, "notes": notes})
+    write_json(folder / "training.json", {"parameters": 1234, "training_parameters": 1234, "pairs": 99, "notes": notes})
     for ending in ("out", "words"):
         write_lines(folder / f"valid.{ending}", output)
     files = {"texts": {"valid": given(root / "valid")}, "references": {"valid": given(root / "references.json")}}

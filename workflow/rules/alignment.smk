@@ -23,16 +23,17 @@ rule smultron:
 
 
 rule align_words:
-    """Aligns one set's words with eflomal. Writes artifacts/links/SET/links.txt."""
+    """Aligns one set's words with eflomal or BERT. Writes artifacts/links/SET/links.txt."""
     input:
-        subwords=made_by("apply_bpe"),  # joined into words again; a held-out set is aligned with the training set
+        words=made_by("split", "tokenize"),  # eflomal aligns a held-out set together with the training set
+        bert=made_by("download"),
     output:
         links=touch("work/.done/align_words/{set}.{key}"),
     log:
         "logs/align_words/{set}.{key}.log",
-    threads: 1
+    threads: experiment.threads
     resources:
-        gpu=0,
+        gpu=experiment.gpus,
     priority: experiment.priority(45)
     message:
         "align the words of {wildcards.set}"
@@ -45,7 +46,7 @@ rule pair_spans:
     input:
         links=made_by("align_words", "smultron"),
         spans=made_by("project", "project_held_out"),
-        subwords=made_by("apply_bpe"),
+        subwords=made_by("apply_bpe", "encode"),
     output:
         span_pairs=touch("work/.done/pair_spans/{trees}.{set}.{key}"),
     log:
@@ -65,10 +66,10 @@ rule probe:
     artifacts/alignment/SYSTEM/seedN/.
     """
     input:
-        model_and_parent=made_by("finetune", "train"),
+        model_and_parent=made_by("finetune", "train", "adopt"),
         span_pairs=made_by("pair_spans"),
         spans=made_by("project_held_out"),
-        subwords=made_by("apply_bpe"),
+        subwords=made_by("apply_bpe", "encode"),
     output:
         agreement=touch("work/.done/probe/{system}.seed{seed}.{key}"),
     log:
@@ -80,5 +81,26 @@ rule probe:
     priority: experiment.priority(20)
     message:
         "probe {wildcards.system}, seed {wildcards.seed}"
+    shell:
+        experiment.run_job
+
+
+rule probe_aligner:
+    """Measures the BERT aligner itself against SMULTRON's gold links. Writes artifacts/word-aligner/."""
+    input:
+        bert=made_by("download"),
+        span_pairs=made_by("pair_spans"),
+        spans=made_by("project_held_out"),
+        subwords=made_by("apply_bpe", "encode"),
+    output:
+        agreement=touch("work/.done/probe_aligner/{key}"),
+    log:
+        "logs/probe_aligner/{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(20)
+    message:
+        "probe the word aligner"
     shell:
         experiment.run_job

@@ -6,8 +6,8 @@ rule translate:
     artifacts/translations/SYSTEM/seedN/SET.out.
     """
     input:
-        model=made_by("train", "finetune"),
-        subwords=made_by("apply_bpe"),
+        model=made_by("train", "adopt", "finetune"),
+        subwords=made_by("apply_bpe", "encode"),
         parses=made_by("project_held_out"),  # for a model that reads them; SyntAligner does not
         casing=made_by("truecase"),
     output:

@@ -7,7 +7,7 @@ rule describe:
     """
     input:
         words=made_by("split", "tokenize"),
-        subwords=made_by("apply_bpe"),
+        subwords=made_by("apply_bpe", "encode"),
         trees=made_by("merge", "parse"),
         casing=made_by("truecase"),
     output:
@@ -31,12 +31,12 @@ rule analyze:
     input:
         scores=made_by("score"),
         translations=made_by("translate"),  # with each training's figures and curve
-        agreement=made_by("probe"),
+        agreement=made_by("probe", "probe_aligner"),
         sentences=made_by("split", "tokenize"),
         data_figures=made_by("describe"),
         trees=made_by("parse", "merge"),  # only for the analyses `depth` and `data`
         word_links=made_by("align_words"),  # only for `reordering`
-        data_counts=made_by("learn_bpe", "apply_bpe", "build_parser"),  # only for `data`
+        data_counts=made_by("learn_bpe", "apply_bpe", "encode", "build_parser"),  # only for `data`
     output:
         section=touch("work/.done/analyze/{analysis}.{key}"),
     log:

@@ -54,7 +54,7 @@ rule project:
     input:
         trees=made_by("merge", "parse"),
         words=made_by("split"),
-        subwords=made_by("apply_bpe"),
+        subwords=made_by("apply_bpe", "encode"),
         vocabulary=made_by("learn_bpe"),
     output:
         syntax=touch("work/.done/project/{trees}.{side}.{set}.{key}"),
@@ -75,7 +75,7 @@ rule project_held_out:
     input:
         trees=made_by("parse"),
         words=made_by("split", "tokenize", "smultron"),
-        subwords=made_by("apply_bpe"),
+        subwords=made_by("apply_bpe", "encode"),
         vocabulary=made_by("learn_bpe"),
         labels=made_by("project"),
     output:

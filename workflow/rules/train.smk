@@ -30,8 +30,8 @@ rule finetune:
     Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json, and SyntAligner's own weights as auxiliary.pt.
     """
     input:
-        parent=made_by("train", "finetune"),
-        subwords=made_by("apply_bpe"),
+        parent=made_by("train", "adopt", "finetune"),
+        subwords=made_by("apply_bpe", "encode"),
         vocabulary=made_by("learn_bpe"),
         syntax=made_by("project", "project_held_out"),  # both sides' spans, or the parses that the parent reads
         span_pairs=made_by("pair_spans"),  # only for `variant: guided`; see alignment.smk

@@ -139,19 +139,24 @@ def export(
 
 @app.command()
 def align(
-    system: System,
     source: Annotated[str, typer.Option(metavar="TEXT", help="A raw sentence.")],
     target: Annotated[str, typer.Option(metavar="TEXT", help="Its translation.")],
+    system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]", help="A system of this experiment.")] = None,
+    bert: Annotated[bool, typer.Option("--bert", help="Use multilingual BERT in place of a system.")] = False,
+    langs: Annotated[tuple[str, str] | None, _LANGS] = None,
+    parser: Annotated[str | None, typer.Option(help="For --bert. Default: the experiment's, or else spacy.")] = None,
     svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the trees into this file.")] = None,
     seed: Seed = None,
 ) -> None:
-    """Show the two trees of a sentence pair, and which phrases a SyntAligner model pairs up.
+    """Show the two trees of a sentence pair, and which phrases a SyntAligner model or BERT pairs up.
 
     Example: synmt align syntaligner-bi --source "Das ist wahr." --target "That is true." --svg pair.svg
     """
     from synmt.cli.models import print_alignment
 
-    print_alignment(system, seed, source, target, svg)
+    if bert == bool(system) or (system and (langs or parser)):
+        raise SynmtError("Name a system, or give --bert. Only --bert takes --langs and --parser.")
+    print_alignment(system, source, target, svg, seed, langs, parser)
 
 
 @app.command()

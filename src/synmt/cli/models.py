@@ -12,9 +12,10 @@ from synmt.base.errors import SynmtError, prefixed
 from synmt.base.files import write_lines
 from synmt.cli.streams import input_chunks, input_lines, print_lines
 from synmt.config.load import load_yaml
-from synmt.inference.align import align, as_svg, as_text
+from synmt.inference.align import align, align_with_bert
 from synmt.inference.export import export
 from synmt.inference.parsers import parse_lines
+from synmt.inference.phrase_pairs import as_svg, as_text
 from synmt.inference.trained import Trained
 from synmt.inference.translator import LINES_AT_ONCE
 
@@ -38,9 +39,20 @@ def print_translations(source: str, **options: Any) -> None:
     _count_flat(translator.flat_trees)
 
 
-def print_alignment(system: str, seed: int | None, source: str, target: str, svg: Path | None) -> None:
-    """Prints how a system of the current experiment pairs the phrases of two sentences."""
-    found = align(Trained(Path(), system, seed), source, target)
+def print_alignment(
+    system: str | None,
+    source: str,
+    target: str,
+    svg: Path | None,
+    seed: int | None,
+    langs: Sequence[str] | None,
+    parser: str | None,
+) -> None:
+    """Prints how a system of the current experiment, or else BERT, pairs the phrases of two sentences."""
+    if system:
+        found = align(Trained(Path(), system, seed), source, target)
+    else:
+        found = align_with_bert(source, target, langs, parser)
     print_lines(as_text(*found))
     if svg:
         write_lines(svg, [as_svg(*found)])

@@ -238,7 +238,8 @@ class Example(Section):
 class Analysis(Section):
     #: Whether models that read parses also translate without them.
     inputs: bool = True
-    #: Whether span alignment is measured, and scores are given by how much a sentence is reordered. Both need eflomal.
+    #: Whether span alignment is measured, and scores are given by how much a sentence is reordered. Both need
+    #: `word_aligner`.
     alignment: bool = True
     #: Whether span alignment is also measured against SMULTRON's gold alignments, for de and en. Both parsers must be
     #: able to parse new text.
@@ -268,6 +269,9 @@ class Params(Section):
     sweeps: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = Field(default_factory=dict)
     #: How many of `seeds` the sweeps use, from the first. If unset, they use all.
     sweep_seeds: PositiveInt | None = None
+    #: What links words, for `variant: guided` and for the analyses. `bert` is multilingual BERT, a download of 700 MB,
+    #: and gives the same links on every run. `eflomal` learns from your corpus, with no download, and varies a little.
+    word_aligner: Literal["eflomal", "bert"] = "eflomal"
     decoding: Decoding = Decoding()
     evaluation: Evaluation = Evaluation()
     analysis: Analysis = Analysis()

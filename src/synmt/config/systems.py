@@ -10,7 +10,7 @@ from synmt.base.settings import validate
 from synmt.config.sizes import Entries, Size, at_size, sized_name
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
-from synmt.plugin.settings import PARSED, FineTuning, Optimization, WithTrees, tree_settings
+from synmt.plugin.settings import PARSED, FineTuning, Optimization, Published, WithTrees, tree_settings
 from synmt.subwords.streams import ANNOTATIONS, PARSES
 
 # An entry's keys that are not settings of its method.
@@ -38,6 +38,11 @@ class System:
     def root(self) -> "System":
         """The ancestor that defines the network."""
         return self.parent.root if self.parent else self
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it is a published model, or starts from one."""
+        return isinstance(self.root.method.settings, Published)
 
     @property
     def lineage(self) -> list["System"]:
@@ -188,9 +193,11 @@ def _check_system(system: System, where: str) -> None:
     if isinstance(method.settings, FineTuning) and not system.parent:
         raise SynmtError(f"{where}.from: this key is required, since `{name}` fine-tunes another system.")
     if system.parent and not isinstance(method.settings, FineTuning):
-        raise SynmtError(f"{where}.from: `{name}` trains from scratch. To train a system further, use `continued`.")
+        raise SynmtError(f"{where}.from: `{name}` starts from no other system. To train one further, use `continued`.")
     if method.architecture not in (None, system.root.method.architecture):
         raise SynmtError(f"{where}.from: `{name}` needs a {method.architecture}, and {system.root.name} is not one.")
+    if system.is_published and method.training_streams():
+        raise SynmtError(f"{where}.from: `{name}` has `training_streams`, and a published model gets only spans.")
     streams = ("words", *PARSES, *ANNOTATIONS)
     for stream in (*method.streams(), *method.training_streams()):
         if stream not in streams:

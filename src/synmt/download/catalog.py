@@ -53,6 +53,7 @@ class OnHub(NamedTuple):
     """A model on Hugging Face."""
 
     repository: str
+    revision: str | None = None
 
 
 class Generated(NamedTuple):
@@ -94,6 +95,12 @@ class Resource(NamedTuple):
 def at_address(url: str, sha256: str | None = None, md5: str | None = None) -> Resource:
     """A single file that is not in the catalog, named after the last part of its address."""
     return Resource(urlsplit(url).path.rpartition("/")[2], sha256, (Url(url),), md5=md5)
+
+
+def on_hub(repository: str, revision: str) -> Resource:
+    """One commit of a translation model: its configuration, tokeniser and weights, and none of its code."""
+    members = ("config.json", "*.json", "*.model", "*.spm", "*.safetensors", "pytorch_model*.bin")
+    return Resource(repository, None, (OnHub(repository, revision),), members)
 
 
 class TestSet(NamedTuple):
@@ -218,6 +225,12 @@ _RESOURCES = [
         (OnHub("sentence-transformers/all-MiniLM-L6-v2"),),
         ("model.safetensors", "config.json", "special_tokens_map.json", "tokenizer*.json", "vocab.txt"),
     ),
+    Resource(
+        "bert-base-multilingual-cased",
+        "6fb336171129d7bb99aba106f9e5c034c286255e1c5a13d05813a9d277f0d8a8",
+        (OnHub("google-bert/bert-base-multilingual-cased"),),
+        ("model.safetensors", "config.json", "tokenizer*.json", "vocab.txt"),
+    ),
     _spacy_model(
         "de_core_news_sm",
         "d1c388a972bacd22584aa8ee70f85b15b9a35815c0fcbfe88453247b3ebd563a",
@@ -246,6 +259,7 @@ _TERMS = {
     "ptb-sample": "Penn Treebank, © LDC 1995. Non-commercial only.",
     "smultron": "Stockholm University. CC BY-NC 2.5 CH.",
     "all-MiniLM": "Sentence Transformers. Apache 2.0.",
+    "bert-base-multilingual": "Google. Apache 2.0.",
     "de_core": "Explosion. MIT.",
     "en_core": "Explosion. MIT.",
     "fr_core": "Explosion. LGPL-LR.",

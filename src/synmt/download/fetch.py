@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -156,13 +156,32 @@ def _from_origin(resource: Resource, origin: Origin, scratch: Path) -> Path:
             return unpacked_package(package, cache_folder()) / path
         case InWheel(requirement):
             return _from_zip(download_wheel(requirement, scratch), origin, scratch)
-        case OnHub(repository):
-            from huggingface_hub import snapshot_download
-
-            try:
-                return Path(snapshot_download(repository, allow_patterns=list(resource.members)))
-            except OSError as error:
-                raise SynmtError(str(error)) from None
+        case OnHub():
+            return _from_hub(origin, resource.members)
         case Generated(write):
             write(scratch)
             return scratch
+
+
+def _from_hub(origin: OnHub, patterns: Sequence[str]) -> Path:
+    """Many models have their weights in two formats, and the older one is fetched only if it is the only one."""
+    from huggingface_hub import snapshot_download
+
+    snapshot = partial(snapshot_download, origin.repository, revision=origin.revision, allow_patterns=list(patterns))
+    try:
+        folder = Path(snapshot(ignore_patterns=["*.bin", "*/*"]))
+        return folder if any(folder.glob("*.safetensors")) else Path(snapshot(ignore_patterns=["*/*"]))
+    except OSError as error:
+        raise SynmtError(str(error)) from None
+
+
+def latest_revision(repository: str) -> str:
+    """The commit that a model's name stands for now, or with no network the one in Hugging Face's cache."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        config = hf_hub_download(repository, "config.json", local_files_only="registry" not in allowed_sources())
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise SynmtError(f"{repository!r} is no folder here, and Hugging Face does not give it: {reason}") from None
+    return Path(config).parent.name

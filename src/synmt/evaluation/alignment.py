@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from synmt.trees.tree import Range
 
@@ -110,6 +113,16 @@ def consistent_pairs(links: Set[Link], source: Sequence[Range], target: Sequence
 
 def _share(part: float, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
+
+
+def shared_mass(weights: NDArray[Any], source: Sequence[Range], target: Sequence[Range]) -> NDArray[np.float64]:
+    """(source spans, target spans): from 0 to 1, how much of two spans' soft word links they share."""
+    scores = np.zeros((len(source), len(target)))
+    for i, (first, last) in enumerate(source):
+        for j, (start, end) in enumerate(target):
+            both = weights[first : last + 1].sum() + weights[:, start : end + 1].sum()
+            scores[i, j] = 2 * weights[first : last + 1, start : end + 1].sum() / both if both else 0
+    return scores
 
 
 def reordering(links: Iterable[Link]) -> float:

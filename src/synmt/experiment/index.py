@@ -3,7 +3,7 @@ export with no plan, so also without its corpus, and after an upgrade has change
 
 from typing import Any
 
-from synmt.base.files import MODEL, REPORT, VOCABULARY
+from synmt.base.files import MODEL, PUBLISHED, REPORT, VOCABULARY
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms
@@ -22,7 +22,10 @@ _DATA_KEYS = {"langs", "corpus", "max_words", "max_ratio", "tokenizer", "lowerca
 def index_of(plan: Plan) -> dict[str, Any]:
     """The index of a finished plan."""
     params, arrays = plan.config.params, plan.arrays
-    segmenter = segmenter_class(params.subwords.type).file
+    files = {"kept": _place(arrays.subwords("train") / REPORT), "describe": _place(plan.describe / REPORT)}
+    if arrays.casing and arrays.bpe:
+        files["casing"] = _place(arrays.casing)
+        files |= {name: _place(arrays.bpe / name) for name in (segmenter_class(params.subwords.type).file, VOCABULARY)}
     return {
         "format": FORMAT,
         "data": params.data.model_dump(include=_DATA_KEYS),
@@ -30,13 +33,7 @@ def index_of(plan: Plan) -> dict[str, Any]:
         "subwords": params.subwords.model_dump(),
         "decoding": params.decoding.model_dump(),
         "trained_on_leaves": plan.parsers.tokenizes("source"),
-        "files": {
-            "casing": _place(arrays.casing),
-            "kept": _place(arrays.subwords("train") / REPORT),
-            "describe": _place(plan.describe / REPORT),
-            segmenter: _place(arrays.bpe / segmenter),
-            VOCABULARY: _place(arrays.bpe / VOCABULARY),
-        },
+        "files": files,
         "runs": [_run(plan, run) for run in plan.runs],
     }
 
@@ -54,10 +51,10 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
             "parser": choice.entry(),
             "files": {role: _place(file) for role, file in files.items()},
             "binarize": reader.tree_settings.binarize,
-            "tables": _place(plan.arrays.syntax(reader.tree_settings, side, "train")),
+            "tables": _place(plan.arrays_of(reader).syntax(reader.tree_settings, side, "train")),
         }
 
-    system = run.system
+    system, model = run.system, PUBLISHED if run.system.is_published else MODEL
     return {
         "system": system.name,
         "seed": run.seed,
@@ -67,7 +64,7 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
         "parses": trees(system.root, "source") if system.root.reads_parses else None,
         "spans": {side: trees(system, side) for side in SIDES} if system.method.aligns_spans else None,
         "files": {
-            MODEL: _place(run.train / MODEL),
+            model: _place(run.train / model),
             "training": _place(run.train.output),
             "translate": _place(run.translate / REPORT),
             "score": _place(run.score / REPORT),
@@ -81,7 +78,8 @@ def _sources(train: Job) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
     for job in with_ancestors([train]):
         if isinstance(job.step, Download):
-            found[job.step.resource or job.step.file] = terms(job.step.resource) if job.step.resource else None
+            name = job.step.resource or job.step.file or f"{job.step.repository} at {job.step.revision}"
+            found[name] = terms(job.step.resource) if job.step.resource else None
         for source in job.step.inputs().values():
             if source.user_file:
                 found[source.user_file.name] = None

@@ -131,6 +131,8 @@ def choose_method(name: str, stock: Mapping[str, Any], overrides: Mapping[str, A
     method = kind(validate(kind.Settings, {**stock, **overrides}, name))
     if method.uses_span_pairs():
         raise SynmtError(f"With these settings `{name}` needs word alignments, which only an experiment makes.")
+    if method.uses_word_numbers():
+        raise SynmtError(f"With these settings `{name}` needs each subword's word, which only an experiment gives.")
     if method.training_streams():
         raise SynmtError(f"`{name}` has `training_streams`, which only an experiment makes.")
     return method

@@ -1,179 +1,107 @@
-"""Which phrases a trained system pairs up in one sentence pair, as text and as SVG."""
+"""Which phrases of one sentence pair belong together, by a trained system or by the BERT aligner."""
 
-import unicodedata
-from collections.abc import Sequence
-from itertools import accumulate
-from typing import NamedTuple
-from xml.etree.ElementTree import Element, SubElement, tostring
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import AUXILIARY, LABELS, MODEL, VOCABULARY
+from synmt.base.files import AUXILIARY, LABELS, PUBLISHED, VOCABULARY
+from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
+from synmt.corpus.lines import normalize
 from synmt.corpus.orthography import open_orthography
 from synmt.corpus.sets import SIDES
-from synmt.corpus.tokenizers import make_tokenizer
+from synmt.corpus.tokenizers import as_read, make_tokenizer
+from synmt.download.catalog import look_up
+from synmt.download.fetch import fetch
+from synmt.evaluation.alignment import consistent_pairs, shared_mass
+from synmt.inference.parsers import parse_lines
+from synmt.inference.phrase_pairs import PhrasePair
 from synmt.inference.trained import Trained
-from synmt.inference.translator import Prepared, Preparer
-from synmt.report.sections import Table, aligned
+from synmt.plugin.parser import parse_all
+from synmt.stages.links import BERT
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import open_segmenter
-from synmt.subwords.spans import span_row
+from synmt.subwords.spans import piece_ranges, spans_over, usable_spans, word_numbers
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.tree import Span, Tree
+from synmt.trees.tree import Range, Tree, binarize
 
-_COLOURS = ("#0072B2", "#C24E00", "#007A59", "#A8487E", "#8A6100", "#5544AA")
-_CHARACTER, _ROW, _GAP = 8.5, 42, 16  # pixels
-
-
-class PhrasePair(NamedTuple):
-    """A source phrase with its best target phrase."""
-
-    source: int  # a place in its tree's `spans()`
-    target: int
-    score: float
-    confident: bool  # whether it passes the last gate
+Aligned = tuple[Tree, Tree, list[PhrasePair]]
 
 
-def as_text(source: Tree, target: Tree, pairs: Sequence[PhrasePair]) -> list[str]:
-    """Both trees as indented outlines, and then a table of the pairs."""
-    lines = []
-    source_marks, target_marks = _marks(pairs)
-    for title, tree, marks in (("Source", source, source_marks), ("Target", target, target_marks)):
-        lines.append(title)
-        for number, (span, parents) in enumerate(zip(tree.spans(), _ancestors(tree.spans()), strict=True)):
-            lines.append("  " * (1 + len(parents)) + _name(span.label, marks.get(number)) + f"  {_words(tree, span)}")
-        lines.append("")
-    rows = []
-    for pair in pairs:
-        left, right = source.spans()[pair.source], target.spans()[pair.target]
-        phrases = [f"{left.label}: {_words(source, left)}", f"{right.label}: {_words(target, right)}"]
-        rows.append([_name("", source_marks.get(pair.source)).strip(), *phrases, f"{pair.score:.2f}"])
-    title = "Each source phrase's best target phrase. Numbered pairs pass the gate."
-    return lines + aligned(Table("pairs", title, ["", "source", "target", "score"], rows, text_columns=3))
-
-
-def as_svg(source: Tree, target: Tree, pairs: Sequence[PhrasePair]) -> str:
-    """The source's tree above its words and the target's below, so that the two sentences meet."""
-    svg = Element("svg", {"xmlns": "http://www.w3.org/2000/svg", "font-family": "sans-serif", "font-size": "14"})
-    SubElement(svg, "rect", width="100%", height="100%", fill="white")
-    above, below = _levels(source), _levels(target)
-    marks, middle = _marks(pairs), (above + 0.6) * _ROW
-    width = max(_draw(svg, source, marks[0], middle, -1), _draw(svg, target, marks[1], middle + 0.8 * _ROW, 1), 560)
-    bottom = middle + (below + 1.7) * _ROW
-    _text(svg, width / 2, bottom, "Phrases with the same number are a pair whose score passes the gate.", fill="#555")
-    height = bottom + 20
-    svg.attrib |= {"width": f"{width:.0f}", "height": f"{height:.0f}", "viewBox": f"0 0 {width:.0f} {height:.0f}"}
-    return tostring(svg, encoding="unicode")
-
-
-def _marks(pairs: Sequence[PhrasePair]) -> tuple[dict[int, list[int]], dict[int, list[int]]]:
-    """For each side, the numbers of the confident pairs that each span is in."""
-    sides: tuple[dict[int, list[int]], dict[int, list[int]]] = ({}, {})
-    for number, pair in enumerate((pair for pair in pairs if pair.confident), 1):
-        sides[0].setdefault(pair.source, []).append(number)
-        sides[1].setdefault(pair.target, []).append(number)
-    return sides
-
-
-def _name(label: str, marks: list[int] | None) -> str:
-    return label + (f" [{','.join(map(str, marks))}]" if marks else "")
-
-
-def _words(tree: Tree, span: Span) -> str:
-    return " ".join(tree.words[span.first : span.last + 1])
-
-
-def _ancestors(spans: Sequence[Span]) -> list[list[int]]:
-    """For each span, the places of the spans that hold it, outermost first."""
-    ancestors = []
-    for place, span in enumerate(spans):
-        ancestors.append([number for number, outer in enumerate(spans[:place]) if outer.last >= span.last])
-    return ancestors
-
-
-def _levels(tree: Tree) -> int:
-    return 1 + max(map(len, _ancestors(tree.spans())))
-
-
-def _draw(svg: Element, tree: Tree, marks: dict[int, list[int]], baseline: float, direction: int) -> float:
-    """Draws the words on `baseline`, and the tree above them (`direction` -1) or below (1). Returns the width."""
-    spans, ancestors = tree.spans(), _ancestors(tree.spans())
-    names = [_name(span.label, marks.get(number)) for number, span in enumerate(spans)]
-    widths = [_width(word) for word in tree.words]
-    for span, name in zip(spans, names, strict=True):
-        widths[span.first] += max(_width(name) - sum(widths[span.first : span.last + 1]), 0)
-    edges = list(accumulate(widths, initial=_GAP / 2))
-    levels = _levels(tree)
-    places = [
-        ((edges[span.first] + edges[span.last + 1]) / 2, baseline + direction * (levels - len(parents)) * _ROW)
-        for span, parents in zip(spans, ancestors, strict=True)
-    ]
-
-    def edge(parent: int, x: float, y: float) -> None:
-        """Slanted for one level and straight from there, so that no two edges cross."""
-        (from_x, from_y), gap = places[parent], 11 * direction
-        points = [(from_x, from_y - gap), (x, from_y - direction * _ROW + gap), (x, y + gap)]
-        SubElement(svg, "polyline", points=" ".join(f"{a:.1f},{b:.1f}" for a, b in points), stroke="#999", fill="none")
-
-    for position, word in enumerate(tree.words):
-        x = (edges[position] + edges[position + 1]) / 2
-        _text(svg, x, baseline, word)
-        if over := [number for number, span in enumerate(spans) if span.first <= position <= span.last]:
-            edge(over[-1], x, baseline)
-    for number, (x, y) in enumerate(places):
-        if ancestors[number]:
-            edge(ancestors[number][-1], x, y)
-        colour = _COLOURS[(marks[number][0] - 1) % len(_COLOURS)] if number in marks else "#666"
-        _text(svg, x, y, names[number], fill=colour, weight="bold" if number in marks else "normal")
-    return edges[-1] + _GAP / 2
-
-
-def _width(text: str) -> float:
-    return _GAP + _CHARACTER * sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
-
-
-def _text(svg: Element, x: float, y: float, text: str, fill: str = "black", weight: str = "normal") -> None:
-    style = {"text-anchor": "middle", "font-weight": weight, "fill": fill}
-    # XML has no way to write control characters.
-    SubElement(svg, "text", style, x=f"{x:.1f}", y=f"{y + 5:.1f}").text = "".join(filter(str.isprintable, text))
-
-
-def align(trained: Trained, source: str, target: str) -> tuple[Tree, Tree, list[PhrasePair]]:
+def align(trained: Trained, source: str, target: str) -> Aligned:
     """Parses both raw sentences as the experiment did, and gives each source phrase its best target phrase."""
     if not trained.run["spans"]:
         others = dict.fromkeys(run["system"] for run in trained.index["runs"] if run["spans"])
         raise SynmtError(f"{trained.run['system']} aligns no phrases. Systems that do: {', '.join(others) or 'none'}.")
-    words = Vocabulary.load(trained.file(VOCABULARY))
-    trees, subwords, spans = [], [], {}
-    for side, text in zip(SIDES, (source, target), strict=True):
-        line = _prepare(trained, side, text, words)
-        if not line.tree or not line.tree.spans() or line.tree.is_flat:
-            raise SynmtError(f"The {side} is blank or could not be parsed, so it has no phrases to align.")
+    trees, subwords, syntax = [], [], {}
+    for side, line, kind in zip(SIDES, (source, target), trained.index["tokenizers"], strict=True):
+        text = as_read(normalize(line), kind)
+        tree = _checked(_parse(trained, side, text), side)
+        ids, words = _subwords(trained, side, text, tree.words)
         labels = Vocabulary.load(trained.path(trained.run["spans"][side]["tables"], LABELS))
-        trees.append(line.tree)
-        subwords.append(Rows.of([words.encode(line.subwords)]))
-        spans[f"{side}_spans"] = Rows.of([span_row(line.tree, line.pieces, labels)])
+        trees.append(tree)
+        subwords.append(Rows.of([ids]))
+        syntax[f"{side}_spans"] = Rows.of([spans_over(tree, words, labels)])
+        syntax[f"{side}_word_numbers"] = Rows.of([word_numbers(words, len(ids))])
 
     from synmt.opennmt.aligner import Aligner
     from synmt.opennmt.batches import Examples
-    from synmt.opennmt.model import Model
+    from synmt.opennmt.model import load_model
 
     method_from_entry(trained.network).register()
-    method = method_from_entry(trained.system)
-    aligner = Aligner.load(method, Model.load(trained.file(MODEL)), trained.file("training") / AUXILIARY)
-    found = aligner.scores(Examples(subwords[0], subwords[:1], subwords[1], spans), 0, method.settings.updates)
-    best = [row.index(max(row)) for row in found["scores"]]
-    pairs = [PhrasePair(i, j, found["scores"][i][j], [i, j] in found["confident"]) for i, j in enumerate(best)]
-    return trees[0], trees[1], pairs
+    method, folder = method_from_entry(trained.system), trained.file("training")
+    aligner = Aligner.load(method, load_model(folder), folder / AUXILIARY)
+    found = aligner.scores(Examples(subwords[0], subwords[:1], subwords[1], syntax), 0, method.settings.updates)
+    return trees[0], trees[1], _best_pairs(found["scores"], [(i, j) for i, j in found["confident"]])
 
 
-def _prepare(trained: Trained, side: str, text: str, words: Vocabulary) -> Prepared:
+def align_with_bert(source: str, target: str, langs: Sequence[str] | None, parser: str | None) -> Aligned:
+    """Needs no trained system. The languages and their parsers are the current experiment's, unless they are given."""
+    config = load_config(Path(PARAMS_FILE)) if Path(PARAMS_FILE).exists() and Path("Snakefile").exists() else None
+    if not (langs := langs or (config.params.data.langs if config else None)):
+        raise SynmtError("Outside an experiment folder, `--bert` needs the two languages: --langs en de")
+    trees = []
+    for side, text, lang in zip(SIDES, (source, target), langs, strict=True):
+        choice = config.parser(lang) if config else None
+        name = parser or (choice.name if choice else "spacy")
+        trees.append(_checked(next(parse_lines([text], lang, name, None, None, use_experiment=True)), side))
+
+    from synmt.published.bert import BertAligner
+
+    weights, links = next(BertAligner(fetch(look_up(BERT)[0])).align([(trees[0].words, trees[1].words)]))
+    spans = [[(span.first, span.last) for span in tree.spans()] for tree in trees]
+    return trees[0], trees[1], _best_pairs(shared_mass(weights, *spans).tolist(), consistent_pairs(links, *spans))
+
+
+def _best_pairs(scores: list[list[float]], confident: Collection[tuple[int, int]]) -> list[PhrasePair]:
+    best = [row.index(max(row)) for row in scores]
+    return [PhrasePair(i, j, scores[i][j], (i, j) in confident) for i, j in enumerate(best)]
+
+
+def _checked(tree: Tree, side: str) -> Tree:
+    if not usable_spans(tree):
+        raise SynmtError(f"The {side} is blank or could not be parsed, so it has no phrases to align.")
+    return tree
+
+
+def _parse(trained: Trained, side: str, text: str) -> Tree:
     data, trees = trained.index["data"], trained.run["spans"][side]
     lang, kind = data["langs"][SIDES.index(side)], trained.index["tokenizers"][SIDES.index(side)]
-    tokenize = make_tokenizer(kind, lang, data["plain_apostrophes"])
-    segmenter = open_segmenter(trained.file(trained.segmenter).parent, set(words.tokens))
-    preparer = Preparer(kind, tokenize, open_orthography(trained.file("casing"), side), segmenter)
-    choice = ParserChoice.read(trees["parser"], lang, "parser")
-    preparer.add_parser(choice, trained.parser_files(trees), trees["binarize"], "cpu")
-    return preparer.prepare([text])[0]
+    choice, files = ParserChoice.read(trees["parser"], lang, "parser"), trained.parser_files(trees)
+    tokenize = choice.tokenizer(files, make_tokenizer(kind, lang, data["plain_apostrophes"]))
+    (tree,) = parse_all(choice.parser.load(files, "cpu"), [tokenize(text)])
+    return binarize(tree) if trees["binarize"] else tree
+
+
+def _subwords(trained: Trained, side: str, text: str, words: Sequence[str]) -> tuple[list[int], list[Range]]:
+    """The sentence's ids, and the first and last subword of each word."""
+    if trained.is_published:
+        from synmt.published.tokenizer import Tokenizer
+
+        encoded = Tokenizer.load(trained.file(PUBLISHED)).encode(side, text, words)
+        return encoded.ids, encoded.words
+    vocabulary = Vocabulary.load(trained.file(VOCABULARY))
+    segmenter = open_segmenter(trained.file(trained.segmenter).parent, set(vocabulary.tokens))
+    pieces = [segmenter.segment(form) for form in open_orthography(trained.file("casing"), side).encode(text, words)]
+    return vocabulary.encode(piece for word in pieces for piece in word), piece_ranges(pieces)

@@ -6,12 +6,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import MODEL, REPORT, read_json, replacing, write_lines
+from synmt.base.files import MODEL, PUBLISHED, REPORT, read_json, replacing, write_lines
+from synmt.config.schema import Decoding
 from synmt.engine.job import library_version
 from synmt.evaluation.notes import flat_tree_notes
 from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained
 from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table, markdown, markdown_text
+
+_PLAIN_USE = """\
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    tokenizer, model = AutoTokenizer.from_pretrained(FOLDER), AutoModelForSeq2SeqLM.from_pretrained(FOLDER)
+    ids = model.generate(**tokenizer(PREFIX + text, return_tensors="pt"))
+    translation = tokenizer.decode(ids[0], skip_special_tokens=True)
+"""
 
 
 def export(trained: Trained, folder: Path) -> None:
@@ -21,7 +30,12 @@ def export(trained: Trained, folder: Path) -> None:
     bundle = trained.bundle()
     with TemporaryDirectory() as scratch, replacing(folder.resolve()) as temporary:
         converted = Path(scratch) / CTRANSLATE2
-        if _convert_to_ctranslate2(bundle.files[MODEL], converted):
+        if trained.is_published:
+            from synmt.published.model import export_search
+
+            search = export_search(trained.file(PUBLISHED), Decoding(**bundle.settings["decoding"]), Path(scratch))
+            bundle = replace(bundle, files={**bundle.files, search.name: search})
+        elif _convert_to_ctranslate2(bundle.files[MODEL], converted):
             bundle = replace(bundle, files={**bundle.files, CTRANSLATE2: converted})
         bundle.save(temporary)
         write_lines(temporary / "README.md", model_card(trained, bundle))  # last: it has no checksum, and can be edited
@@ -43,16 +57,20 @@ def _convert_to_ctranslate2(model: Path, folder: Path) -> bool:
 def model_card(trained: Trained, bundle: Bundle) -> list[str]:
     """The lines of the folder's README.md: what the model is, its scores, its settings and its sources."""
     run, (source, target) = trained.run, bundle.settings["langs"]
-    training, pairs = read_json(trained.file("training") / REPORT), read_json(trained.file("kept"))["kept"]
+    training = read_json(trained.file("training") / REPORT)
+    pairs = training.get("pairs", read_json(trained.file("kept"))["kept"])  # the first release kept only the latter
     about = (
-        f"It translates {source} into {target}, has {training['parameters']:,} parameters, and was trained on "
+        f"It translates {source} into {target}, has {training['parameters']:,} parameters, and synmt trained it on "
         f"{pairs:,} sentence pairs with seed {run['seed']}. synmt {library_version('synmt')} exported it, in format "
         f"{FORMAT}."
     )
     lines = [f"# {markdown_text(run['system'])}", "", about, "", "    synmt translate FOLDER < input.txt > output.txt"]
     if CTRANSLATE2 in bundle.files:
         lines += ["", "With `--engine ctranslate2` the beam search differs, so the scores below are not its own."]
-    if (entry := bundle.settings["parser"]) and find_parser(entry["parser"]).holds_sentences:
+    if trained.is_published:
+        prefix = json.dumps(read_json(bundle.files["prompt.json"])["prefix"], ensure_ascii=False)
+        lines += ["", "Or with plain `transformers`:", "", *_PLAIN_USE.replace("PREFIX", prefix).splitlines()]
+    if (entry := bundle.settings.get("parser")) and find_parser(entry["parser"]).holds_sentences:
         lines += ["", "**`parser/` holds sentences of the corpus.** Mind their terms before you share this folder."]
     sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]
     caption = "Their terms apply to this model."

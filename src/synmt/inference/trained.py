@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from synmt.base.errors import SynmtError, check_format, suggest
-from synmt.base.files import MODEL, VOCABULARY, checksum, copy_files, files_in, read_json, write_json
+from synmt.base.files import MODEL, PUBLISHED, VOCABULARY, checksum, copy_files, files_in, read_json, write_json
 from synmt.corpus.orthography import orthography_files
 from synmt.engine.store import ARTIFACTS, damage, read_manifest
 from synmt.experiment import index
@@ -23,6 +23,7 @@ CTRANSLATE2 = "ctranslate2"
 class Bundle:
     """`settings` has `langs`, `tokenizer`, `network`, `streams`, `decoding`, `plain_apostrophes`, `trained_on_leaves`,
     `binarize` and `parser`. `files` has each by its place in an export, the parser's under `parser/ROLE`.
+    A published model's has only `langs`, `decoding` and `published`, and its files are those of `transformers`.
     """
 
     settings: Mapping[str, Any]
@@ -89,6 +90,11 @@ class Trained:
         self.network, self.system = lineage[0], lineage[-1]  # the entries of its root and of itself
         add_plugins(experiment / PLUGINS)
 
+    @property
+    def is_published(self) -> bool:
+        """Whether it is a published model, or starts from one."""
+        return PUBLISHED in self.run["files"]
+
     def file(self, name: str) -> Path:
         """The checked path of a file that the index lists for this run or for the whole experiment."""
         return self.path((self.index["files"] | self.run["files"])[name])
@@ -116,6 +122,10 @@ class Trained:
 
     def bundle(self) -> Bundle:
         """What translating needs, with the files left where they are in the experiment."""
+        if self.is_published:
+            folder = self.file(PUBLISHED)
+            about = {"langs": self.index["data"]["langs"], "decoding": self.index["decoding"], "published": True}
+            return Bundle(about, {name: folder / name for name in files_in(folder)})
         casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
         files = {name: self.file(name) for name in (MODEL, self.segmenter, VOCABULARY)}
         files |= {name: casing / name for name in orthography_files(casing, "source")}

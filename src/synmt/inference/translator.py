@@ -79,13 +79,23 @@ class Translator:
     """Translates raw text with one model. `synmt.api.load` makes one."""
 
     def __init__(self, bundle: Bundle, parse: bool, engine: str, device: str, beam: int | None) -> None:
-        settings, files = bundle.settings, bundle.files
         if engine not in ENGINES:
             raise SynmtError(f"{engine!r} is not an engine. {suggest(engine, ENGINES)}")
+        validate(Hardware, {"device": device})
+        decoding = validate(Decoding, {**bundle.settings["decoding"], **({} if beam is None else {"beam": beam})})
+        self.flat_trees = 0  # lines so far that the parser failed on
+        if not bundle.settings.get("published"):
+            self._open(bundle, parse, engine, device, decoding)
+            self._translate_chunk: Callable[[list[str]], list[str]] = self._through_subwords
+        elif engine == "opennmt":  # the default, which stands for the experiment's own search
+            self._translate_chunk = _published(bundle, decoding, device)
+        else:
+            raise SynmtError(f"A published model runs in `transformers`, and not with the engine {engine}.")
+
+    def _open(self, bundle: Bundle, parse: bool, engine: str, device: str, decoding: Decoding) -> None:
+        settings, files = bundle.settings, bundle.files
         if not parse and "words" not in settings["streams"]:
             raise SynmtError("This model reads nothing but parses, so it cannot translate without its parser.")
-        validate(Hardware, {"device": device})
-        decoding = validate(Decoding, {**settings["decoding"], **({} if beam is None else {"beam": beam})})
         source, target = settings["langs"]
         self._engine = ENGINES[engine](bundle, decoding, device)
         casing, kind = files[CASING].parent, settings["tokenizer"]
@@ -100,7 +110,6 @@ class Translator:
             gets_leaves = choice.parser.tokenizes()
         if settings["trained_on_leaves"] and not gets_leaves:
             log.warning("This model was trained on the leaves of given trees. New text gets synmt's own tokens.")
-        self.flat_trees = 0  # lines so far that the parser failed on
 
     def translate(self, lines: Iterable[str]) -> Iterator[str]:
         """One translation for each line, lazily. A blank line gives a blank one."""
@@ -110,15 +119,36 @@ class Translator:
 
     def _translate(self, lines: Iterator[str]) -> Iterator[str]:
         while chunk := list(islice(lines, LINES_AT_ONCE)):
-            prepared = self._preparer.prepare(chunk)
-            for text, line in zip(chunk, prepared, strict=True):
-                if len(line.subwords) > _MAX_SUBWORDS:
-                    raise SynmtError(
-                        f"The line {text[:40]!r}… has over {_MAX_SUBWORDS:,} subwords. Give one sentence a line."
-                    )
-                self.flat_trees += bool(line.tree and line.tree.is_flat)
-            for pieces in self._engine(prepared):
-                yield self._target.decode(join_pieces(pieces)).text
+            yield from self._translate_chunk(chunk)
+
+    def _through_subwords(self, lines: list[str]) -> list[str]:
+        prepared = self._preparer.prepare(lines)
+        for text, line in zip(lines, prepared, strict=True):
+            _check_length(text, len(line.subwords))
+            self.flat_trees += bool(line.tree and line.tree.is_flat)
+        return [self._target.decode(join_pieces(pieces)).text for pieces in self._engine(prepared)]
+
+
+def _check_length(text: str, subwords: int) -> None:
+    if subwords > _MAX_SUBWORDS:
+        raise SynmtError(f"The line {text[:40]!r}… has over {_MAX_SUBWORDS:,} subwords. Give one sentence a line.")
+
+
+def _published(bundle: Bundle, decoding: Decoding, device: str) -> Callable[[list[str]], list[str]]:
+    """From raw lines to raw lines, through the model's own tokeniser."""
+    from synmt.opennmt.device import choose_device
+    from synmt.published.model import PublishedModel
+
+    model = PublishedModel.load(bundle.files["config.json"].parent, choose_device(device))
+
+    def translate(lines: list[str]) -> list[str]:
+        sources = [model.tokenizer.encode("source", normalize(line)) for line in lines]
+        for text, source in zip(lines, sources, strict=True):
+            _check_length(text, len(source.ids))
+            model.tokenizer.check_length(text, source)
+        return list(map(model.tokenizer.decode, model.search([source.ids for source in sources], decoding)))
+
+    return translate
 
 
 def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:

@@ -10,7 +10,7 @@ import torch
 from synmt.base.errors import SynmtError, check_format
 from synmt.opennmt.auxiliary import Auxiliary, Setup
 from synmt.opennmt.batches import Batch, Examples, Indices, by_size
-from synmt.opennmt.model import FORMAT, Model, load_tensors
+from synmt.opennmt.model import FORMAT, AnyModel, load_tensors
 from synmt.plugin.method import Method
 
 # Alignment is measured on a set's first sentences.
@@ -22,11 +22,11 @@ _TIE = 1e-7
 class Aligner:
     """A network with the auxiliary objective that scores its span pairs."""
 
-    model: Model
+    model: AnyModel
     auxiliary: Auxiliary
 
     @classmethod
-    def load(cls, method: Method[Any], model: Model, path: Path, state: str = "state") -> "Aligner":
+    def load(cls, method: Method[Any], model: AnyModel, path: Path, state: str = "state") -> "Aligner":
         """With the parent's model and the state `initial`, it is the aligner before any fine-tuning."""
         saved = load_tensors(path)
         check_format(path, saved["format"], FORMAT)

@@ -20,12 +20,14 @@ from synmt.subwords.vocabulary import END, PADDING, START
 # src: (batch, length, streams); srclen: (batch,), of the first stream; tgt: (batch, length, 1), from <s> to </s>;
 # source_spans, target_spans: (batch, spans, 3), first subword, last subword and label, padded with NO_SPAN;
 # span_pairs: (batch, pairs, 2), a source span's and a target span's number, padded likewise;
+# source_word_numbers, target_word_numbers: (batch, length, 1), each subword's word or else -1, padded likewise;
 # each of a method's `training_streams`, under its name: (batch, length), like a column of `src`.
 Batch = dict[str, Tensor]
 Indices = NDArray[np.int64]
 
 NO_SPAN = -1
 _SPAN_FIELDS = {"source_spans": 3, "target_spans": 3, "span_pairs": 2}
+_SPAN_FIELDS |= {"source_word_numbers": 1, "target_word_numbers": 1}
 _START, _END = np.array([START], np.int32), np.array([END], np.int32)
 
 
@@ -136,6 +138,11 @@ class TrainingBatches:
             self._runs = [slice(start, start + sentences) for start in range(0, len(self._sizes), sentences)]
         else:
             self._runs = cut(np.sort(self._sizes), settings.batch_tokens)
+
+    @property
+    def pairs(self) -> int:
+        """How many sentence pairs it draws from."""
+        return len(self._sizes)
 
     @property
     def per_epoch(self) -> int:

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
 from onmt import opts
@@ -17,8 +17,11 @@ from onmt.utils.parse import ArgumentParser
 from torch import nn
 
 from synmt.base.errors import SynmtError, check_format
-from synmt.base.files import replacing
+from synmt.base.files import MODEL, PUBLISHED, replacing
 from synmt.subwords.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from synmt.published.model import PublishedModel
 
 FORMAT = 1
 
@@ -100,6 +103,18 @@ class Model:
     @property
     def device(self) -> torch.device:
         return next(self.network.parameters()).device
+
+
+AnyModel: TypeAlias = "Model | PublishedModel"
+
+
+def load_model(folder: Path, device: torch.device | str = "cpu") -> AnyModel:
+    """The model in a job's folder, of either kind."""
+    if not (folder / PUBLISHED).exists():
+        return Model.load(folder / MODEL, device)
+    from synmt.published.model import PublishedModel  # importing `transformers` takes seconds
+
+    return PublishedModel.load(folder / PUBLISHED, device)
 
 
 def save_auxiliary(path: Path, auxiliary: nn.Module, initial: dict[str, Any], labels: dict[str, list[str]]) -> None:

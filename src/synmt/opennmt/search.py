@@ -8,7 +8,7 @@ from sacrebleu import BLEU
 from synmt.base.console import Progress
 from synmt.config.schema import Decoding
 from synmt.opennmt.batches import Examples, by_size
-from synmt.opennmt.model import Model
+from synmt.opennmt.model import AnyModel, Model
 from synmt.subwords.segmenters import join_pieces
 from synmt.subwords.vocabulary import PADDING
 
@@ -42,7 +42,7 @@ def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: i
 
 
 @torch.no_grad()
-def source_weights(model: Model, examples: Examples, max_length: int) -> list[float]:
+def source_weights(model: AnyModel, examples: Examples, max_length: int) -> list[float]:
     """The mean weight on each encoder while the decoder reads the references, if it reports one as `sources`.
     Pairs over `max_length` are left out: reading one at once can take more memory than translating it."""
     weights, sizes = [], examples.sizes()
@@ -56,11 +56,16 @@ def source_weights(model: Model, examples: Examples, max_length: int) -> list[fl
     return torch.cat(weights).mean(0).tolist() if weights else []
 
 
-def greedy_bleu(model: Model, examples: Examples) -> float:
-    """BLEU of greedy search on truecased words: quick, for curves and for choosing checkpoints, never for a table."""
-    vocabulary = model.vocabulary("tgt")
-    references = [vocabulary.decode(examples.target[row].tolist()) for row in range(len(examples.target))]
-    hypotheses = search(model, examples, Decoding(beam=1, max_length=max(map(len, references)) + 10))
-    found = [" ".join(join_pieces(pieces)) for pieces in hypotheses]
-    wanted = [" ".join(join_pieces(pieces)) for pieces in references]
-    return BLEU(tokenize="none", force=True).corpus_score(found, [wanted]).score
+def greedy_bleu(model: AnyModel, examples: Examples) -> float:
+    """BLEU of greedy search on tokens: quick, for curves and for choosing checkpoints, never for a table."""
+    rows = range(len(examples.target))
+    decoding = Decoding(beam=1, max_length=int(examples.target.lengths().max()) + 10)
+    if isinstance(model, Model):
+        references = [model.vocabulary("tgt").decode(examples.target[row].tolist()) for row in rows]
+        found, wanted = (list(map(join_pieces, side)) for side in (search(model, examples, decoding), references))
+    else:
+        hypotheses = model.search([examples.words[row].tolist() for row in rows], decoding)
+        found = list(map(model.tokenizer.pieces, hypotheses))
+        wanted = [model.tokenizer.pieces(examples.target[row].tolist()) for row in rows]
+    metric = BLEU(tokenize="none", force=True)
+    return metric.corpus_score(list(map(" ".join, found)), [list(map(" ".join, wanted))]).score

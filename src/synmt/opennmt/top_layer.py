@@ -1,51 +1,107 @@
-"""What the top layers of an OpenNMT-py Transformer computed in its latest pass."""
+"""What a Transformer computed in its latest pass: its top layers' states and attention, and its cross-attention.
+
+Fused kernels return no attention weights, and a decoder's are causally masked, so logits are computed again from the
+queries and keys. They never reach the model's states. All of this works on OpenNMT-py's and on published models.
+"""
 
 import math
 from typing import Any
 
-from onmt.modules.multi_headed_attn import gen_relative_positions, relative_matmul, shape
+import torch
+from onmt.modules.multi_headed_attn import gen_relative_positions, relative_matmul
 from torch import Tensor, nn
 
 
-class TopLayer:
-    """Hooks that keep a stack's output, and the input of its last self-attention.
+class _Attention:
+    """Hooks that keep one attention module's queries and keys."""
 
-    OpenNMT-py returns no attention weights on its fused GPU path, and the decoder's are causally masked,
-    so the logits are computed again from that input. They never reach the model's states.
-    """
+    def __init__(self, module: Any) -> None:
+        if hasattr(module, "linear_query"):  # OpenNMT-py's
+            projections, self._size = (module.linear_query, module.linear_keys), module.dim_per_head
+            self._scale = 1 / math.sqrt(self._size)
+        elif hasattr(module, "q_proj"):  # Marian's and M2M-100's
+            projections, self._size, self._scale = (module.q_proj, module.k_proj), module.head_dim, module.scaling
+        else:  # T5's
+            projections, self._size, self._scale = (module.q, module.k), module.key_value_proj_dim, 1.0
+        self._projections = projections
+        self._outputs: dict[nn.Module, Tensor] = {}
+        for projection in projections:
+            projection.register_forward_hook(self._keep)
+
+    def _keep(self, projection: nn.Module, _inputs: object, output: Tensor) -> None:
+        self._outputs[projection] = output
+
+    def queries_and_keys(self) -> tuple[Tensor, Tensor]:
+        """Each is (batch, heads, length, size), and their product is the logits."""
+        queries, keys = (self._outputs[p].float().unflatten(-1, (-1, self._size)) for p in self._projections)
+        return queries.transpose(1, 2) * self._scale, keys.transpose(1, 2)
+
+
+def _is_published(network: Any) -> bool:
+    return hasattr(network, "attentions")
+
+
+class TopLayer:
+    """Hooks that keep a stack's output, and what its last self-attention needs."""
 
     states: Tensor  # (batch, length, size), in float32 under mixed precision too
 
-    def __init__(self, stack: nn.Module, attention: Any) -> None:
-        if attention.max_relative_positions < 0 or attention.relative_attention_bias or attention.num_kv:
+    def __init__(self, stack: nn.Module, attention: Any, first_attention: Any = None, skipped: int = 0) -> None:
+        """A T5 keeps its biases for positions in its `first_attention`. `skipped` positions hold a language tag."""
+        is_stock = hasattr(attention, "linear_query")
+        if is_stock and (attention.max_relative_positions < 0 or attention.relative_attention_bias or attention.num_kv):
             raise ValueError("only absolute and Shaw's relative positions, with one key a head, are supported")
-        self._attention = attention
-        attention.register_forward_pre_hook(self._keep_input)
+        self._module, self._first, self._skipped = attention, first_attention, skipped
+        self._attention = _Attention(attention)
         stack.register_forward_hook(self._keep_states)
 
     @classmethod
     def of_encoder(cls, network: Any) -> "TopLayer":
         """Watches the encoder of this network."""
+        if _is_published(network):
+            layers = network.attentions("encoder")
+            return cls(network.model.get_encoder(), layers[-1], layers[0])
         return cls(network.encoder, network.encoder.transformer[-1].self_attn)
 
     @classmethod
     def of_decoder(cls, network: Any) -> "TopLayer":
         """Watches the decoder of this network."""
+        if _is_published(network):
+            layers = network.attentions("decoder")
+            return cls(network.model.get_decoder(), layers[-1], layers[0], len(network.lead) - 1)
         return cls(network.decoder, network.decoder.transformer_layers[-1].self_attn)
 
-    def _keep_input(self, _module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        self._input = inputs[0].float()
-
-    def _keep_states(self, _module: nn.Module, _inputs: object, outputs: tuple[Tensor, ...]) -> None:
-        self.states = outputs[0].float()
+    def _keep_states(self, _module: nn.Module, _inputs: object, outputs: Any) -> None:
+        self.states = outputs[0][:, self._skipped :].float()
 
     def attention_logits(self) -> Tensor:
         """The last self-attention's logits, (batch, heads, length, length), with no mask."""
-        attention, size = self._attention, self._attention.dim_per_head
-        queries = shape(attention.linear_query(self._input), size) / math.sqrt(size)
-        keys = shape(attention.linear_keys(self._input), size)
-        logits = queries @ keys.mT
-        if attention.relative_positions_embeddings is not None:
-            distances = gen_relative_positions(logits.size(-1), attention.max_relative_positions, device=logits.device)
-            logits = logits + relative_matmul(queries, attention.relative_positions_embeddings(distances), True)
-        return logits
+        queries, keys = self._attention.queries_and_keys()
+        logits, length = queries @ keys.mT, keys.size(2)
+        if (table := getattr(self._module, "relative_positions_embeddings", None)) is not None:
+            distances = gen_relative_positions(length, self._module.max_relative_positions, device=logits.device)
+            logits = logits + relative_matmul(queries, table(distances), True)
+        elif hasattr(self._first, "compute_bias"):
+            logits = logits + self._first.compute_bias(length, length)
+        return logits[:, :, self._skipped :, self._skipped :]
+
+
+class CrossAttention:
+    """Watches the decoder's attention to the source, in every layer."""
+
+    def __init__(self, network: Any) -> None:
+        if _is_published(network):
+            modules, self._skipped = network.attentions("cross"), len(network.lead) - 1
+        else:
+            modules, self._skipped = [layer.context_attn for layer in network.decoder.transformer_layers], 0
+        self._layers = [_Attention(module) for module in modules]
+
+    @torch.no_grad()
+    def weights(self, source_lengths: Tensor) -> Tensor:
+        """(batch, target positions, source positions): the mean over layers and heads, before dropout."""
+        by_layer = []
+        for layer in self._layers:
+            queries, keys = layer.queries_and_keys()
+            padding = torch.arange(keys.size(2), device=keys.device) >= source_lengths[:, None]
+            by_layer.append((queries @ keys.mT).masked_fill(padding[:, None, None], -math.inf).softmax(-1).mean(1))
+        return torch.stack(by_layer).mean(0)[:, self._skipped :]

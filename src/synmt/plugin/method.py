@@ -45,6 +45,10 @@ class Method(Generic[S]):
         """Whether training batches also carry the pairs of spans that agree with a word alignment."""
         return False
 
+    def uses_word_numbers(self) -> bool:
+        """Whether training batches with spans also say which word each subword of both sides belongs to."""
+        return False
+
     def without_syntax(self) -> dict[str, Any]:
         """The settings that turn it into its own control, if it has any."""
         return {}

@@ -68,6 +68,21 @@ class FineTuning(Optimization):
     validate_every: PositiveInt = 50
 
 
+class Published(Section):
+    """A Hugging Face model, which is taken as it is."""
+
+    #: A Hugging Face name such as `google-t5/t5-small`, or a folder. T5, Marian and M2M-100 or NLLB are supported.
+    model: Annotated[str, Field(min_length=1)]
+    #: The commit of a named model, in full. If unset, each run asks the hub for the latest, and a newer one retrains.
+    revision: Annotated[str, Field(pattern="^[0-9a-f]{40}$")] | None = None
+    #: Text before every source, such as `'translate English to German: '`. If unset, it is a T5 model's own for the
+    #: two languages.
+    prefix: str | None = None
+    #: A multilingual model's tags for the source and the target, such as `[eng_Latn, zho_Hans]`. If unset, they
+    #: follow `data.langs`.
+    tags: Annotated[list[str], Field(min_length=2, max_length=2)] | None = None
+
+
 class WithTrees(Section):
     """Mixed into the settings of a method that reads trees."""
 

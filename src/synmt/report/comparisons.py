@@ -49,7 +49,10 @@ def unfit(study: Study, name: str, set_name: str) -> list[str]:
 def _contrast(study: Study, system: str, control: str, set_name: str) -> Contrast:
     ours, theirs = study.systems[system], study.systems[control]
     pool = _pool(study, ours.seed_pool, set_name) if ours.seed_pool and ours.seed_pool == theirs.seed_pool else None
-    return Contrast(*study.paired_statistics(control, system, set_name), ours.root == theirs.root, pool)
+    # Against a model that is the same for every seed, each seed's difference has the other system's noise alone.
+    one_is_fixed = any(len({run.score.identity for run in study.runs[name]}) == 1 for name in (system, control))
+    paired = ours.root == theirs.root or one_is_fixed
+    return Contrast(*study.paired_statistics(control, system, set_name), paired, pool)
 
 
 def _pool(study: Study, pool: str, set_name: str) -> SeedNoise:

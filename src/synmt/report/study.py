@@ -88,7 +88,7 @@ class DataReports(Record):
 
     tokenize: Input  # of the training set
     split: Input
-    bpe: Input
+    bpe: Input | None  # None in a run of published models alone
     subwords: dict[str, Input]  # by set
     parsers: dict[str, dict[str, Input]]  # by the trees' source and side
     trees: dict[str, dict[str, dict[str, Input]]]  # by source, side and set
@@ -109,6 +109,8 @@ class Study(Record):
     # Each of these is for one or two analyses.
     source_trees: Input | None = None  # of the main set, as are the word links
     links: Input | None = None
+    word_aligner: str = ""
+    aligner_probe: Input | None = None  # the report on that aligner itself
     sweep: StudiedSweep | None = None
     example_span: str | None = None
     data: DataReports | None = None
@@ -146,7 +148,10 @@ class Study(Record):
 
     def train_pairs(self, system: str) -> int:
         """How many pairs it was trained on."""
-        size = self.systems[system].size
+        size, pairs = self.systems[system].size, self.runs[system][0].training["pairs"]
+        if pairs or not size:
+            return pairs
+        # A published model that had no training stands beside the others at every size.
         return size if isinstance(size, int) else self.described["train"]["pairs"]
 
     @property

@@ -1,11 +1,11 @@
 """Reference pairs of spans, from a word aligner or from gold alignments, and a model's agreement with them."""
 
-import logging
-import subprocess
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import numpy as np
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError
@@ -14,14 +14,12 @@ from synmt.base.files import (
     CHOICES,
     EXAMPLE,
     LABELS,
-    LINKS,
-    MODEL,
     PHRASES,
+    WORDS,
     count_lines,
     read_json,
     read_tokens,
     write_json,
-    write_lines,
 )
 from synmt.config.schema import Analysis, Params
 from synmt.config.systems import System, method_from_entry
@@ -32,14 +30,13 @@ from synmt.download.catalog import PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.evaluation import alignment
 from synmt.plugin.settings import PARSED
-from synmt.stages import PluginStep, TextSet, method_code, run_folder
+from synmt.stages import PluginStep, TextSet, file_name, libraries_of, method_code, run_folder
 from synmt.stages.download import FileFinder
+from synmt.stages.links import BERT
 from synmt.stages.parse import Parsers
-from synmt.stages.subwords import Arrays, SetArrays, trees_label
+from synmt.stages.subwords import Arrays, SetArrays, kept_marks, trees_label
 from synmt.stages.text import plan_tokenize
 from synmt.subwords.arrays import Rows, row_writer
-from synmt.subwords.segmenters import group_pieces, join_pieces
-from synmt.subwords.spans import word_ranges
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Range
 
@@ -47,9 +44,6 @@ if TYPE_CHECKING:
     from synmt.opennmt.aligner import Aligner
     from synmt.opennmt.batches import Examples
 
-log = logging.getLogger(__name__)
-
-_CONTEXT_PAIRS = 200_000  # a held-out set is aligned together with this many training pairs at most
 _EXAMPLE_WORDS = 10  # in a validation sentence whose spans fit a figure
 
 
@@ -75,56 +69,10 @@ class Smultron(Step):
         return {"pairs": len(pairs), "phrase_links": sum(len(pair.phrases) for pair in pairs)}
 
 
-class AlignWords(Step):
-    """Writes a set's word links. eflomal takes no seed, so two runs differ in a few links."""
-
-    version = 1
-    libraries = ("eflomal",)
-
-    subwords: Input
-    train: Annotated[Input | None, KeyName("context")]  # more text to learn from, for a held-out set
-
-    def run(self, context: Context) -> None:
-        import eflomal
-
-        forward, reverse = context.scratch / "forward", context.scratch / "reverse"
-        log.info("aligning words with eflomal")
-        try:
-            eflomal.Aligner().align(self._lines("source"), self._lines("target"), str(forward), str(reverse))
-        except subprocess.CalledProcessError as error:
-            raise SynmtError(
-                f"eflomal ended with status {error.returncode}. It may have run out of memory, or been built for "
-                "another processor: `pip install --force-reinstall --no-cache-dir --no-deps eflomal` builds it for "
-                "this one."
-            ) from None
-        both = zip(read_tokens(forward), read_tokens(reverse), strict=True)
-        write_lines(
-            context.output / LINKS, map(_joined_links, islice(both, count_lines(self.subwords.path / "source.txt")))
-        )
-
-    def _lines(self, side: str) -> Iterator[str]:
-        lines = read_tokens(self.subwords.path / f"{side}.txt")
-        if self.train:
-            more = self.train.path / f"{side}.txt"
-            lines = chain(lines, islice(read_tokens(more), 0, None, -(-count_lines(more) // _CONTEXT_PAIRS)))
-        return (" ".join(_words(pieces)) for pieces in lines)
-
-
-def _words(pieces: list[str]) -> list[str]:
-    from synmt.corpus.orthography import unmarked
-
-    return [unmarked(form) or form for form in join_pieces(pieces)]
-
-
-def _joined_links(directions: tuple[list[str], list[str]]) -> str:
-    links = alignment.symmetrize(*map(alignment.parse_links, directions))
-    return " ".join(f"{i}-{j}" for i, j in sorted(links))
-
-
 class PairSpans(Step):
     """Writes the pairs of a source and a target span that agree with word links, or with gold phrase links."""
 
-    version = 1
+    version = 2
 
     subwords: Input
     source_spans: Input
@@ -133,11 +81,11 @@ class PairSpans(Step):
     phrases: Input | None = None
 
     def run(self, context: Context) -> Report:
-        sources = _read_spans(self.subwords.path / "source.txt", self.source_spans.path)
-        targets = _read_spans(self.subwords.path / "target.txt", self.target_spans.path)
+        sources, targets = _read_spans(self.source_spans.path), _read_spans(self.target_spans.path)
         reference = self.phrases or self.links
         assert reference, "this job was planned with no reference"
-        references: Any = read_json(reference.path) if self.phrases else read_tokens(reference.path)
+        of_all_pairs: Any = read_json(reference.path) if self.phrases else read_tokens(reference.path)
+        references: Iterator[Any] = compress(of_all_pairs, kept_marks(self.subwords.path))
         sentences, total = zip(sources, targets, references, strict=True), 0
         with row_writer(context.output / "pairs") as write_row:
             for source, target, linked in track(sentences, count_lines(self.subwords.path / "source.txt"), "pairs"):
@@ -150,10 +98,26 @@ class PairSpans(Step):
         return {"span_pairs": total}
 
 
-def _read_spans(subwords: Path, syntax: Path) -> Iterator[Side]:
-    spans = Rows.open(syntax / "spans")
-    for row, pieces in enumerate(read_tokens(subwords)):
-        yield Side(_words(pieces), word_ranges(spans[row], group_pieces(pieces)))
+def _read_spans(syntax: Path) -> Iterator[Side]:
+    spans = Rows.open(syntax / "word_spans")
+    for row, words in enumerate(read_tokens(syntax / WORDS)):
+        yield Side(words, [(first, last) for first, last in spans[row].reshape(-1, 2).tolist()])
+
+
+def _sentences(arrays: SetArrays) -> Iterator[alignment.Sentence]:
+    assert arrays.span_pairs, "this job was planned with no reference"
+    pairs = Rows.open(arrays.span_pairs.path / "pairs")
+    sources, targets = (_read_spans(arrays.span_folder(side)) for side in SIDES)
+    for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
+        right = {(i, j) for i, j in pairs[row].reshape(-1, 2).tolist()}
+        yield alignment.Sentence(source.spans, target.spans, len(source.words), len(target.words), right)
+
+
+def _agreement(sentences: Sequence[alignment.Sentence], choices: dict[str, Sequence[alignment.Choices]]) -> Report:
+    """Of each stage's choices, beside the two baselines."""
+    chance, position = (list(map(choose, sentences)) for choose in (alignment.by_chance, alignment.by_position))
+    stages = {"chance": chance, "position": position, **choices}
+    return {stage: alignment.agreement(sentences, chosen) for stage, chosen in stages.items()}
 
 
 def _same_phrases(phrases: list[list[Range]], source: Side, target: Side) -> list[tuple[int, int]]:
@@ -188,26 +152,20 @@ class Probe(PluginStep):
     def run(self, context: Context) -> Report:
         from synmt.opennmt.aligner import Aligner
         from synmt.opennmt.device import choose_device
-        from synmt.opennmt.model import Model
+        from synmt.opennmt.model import load_model
 
         method, network = method_from_entry(self.system), method_from_entry(self.network)
         network.register()
         device, updates = choose_device(context.device), method.settings.updates
         auxiliary = self.model.path / AUXILIARY
-        before = Aligner.load(method, Model.load(self.parent.path, device), auxiliary, "initial")
-        after = Aligner.load(method, Model.load(self.model.path / MODEL, device), auxiliary)
+        before = Aligner.load(method, load_model(self.parent.path, device), auxiliary, "initial")
+        after = Aligner.load(method, load_model(self.model.path, device), auxiliary)
         report: Report = {}
         for name in self.sets:
             examples = self.arrays[name].open(network.streams())
             final = after.choices(examples, updates)
-            sentences = list(islice(self._sentences(name, examples), len(final)))
-            choices: dict[str, Sequence[alignment.Choices]] = {
-                "chance": [alignment.by_chance(sentence) for sentence in sentences],
-                "position": [alignment.by_position(sentence) for sentence in sentences],
-                "before": before.choices(examples, 0),
-                "after": final,
-            }
-            report[name] = {stage: alignment.agreement(sentences, chosen) for stage, chosen in choices.items()}
+            sentences = list(islice(_sentences(self.arrays[name]), len(final)))
+            report[name] = _agreement(sentences, {"before": before.choices(examples, 0), "after": final})
             if name == "valid":
                 report[name]["during"] = [
                     {"update": int(update), **alignment.agreement(sentences, chosen)}
@@ -218,18 +176,9 @@ class Probe(PluginStep):
             write_json(context.output / EXAMPLE, self._example(self.example, after, examples, updates), None)
         return report
 
-    def _side(self, name: str, side: str) -> Iterator[Side]:
-        return _read_spans(self.arrays[name].subwords.path / f"{side}.txt", self.arrays[name].span_folder(side))
-
-    def _sentences(self, name: str, examples: "Examples") -> Iterator[alignment.Sentence]:
-        sides = zip(self._side(name, "source"), self._side(name, "target"), strict=True)
-        for row, (source, target) in enumerate(sides):
-            pairs = {(i, j) for i, j in examples.spans["span_pairs"][row].reshape(-1, 2).tolist()}
-            yield alignment.Sentence(source.spans, target.spans, len(source.words), len(target.words), pairs)
-
     def _example(self, name: str, aligner: "Aligner", examples: "Examples", updates: int) -> dict[str, Any] | None:
         """One pair's spans and scores, or None if no pair of the set has a tree on both sides."""
-        sides = {side: list(self._side(name, side)) for side in SIDES}
+        sides = {side: list(_read_spans(self.arrays[name].span_folder(side))) for side in SIDES}
         rows = [row for row in range(len(examples.target)) if sides["source"][row].spans and sides["target"][row].spans]
         if not rows:
             return None
@@ -242,6 +191,30 @@ class Probe(PluginStep):
             labelled = [[labels[label], *ends] for label, ends in zip(label_ids, spans, strict=True)]
             example[side] = {"words": words, "spans": labelled}
         return example
+
+
+class ProbeAligner(Step):
+    """Measures the BERT aligner against gold phrase links. Its pairs are those that a guided system would get."""
+
+    version = 1
+    libraries = ("transformers",)
+    slow_imports = ("synmt.published.bert",)
+
+    bert: Input
+    arrays: SetArrays
+
+    def run(self, context: Context) -> Report:
+        from synmt.published.bert import BertAligner
+
+        sentences = list(_sentences(self.arrays))
+        sources, targets = (read_tokens(self.arrays.span_folder(side) / WORDS) for side in SIDES)
+        found, choices = BertAligner(self.bert.path).align(zip(sources, targets, strict=True)), []
+        for sentence, (weights, links) in zip(sentences, found, strict=True):
+            scores = alignment.shared_mass(weights, sentence.source, sentence.target)
+            best = [np.flatnonzero(row == row.max(initial=0)).tolist() for row in scores]
+            pairs = alignment.consistent_pairs(links, sentence.source, sentence.target)
+            choices.append({"best": best, "confident": [list(pair) for pair in pairs]})
+        return _agreement(sentences, {"after": choices})
 
 
 def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict[str, TextSet]:
@@ -258,19 +231,13 @@ def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict
     return sets
 
 
-def plan_links(arrays: Arrays, name: str) -> Input:
-    """The file with one set's word links."""
-    step = AlignWords(subwords=arrays.subwords(name), train=None if name == "train" else arrays.subwords("train"))
-    return Job(step, f"links/{name}", {"set": name}) / LINKS
-
-
-def plan_span_pairs(arrays: Arrays, system: System, name: str) -> Input:
-    """The reference pairs of one set, among the spans of the system's trees."""
+def plan_span_pairs(arrays: Arrays, system: System, name: str, links_of: Callable[[str], Input]) -> Input:
+    """The reference pairs of one set, among the spans of the system's trees. `links_of` plans a set's word links."""
     links = phrases = None
     if name == "smultron":
         phrases = arrays.sets[name].folder / PHRASES
     else:
-        links = plan_links(arrays, name)
+        links = links_of(name)
     step = PairSpans(
         subwords=arrays.subwords(name),
         source_spans=arrays.syntax(system.tree_settings, "source", name),
@@ -279,21 +246,32 @@ def plan_span_pairs(arrays: Arrays, system: System, name: str) -> Input:
         phrases=phrases,
     )
     trees = trees_label(system.tree_settings)
-    return Job(step, f"span-pairs/{trees}/{name}", {"trees": trees, "set": name}).output
+    folder = f"span-pairs@{file_name(system.root.plain_name)}" if system.is_published else "span-pairs"
+    return Job(step, f"{folder}/{trees}/{name}", {"trees": trees, "set": name}).output
 
 
-def plan_probe(analysis: Analysis, system: System, model: Job, parent: Job, arrays: Arrays, with_example: bool) -> Job:
+def plan_probe(
+    analysis: Analysis,
+    system: System,
+    model: Job,
+    parent: Job,
+    arrays: Arrays,
+    links_of: Callable[[str], Input],
+    with_example: bool,
+) -> Job:
     """SMULTRON and the example are only for real trees."""
     real_trees = system.trees == PARSED
     sets = ["valid", "smultron"] if analysis.smultron and real_trees else ["valid"]
-    data = {name: arrays.for_model(system, name, True, plan_span_pairs(arrays, system, name)) for name in sets}
+    data = {
+        name: arrays.for_model(system, name, True, plan_span_pairs(arrays, system, name, links_of)) for name in sets
+    }
     example = None
     if with_example and real_trees:
         example = "example" if analysis.example else "valid"
         data.setdefault(example, arrays.for_model(system, example, spans=True))
     step = Probe(
         model=model.output,
-        parent=parent / MODEL,
+        parent=parent.output,
         arrays=data,
         sets=sets,
         example=example,
@@ -301,4 +279,13 @@ def plan_probe(analysis: Analysis, system: System, model: Job, parent: Job, arra
         network=system.root.entry(),
     )
     name = f"alignment/{run_folder(system, model.labels['seed'])}"
-    return Job(step, name, model.labels, method_code(system), devices=1)
+    return Job(step, name, model.labels, method_code(system), libraries_of(system), devices=1)
+
+
+def plan_aligner_probe(probes: Iterable[Job], files: FileFinder) -> Job | None:
+    """On the spans of the first of these probes that has SMULTRON, if one has."""
+    for probe in probes:
+        if isinstance(probe.step, Probe) and "smultron" in probe.step.sets:
+            step = ProbeAligner(bert=files.one(BERT, "word_aligner"), arrays=probe.step.arrays["smultron"])
+            return Job(step, "word-aligner")
+    return None

@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 
 from synmt.base.console import warn_of
-from synmt.base.files import REPORT, count_lines, read_json, read_lines, read_tokens
+from synmt.base.files import PERFECT, REPORT, count_lines, read_json, read_lines, read_tokens
 from synmt.config.schema import Params
 from synmt.corpus.sets import SIDES, identity, read_set
 from synmt.corpus.tokenizers import SAMPLED_LINES
@@ -29,7 +29,7 @@ _SHORT = 4  # words: such a sentence may rightly be a single phrase
 class Describe(Step):
     """Measures the data: lengths, flat trees, overlap with the training set, and what preparation costs in BLEU."""
 
-    version = 4
+    version = 5
     libraries = ("sacremoses", "sacrebleu")
     slow_imports = ("synmt.corpus.orthography",)
 
@@ -37,7 +37,8 @@ class Describe(Step):
     subwords: dict[str, Input]
     trees: dict[str, dict[str, Input]]
     split_report: Input
-    truecase: Input
+    truecase: Input | None  # None if the subwords are a published model's
+    published: dict[str, dict[str, Input]]  # the reports of each such model's subwords, by system and set
     lang: str
     lowercase: bool
     bleu_tokenizer: BleuTokenizer
@@ -62,10 +63,15 @@ class Describe(Step):
             if round_trip < _POOR_ROUND_TRIP:
                 notes.append(f"a perfect translation of {name} scores {round_trip:.1f}")
             report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": warn_of(notes)}
-        filters = (self.split_report.path, self.subwords["train"].path / REPORT)
+        filters = [self.split_report.path] + ([self.subwords["train"].path / REPORT] if self.truecase else [])
         report["train"]["pairs"] = kept
         report["train"]["notes"] = [note for path in filters for note in read_json(path)["notes"]]
         report["train"]["notes"] += warn_of(self._unsegmented())
+        for system, by_set in self.published.items():
+            for name, encoded in by_set.items():
+                figures = read_json(encoded.path)
+                report[name].setdefault("unknown_characters", {})[system] = figures["unknown_characters"]
+                report[name]["notes"] += [f"for {system}, {note}" for note in figures["notes"]]
         return report
 
     def _unsegmented(self) -> list[str]:
@@ -84,9 +90,12 @@ class Describe(Step):
         """The score of a system that writes the reference's own subwords."""
         from synmt.corpus.orthography import open_orthography
 
-        orthography = open_orthography(self.truecase.path, "target", self.lang)
-        lines = read_tokens(self.subwords[name].path / "target.txt")
-        perfect = [orthography.decode(join_pieces(pieces)).text for pieces in lines]
+        if self.truecase:
+            orthography = open_orthography(self.truecase.path, "target", self.lang)
+            lines = read_tokens(self.subwords[name].path / "target.txt")
+            perfect = [orthography.decode(join_pieces(pieces)).text for pieces in lines]
+        else:
+            perfect = list(read_lines(self.subwords[name].path / PERFECT))
         references = list(read_lines(self.texts[name].path / "target.txt"))
         return bleu_metric(self.bleu_tokenizer, self.lowercase).corpus_score(perfect, [references]).score
 
@@ -109,7 +118,11 @@ def _flat_share(path: Path) -> float:
 
 
 def plan_describe(
-    arrays: Arrays, scored: Sequence[str], read_trees: Iterable[Mapping[str, dict[str, Input]]], params: Params
+    arrays: Arrays,
+    published: Mapping[str, Arrays],
+    scored: Sequence[str],
+    read_trees: Iterable[Mapping[str, dict[str, Input]]],
+    params: Params,
 ) -> Job:
     """The figures of the training set, the scored sets, and the trees that each system reads of them."""
     trees: dict[str, dict[str, Input]] = {name: {} for name in ("train", *scored)}
@@ -122,6 +135,7 @@ def plan_describe(
         trees=trees,
         split_report=arrays.sets["train"].folder.job / REPORT,
         truecase=arrays.casing,
+        published={system: {name: its.subwords(name) / REPORT for name in trees} for system, its in published.items()},
         lang=params.data.langs[1],
         lowercase=params.data.lowercase,
         bleu_tokenizer=params.bleu_tokenizer,

@@ -10,7 +10,8 @@ from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.files import checksum, copy_files
 from synmt.config import schema
 from synmt.corpus.archives import split_archive_path
-from synmt.download.catalog import CATALOG, PREFIX, at_address, look_up, sacrebleu_set
+from synmt.download.catalog import CATALOG, PREFIX, at_address, look_up, on_hub, sacrebleu_set
+from synmt.download.fetch import fetch, latest_revision
 from synmt.engine.job import Context, Input, Job, Step
 
 
@@ -20,6 +21,8 @@ class Download(Step):
     version = 1
 
     resource: str = ""  # its name in the catalog
+    repository: str = ""  # on Hugging Face
+    revision: str = ""
     url: str = ""
     file: str = ""  # the name at the end of the address
     sha256: str | None
@@ -32,9 +35,10 @@ class Download(Step):
         return settings
 
     def run(self, context: Context) -> None:
-        from synmt.download.fetch import fetch
-
-        resource = CATALOG[self.resource] if self.resource else at_address(self.url, self.sha256, self.md5)
+        if self.repository:
+            resource = on_hub(self.repository, self.revision)
+        else:
+            resource = CATALOG[self.resource] if self.resource else at_address(self.url, self.sha256, self.md5)
         copy_files(fetch(resource), context.output / resource.basename, resource.members)
 
 
@@ -43,7 +47,7 @@ class FileFinder:
 
     def __init__(self, downloads: Mapping[str, schema.Download]) -> None:
         self._downloads = downloads
-        self._checksum = cache(checksum)
+        self._checksum, self._latest_revision = cache(checksum), cache(latest_revision)
 
     def corpus(self, references: Sequence[str], langs: Sequence[str], where: str) -> list[Input]:
         """The files of one set. `sacrebleu:NAME` stands for those of both sides."""
@@ -71,6 +75,17 @@ class FileFinder:
                     raise SynmtError(f"{reference!r} leads out of its archive.")
                 return _download(name, self._downloads[name].url, self._downloads[name].sha256) / member
             return self._user_file(reference)
+
+    def model(self, name: str, revision: str | None, where: str) -> Input:
+        """A folder, whose content is in the key, or else a model on Hugging Face, whose commit is."""
+        if Path(name).expanduser().exists():
+            if revision:
+                raise SynmtError(f"{where}: {name!r} is a folder, which has no `revision`. Remove that key.")
+            return self.one(name, where)
+        with prefixed(where):
+            step = Download(repository=name, revision=revision or self._latest_revision(name), sha256=None)
+        label = f"{name.replace('/', '--')}@{step.revision[:7]}"
+        return Job(step, f"download/{label}", {"name": label}) / on_hub(name, step.revision).basename
 
     def _test_set(self, name: str, langs: Sequence[str]) -> list[Input]:
         url, md5, members, _ = sacrebleu_set(name, langs)

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from synmt.base.console import warn_of
 from synmt.base.errors import SynmtError
 from synmt.base.files import (
     CURVE,
-    MODEL,
     REPORT,
     TRAINING,
     output_name,
@@ -23,13 +22,19 @@ from synmt.base.files import (
 from synmt.config.load import Config
 from synmt.config.schema import Decoding, Params
 from synmt.config.systems import System, method_from_entry
+from synmt.corpus.tokenizers import TokenizerKind, make_tokenizer
 from synmt.engine.job import Context, Input, Job, KeyName, Report
 from synmt.evaluation.metrics import check_lines, conventional_bleu
 from synmt.plugin.metric import Metric, References, Scoring, Statistics
 from synmt.plugin.registry import METHODS, METRICS, find_metric, metric_title
-from synmt.stages import PluginStep, plugin_code, run_folder
+from synmt.stages import PluginStep, libraries_of, plugin_code, run_folder
 from synmt.stages.subwords import Arrays, SetArrays, stand_ins
 from synmt.subwords.segmenters import join_pieces
+
+if TYPE_CHECKING:
+    from synmt.corpus.orthography import Written
+    from synmt.opennmt.batches import Examples
+    from synmt.opennmt.model import AnyModel
 
 log = logging.getLogger(__name__)
 
@@ -43,32 +48,30 @@ class Translate(PluginStep):
     slow_imports = ("synmt.opennmt.search", "synmt.corpus.orthography")
 
     model: Input
-    truecase: Input
+    truecase: Input | None  # None for a published model, which writes raw text
     arrays: Annotated[dict[str, SetArrays], KeyName("")]  # by set
     sets: list[str]
     given: Annotated[list[str], KeyName("inputs")]  # for its parses: the `normal` ones, `words`, or the `empty` one
     network: dict[str, Any]
     decoding: Decoding
     lang: str
+    tokenizer: TokenizerKind  # the target's, for the words of a published model's translations
 
     def run(self, context: Context) -> Report:
-        from synmt.corpus.orthography import open_orthography
         from synmt.opennmt.device import choose_device
-        from synmt.opennmt.model import Model
-        from synmt.opennmt.search import search, source_weights
+        from synmt.opennmt.model import load_model
+        from synmt.opennmt.search import source_weights
 
         network, max_length = method_from_entry(self.network), self.decoding.max_length
         network.register()
-        model = Model.load(self.model.path / MODEL, choose_device(context.device))
-        orthography = open_orthography(self.truecase.path, "target", self.lang)
+        model = load_model(self.model.path, choose_device(context.device))
         shutil.copyfile(self.model.path / REPORT, context.output / TRAINING)
         shutil.copyfile(self.model.path / CURVE, context.output / CURVE)
         figures: Report = {}
         for name in self.sets:
             for given in self.given:
                 examples, stem = self.arrays[name].open(network.streams(), given), output_name(name, given)
-                hypotheses = search(model, examples, self.decoding)
-                written = [orthography.decode(join_pieces(pieces)) for pieces in hypotheses]
+                hypotheses, written = self._translate(model, examples)
                 write_lines(context.output / f"{stem}.subwords", map(" ".join, hypotheses))
                 write_lines(context.output / f"{stem}.words", (" ".join(line.words) for line in written))
                 write_lines(context.output / f"{stem}.out", (line.text for line in written))
@@ -82,6 +85,21 @@ class Translate(PluginStep):
                     figures[stem]["encoder_weights"] = [round(weight, 4) for weight in weights]
             warn_of(figures[name]["notes"])
         return figures
+
+    def _translate(self, model: "AnyModel", examples: "Examples") -> tuple[list[list[str]], list["Written"]]:
+        """Each sentence's subwords, and its words and text."""
+        from synmt.corpus.orthography import Written, open_orthography
+        from synmt.opennmt.model import Model
+        from synmt.opennmt.search import search
+
+        if isinstance(model, Model):
+            assert self.truecase
+            orthography = open_orthography(self.truecase.path, "target", self.lang)
+            hypotheses = search(model, examples, self.decoding)
+            return hypotheses, [orthography.decode(join_pieces(pieces)) for pieces in hypotheses]
+        found = model.search([examples.words[row].tolist() for row in range(len(examples.words))], self.decoding)
+        tokenize, texts = make_tokenizer(self.tokenizer, self.lang), map(model.tokenizer.decode, found)
+        return list(map(model.tokenizer.pieces, found)), [Written(tokenize(text), text) for text in texts]
 
 
 class Score(PluginStep):
@@ -157,9 +175,10 @@ def plan_translation(
         network=root.entry(),
         decoding=params.decoding,
         lang=params.data.langs[1],
+        tokenizer=params.data.tokenizers[1],
     )
     name = f"translations/{run_folder(system, model.labels['seed'])}"
-    return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), devices=1)
+    return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), libraries_of(system), devices=1)
 
 
 def plan_scoring(config: Config, translations: Job, arrays: Arrays, references: Mapping[str, Input]) -> Job:

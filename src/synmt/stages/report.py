@@ -1,7 +1,7 @@
 """The analyses of finished runs, the page of examples, and the report that joins them."""
 
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,10 @@ from synmt.engine.job import Context, Input, Job, library_version, with_ancestor
 from synmt.plugin.registry import METRICS, fingerprint
 from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
-from synmt.stages import PluginStep, TextSet, file_name, plugin_code
+from synmt.stages import PluginStep, file_name, plugin_code
 from synmt.stages.evaluate import Translate
 from synmt.stages.parse import BuildParser, Merge, Parse
+from synmt.stages.subwords import Arrays
 
 
 @dataclass(frozen=True)
@@ -103,20 +104,24 @@ class Report(_ReportStep):
 class Analyses:
     """Plans `jobs`, one for each analysis that the run has systems for, and the `report`.
 
-    `source_trees` and `links` are those of the main set, if the run can have them.
+    `source_trees` and `links` are those of the main set, if the run can have them. `arrays` are those that were
+    described. `aligner_probe` measures the word aligner itself.
     """
 
     def __init__(
         self,
         config: Config,
         runs: Sequence[Run],
-        scored: Mapping[str, TextSet],
+        arrays: Arrays,
+        scored: Sequence[str],
         describe: Job,
         measured: Sequence[Job],
         source_trees: Input | None,
         links: Input | None,
+        aligner_probe: Job | None,
     ) -> None:
-        self._config, self._runs, self._scored, self._describe = config, runs, scored, describe
+        self._config, self._runs, self._describe = config, runs, describe
+        self._scored = {name: arrays.sets[name] for name in scored}
         self._code = report_code() | plugin_code(METRICS, *config.metrics)
         self._methods = methods(config)
         first_runs = {run.system: run for run in reversed(runs)}
@@ -138,10 +143,11 @@ class Analyses:
             self._add("reordering", main, links=links)
         for sweep in config.sweeps:
             self._add_sweep(sweep)
-        self._add("alignment", aligners)
+        of_aligner = aligner_probe / REPORT if aligner_probe else None
+        self._add("alignment", aligners, word_aligner=config.params.word_aligner, aligner_probe=of_aligner)
         self._add("span_scores", aligners, example_span=example and example.span)
         self._add("curves", main)
-        self._add("data", [], data=_data_reports(measured, scored))
+        self._add("data", [], data=_data_reports(measured, arrays, scored))
 
         # Without a pair in the settings, the figure of span scores quotes the corpus, and stays out of git.
         private = [self.jobs["span_scores"]] if aligners and not example else []
@@ -241,7 +247,7 @@ def _finished(run: Run) -> FinishedRun:
     return FinishedRun(translate=run.translate.output, score=run.score.output, probe=probe)
 
 
-def _data_reports(jobs: Sequence[Job], scored: Collection[str]) -> DataReports:
+def _data_reports(jobs: Sequence[Job], arrays: Arrays, scored: Collection[str]) -> DataReports:
     """The reports of the jobs that prepared the data."""
     reports = {job.name: job / REPORT for job in jobs}
     parsers: dict[str, dict[str, Input]] = {}
@@ -255,8 +261,8 @@ def _data_reports(jobs: Sequence[Job], scored: Collection[str]) -> DataReports:
     return DataReports(
         tokenize=reports["tokenize/train"],
         split=reports["split"],
-        bpe=reports["bpe"],
-        subwords={name: reports[f"subwords/{name}"] for name in ("train", *scored)},
+        bpe=arrays.bpe / REPORT if arrays.bpe else None,
+        subwords={name: arrays.subwords(name) / REPORT for name in ("train", *scored)},
         parsers=parsers,
         trees=trees,
     )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError
-from synmt.base.files import KEPT, VOCABULARY, count_lines, create, read_lines, read_tokens
+from synmt.base.files import KEPT, VOCABULARY, WORDS, count_lines, create, read_lines, read_tokens, write_lines
 from synmt.config.schema import Subwords
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES, read_set, read_side
@@ -30,7 +30,7 @@ from synmt.subwords.segmenters import (
     open_segmenter,
     segmenter_class,
 )
-from synmt.subwords.spans import parse_tokens
+from synmt.subwords.spans import parse_tokens, spans_over, usable_spans, word_numbers
 from synmt.subwords.streams import ANNOTATIONS, PARSES, stream_row, vocabulary_file, word_labels
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 from synmt.trees.arcs import read_arcs
@@ -89,6 +89,43 @@ class Limits(Record):
         return None
 
 
+class SubwordWriter:
+    """Writes the pairs of a set that pass the limits, as subwords and as ids, and marks which those are."""
+
+    def __init__(self, stack: ExitStack, folder: Path, limits: Limits | None) -> None:
+        self._limits, self._kept = limits, 0
+        self._dropped: Counter[str] = Counter()
+        self._marks = stack.enter_context(create(folder / KEPT))
+        self._texts = [stack.enter_context(create(folder / f"{side}.txt")) for side in SIDES]
+        self._rows = [stack.enter_context(row_writer(folder / side)) for side in SIDES]
+
+    def write(self, sides: Sequence[Sequence[str]], ids: Sequence[Sequence[int]], tree: Tree | None) -> bool:
+        """Returns whether the pair was kept."""
+        fault = self._limits.fault(sides, tree) if self._limits else None
+        self._marks.write("0\n" if fault else "1\n")
+        if fault:
+            self._dropped[fault] += 1
+            return False
+        self._kept += 1
+        for pieces, row, text, write_row in zip(sides, ids, self._texts, self._rows, strict=True):
+            text.write(" ".join(pieces) + "\n")
+            write_row(row)
+        return True
+
+    def report(self) -> Report:
+        """The counts. A set with no pair left is refused."""
+        kept, dropped = self._kept, self._dropped
+        if not kept:
+            summary = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+            raise SynmtError(f"No training pair is left. Dropped: {summary}.")
+        return {"kept": kept, "dropped": dict(dropped), "notes": warn_of(filter_notes(dropped, kept + dropped.total()))}
+
+
+def source_trees(trees: Input | None, text: Input) -> Iterable[Tree | None]:
+    """For `SubwordWriter`: each sentence's tree, if the limits need them."""
+    return read_trees(trees.path, read_tokens(text.path / "source.words")) if trees else repeat(None)
+
+
 class ApplyBpe(Step):
     """Writes one set as truecased subwords and their ids."""
 
@@ -107,55 +144,36 @@ class ApplyBpe(Step):
         vocabulary = Vocabulary.load(self.bpe.path / VOCABULARY)
         segmenter = open_segmenter(self.bpe.path, set(vocabulary.tokens))
         source, target = (open_orthography(self.truecase.path, side) for side in SIDES)
-        source_words = self.text.path / "source.words"
-        trees: Iterable[Tree | None] = (
-            read_trees(self.trees.path, read_tokens(source_words)) if self.trees else repeat(None)
-        )
-
-        kept = 0
-        dropped: Counter[str] = Counter()
         with ExitStack() as stack:
-            marks = stack.enter_context(create(context.output / KEPT))
-            texts = [stack.enter_context(create(context.output / f"{side}.txt")) for side in SIDES]
-            writers = [stack.enter_context(row_writer(context.output / side)) for side in SIDES]
-            pairs = track(read_set(self.text.path), count_lines(source_words), "pairs")
-            for pair, tree in zip(pairs, trees, strict=False):
+            writer = SubwordWriter(stack, context.output, self.limits)
+            pairs = track(read_set(self.text.path), count_lines(self.text.path / "source.words"), "pairs")
+            for pair, tree in zip(pairs, source_trees(self.trees, self.text), strict=False):
                 sides = []
                 for forms in (
                     source.encode(pair.source_text, pair.source),
                     target.encode(pair.target_text, pair.target),
                 ):
                     sides.append([piece for form in forms for piece in segmenter.segment(form)])
-                fault = self.limits.fault(sides, tree) if self.limits else None
-                marks.write("0\n" if fault else "1\n")
-                if fault:
-                    dropped[fault] += 1
-                    continue
-                kept += 1
-                for pieces, text, write_row in zip(sides, texts, writers, strict=True):
-                    text.write(" ".join(pieces) + "\n")
-                    write_row(vocabulary.encode(pieces))
-        if not kept:
-            summary = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-            raise SynmtError(f"No training pair is left. Dropped: {summary}.")
-        return {"kept": kept, "dropped": dict(dropped), "notes": warn_of(filter_notes(dropped, kept + dropped.total()))}
+                writer.write(sides, list(map(vocabulary.encode, sides)), tree)
+        return writer.report()
 
 
 def kept_marks(subwords: Path) -> Iterator[bool]:
-    """For each pair of a set, whether `ApplyBpe` kept it."""
+    """For each pair of a set, whether the length filter kept it."""
     return (mark == "1" for mark in read_lines(subwords / KEPT))
 
 
 class Project(Step):
-    """Moves one side's training trees onto its subwords: as spans, and for the source as every other stream."""
+    """Moves one side's training trees onto its subwords: as spans, and for the source as every other stream.
+    A published model's subwords get only the spans. It also keeps those over words, for measuring alignment."""
 
-    version = 3
+    version = 4
 
     words: Input
     trees: Input
     arcs: Input
     subwords: Input
-    bpe: Input
+    bpe: Input | None  # None for a published model's subwords
     side: str
     binarize: bool
     unparsed: float  # the share of sentences that get no tree
@@ -163,12 +181,12 @@ class Project(Step):
     @property
     def streams(self) -> tuple[str, ...]:
         """Those that it writes."""
-        return (*PARSES, *ANNOTATIONS) if self.side == "source" else ("spans",)
+        return (*PARSES, *ANNOTATIONS) if self.side == "source" and self.bpe else ("spans", "word_numbers")
 
     def run(self, context: Context) -> None:
         vocabularies = self._vocabularies()
         with ExitStack() as stack:
-            write_row, texts = {}, {}
+            write_row, texts = {"word_spans": stack.enter_context(row_writer(context.output / "word_spans"))}, {}
             for stream in self.streams:
                 write_row[stream] = stack.enter_context(row_writer(context.output / stream))
                 if name := vocabulary_file(stream):
@@ -176,7 +194,15 @@ class Project(Step):
                 if stream in PARSES:
                     texts[stream] = stack.enter_context(create(context.output / f"{stream}.txt"))
             lines = read_tokens(self.subwords.path / f"{self.side}.txt")
-            for tree, pieces in zip(self._kept_trees(), map(group_pieces, lines), strict=True):
+            covering = None if self.bpe else Rows.open(self.subwords.path / f"{self.side}_words")
+            for row, (tree, line) in enumerate(zip(self._kept_trees(), lines, strict=True)):
+                write_row["word_spans"]([end for span in usable_spans(tree) for end in (span.first, span.last)])
+                if covering is not None:
+                    ranges = covering[row].reshape(-1, 2).tolist()
+                    write_row["spans"](spans_over(tree, ranges, vocabularies["spans"]))
+                    write_row["word_numbers"](word_numbers(ranges, len(line)))
+                    continue
+                pieces = group_pieces(line)
                 for stream in self.streams:
                     if stream in PARSES:  # these are also written as text, and are made only once
                         tokens = parse_tokens(tree, pieces, stream)
@@ -184,6 +210,7 @@ class Project(Step):
                         write_row[stream](vocabularies[stream].encode(tokens))
                     else:
                         write_row[stream](stream_row(stream, tree, pieces, vocabularies[stream]))
+        write_lines(context.output / WORDS, compress(read_lines(self.words.path), kept_marks(self.subwords.path)))
 
     def _kept_trees(self) -> Iterator[Tree | None]:
         """Each kept sentence's tree, or None if it is among those left unparsed."""
@@ -204,11 +231,13 @@ class Project(Step):
         counts["tags"][NO_TAG] = counts["roles"][FLAT] = 0
         for tree in filter(None, self._kept_trees()):
             counts["spans"].update(escape_label(span.label) for span in tree.spans())
-            if self.side == "source":
+            if "unlex" in self.streams:
                 counts["unlex"].update(unlexicalized(tree))
                 counts["tags"].update(word_labels("tags", tree))
                 counts["roles"].update(word_labels("roles", tree))
         vocabularies = {stream: Vocabulary.from_counts(counts[stream]) for stream in counts}
+        if not self.bpe:
+            return vocabularies
         words, brackets = Vocabulary.load(self.bpe.path / VOCABULARY), vocabularies["unlex"].tokens[len(SPECIALS) :]
         return vocabularies | {"lex": Vocabulary([*words.tokens, *brackets])}
 
@@ -237,6 +266,7 @@ class SetArrays(Record):
     target_spans: Input | None
     span_pairs: Input | None
     training_parse: Input | None = None  # the same as `parse`, for a method's `training_streams`
+    word_numbers: bool = False  # whether batches have them beside the spans
 
     def span_folder(self, side: str) -> Path:
         """The folder with a side's spans and their labels."""
@@ -262,6 +292,8 @@ class SetArrays(Record):
         syntax = {}
         if self.source_spans:
             syntax = {f"{side}_spans": Rows.open(self.span_folder(side) / "spans") for side in SIDES}
+        if self.word_numbers:
+            syntax |= {f"{side}_word_numbers": Rows.open(self.span_folder(side) / "word_numbers") for side in SIDES}
         if self.span_pairs:
             syntax["span_pairs"] = Rows.open(self.span_pairs.path / "pairs")
         if self.training_parse:
@@ -295,11 +327,12 @@ class Arrays:
     """Plans any set's subwords and syntax when they are first asked for."""
 
     def __init__(
-        self, settings: Subwords, sets: Mapping[str, TextSet], trees: Trees, casing: Input, bpe: Input
+        self, settings: Subwords, sets: Mapping[str, TextSet], trees: Trees, casing: Input | None, bpe: Input | None
     ) -> None:
         self._limits = Limits(max_length=settings.max_length, max_parse_length=settings.max_parse_length)
         self._trees, self.sets, self.casing, self.bpe = trees, sets, casing, bpe
         self.subwords, self.syntax = cache(self._subwords), cache(self._syntax)
+        self._syntax_folder = "syntax"
 
     def for_model(self, system: System, name: str, spans: bool = False, span_pairs: Input | None = None) -> SetArrays:
         """What a system's encoders read of a set, and with `spans` also the spans of both sides."""
@@ -310,6 +343,7 @@ class Arrays:
             source_spans=self.syntax(system.tree_settings, "source", name) if spans else None,
             target_spans=self.syntax(system.tree_settings, "target", name) if spans else None,
             span_pairs=span_pairs,
+            word_numbers=spans and system.method.uses_word_numbers(),
         )
 
     def for_training(self, system: System, name: str, span_pairs: Input | None) -> SetArrays:
@@ -319,9 +353,14 @@ class Arrays:
             return arrays
         return arrays.model_copy(update={"training_parse": self.syntax(system.tree_settings, "source", name)})
 
-    def _subwords(self, name: str) -> Input:
+    def _limits_of(self, name: str) -> tuple[Limits | None, Input | None]:
+        """A set's length filter, and the trees that it needs."""
         limits = self._limits if name == "train" else None
-        trees = self._trees.file(PARSED, "source", name) if limits and limits.max_parse_length else None
+        return limits, self._trees.file(PARSED, "source", name) if limits and limits.max_parse_length else None
+
+    def _subwords(self, name: str) -> Input:
+        assert self.casing and self.bpe
+        limits, trees = self._limits_of(name)
         step = ApplyBpe(text=self.sets[name].folder, truecase=self.casing, bpe=self.bpe, trees=trees, limits=limits)
         return Job(step, f"subwords/{name}", {"set": name}).output
 
@@ -339,7 +378,8 @@ class Arrays:
         if name != "train":
             step = ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train"))
         trees = trees_label(settings)
-        return Job(step, f"syntax/{trees}/{side}/{name}", {"trees": trees, "side": side, "set": name}).output
+        labels = {"trees": trees, "side": side, "set": name}
+        return Job(step, f"{self._syntax_folder}/{trees}/{side}/{name}", labels).output
 
 
 def trees_label(settings: WithTrees) -> str:

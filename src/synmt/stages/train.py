@@ -6,31 +6,42 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import AUXILIARY, CHOICES, CURVE, LABELS, MODEL, REPORT, VOCABULARY, read_json, write_json
+from synmt.base.files import (
+    AUXILIARY,
+    CHOICES,
+    CURVE,
+    LABELS,
+    MODEL,
+    PUBLISHED,
+    REPORT,
+    VOCABULARY,
+    read_json,
+    write_json,
+)
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, Report
 from synmt.plugin.registry import add_plugins, plugin_folders
-from synmt.stages import PluginStep, method_code, run_folder
+from synmt.stages import PluginStep, libraries_of, method_code, run_folder
 from synmt.stages.subwords import SetArrays
 from synmt.subwords.streams import PARSES
 from synmt.subwords.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from synmt.opennmt.model import Model
+    from synmt.opennmt.model import AnyModel
     from synmt.opennmt.training.distributed import Team
 
 
 class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
-    version = 5
+    version = 6
     libraries = ("OpenNMT-py",)
     slow_imports = ("synmt.opennmt.training.trainer",)
 
     train: SetArrays
     valid: SetArrays
-    bpe: Input
+    bpe: Input | None  # None for a published model
     system: dict[str, Any]  # its method and settings
     network: dict[str, Any]  # the same of the ancestor that defines the network
     seed: int
@@ -97,7 +108,7 @@ class Train(PluginStep):
         if not team.leads:
             return {}
         report = trainer.finish(read_json(self.parent.path / REPORT)["notes"] if self.parent else [])
-        model.save(context.output / MODEL)
+        model.save(context.output / (MODEL if self.bpe else PUBLISHED))
         write_json(context.output / CURVE, trainer.history)
         if auxiliary:
             save_auxiliary(context.output / AUXILIARY, auxiliary, initial, labels)
@@ -107,11 +118,12 @@ class Train(PluginStep):
             write_json(context.output / CHOICES, choices, None)
         return report
 
-    def _first_model(self) -> "Model":
-        from synmt.opennmt.model import Model
+    def _first_model(self) -> "AnyModel":
+        from synmt.opennmt.model import Model, load_model
 
         if self.parent:
-            return Model.load(self.parent.path / MODEL)
+            return load_model(self.parent.path)
+        assert self.bpe
         network, words = method_from_entry(self.network), Vocabulary.load(self.bpe.path / VOCABULARY)
         sources = [words if stream == "words" else self.train.vocabulary(stream) for stream in network.streams()]
         return Model.create(network.network([source.tokens for source in sources]), sources[0], words)
@@ -130,7 +142,9 @@ def check_size(pairs: int, kept: int) -> None:
         )
 
 
-def plan_training(system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input, parent: Job | None) -> Job:
+def plan_training(
+    system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input | None, parent: Job | None
+) -> Job:
     """A system's model of one seed. `parent` is the model that it starts from, if it is fine-tuned."""
     kind, weights = (Finetune, parent.output) if parent else (Train, None)
     entry, network = system.entry(), system.root.entry()
@@ -140,4 +154,4 @@ def plan_training(system: System, seed: int, train: SetArrays, valid: SetArrays,
     has_parse = any(stream in PARSES for stream in (*system.sources, *system.method.training_streams()))
     tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if has_parse else 1)
     name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}
-    return Job(step, name, labels, method_code(system), devices=settings.accumulate, cost=tokens)
+    return Job(step, name, labels, method_code(system), libraries_of(system), devices=settings.accumulate, cost=tokens)

@@ -1,37 +1,46 @@
 """Moving a tree from words onto subwords."""
 
 from collections.abc import Sequence
-from itertools import accumulate
-
-import numpy as np
-from numpy.typing import NDArray
+from itertools import accumulate, pairwise
 
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.escaping import escape_label
 from synmt.trees.linearize import NULL_PARSE, linearize, unlexicalized
-from synmt.trees.tree import Span, Tree
+from synmt.trees.tree import Range, Span, Tree
 
 
-def project_spans(spans: Sequence[Span], pieces: Sequence[Sequence[str]]) -> list[Span]:
-    """Each span runs from the first piece of its first word to the last piece of its last word."""
-    starts = [0, *accumulate(len(word) for word in pieces)]
-    return [Span(label, starts[first], starts[last + 1] - 1) for label, first, last in spans]
+def usable_spans(tree: Tree | None) -> list[Span]:
+    """A flat tree says nothing about its sentence, so it has none."""
+    return [] if tree is None or tree.is_flat else tree.spans()
 
 
-def span_row(tree: Tree | None, pieces: Sequence[Sequence[str]], labels: Vocabulary) -> list[int]:
-    """Each span's first piece, last piece and label. A flat tree says nothing about its sentence, so it has none."""
-    spans = [] if tree is None or tree.is_flat else project_spans(tree.spans(), pieces)
+def piece_ranges(pieces: Sequence[Sequence[str]]) -> list[Range]:
+    """The first and last piece of each word."""
+    starts = [0, *accumulate(map(len, pieces))]
+    return [(start, following - 1) for start, following in pairwise(starts)]
+
+
+def spans_over(tree: Tree | None, words: Sequence[Sequence[int]], labels: Vocabulary) -> list[int]:
+    """Each span's first piece, last piece and label. `words` has the first and last piece of each word."""
+    spans = usable_spans(tree)
     ids = labels.encode(escape_label(span.label) for span in spans)
     row = []
     for span, label in zip(spans, ids, strict=True):
-        row += [span.first, span.last, label]
+        row += [words[span.first][0], words[span.last][1], label]
     return row
 
 
-def word_ranges(row: NDArray[np.int32], pieces: Sequence[Sequence[str]]) -> list[tuple[int, int]]:
-    """The first and last word of each span of a `span_row`."""
-    word_of = [number for number, word in enumerate(pieces) for _ in word]
-    return [(word_of[first], word_of[last]) for first, last, _ in row.reshape(-1, 3).tolist()]
+def span_row(tree: Tree | None, pieces: Sequence[Sequence[str]], labels: Vocabulary) -> list[int]:
+    """The same from each word's pieces."""
+    return spans_over(tree, piece_ranges(pieces), labels)
+
+
+def word_numbers(words: Sequence[Sequence[int]], length: int) -> list[int]:
+    """For each of so many pieces, the first word that it is part of, or -1 for a prefix, a tag or an end token."""
+    numbers = [-1] * length
+    for number, (first, last) in reversed(list(enumerate(words))):
+        numbers[first : last + 1] = [number] * (last - first + 1)
+    return numbers
 
 
 def parse_tokens(tree: Tree | None, pieces: Sequence[Sequence[str]], form: str) -> list[str]:

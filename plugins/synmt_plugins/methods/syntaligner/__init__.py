@@ -15,9 +15,9 @@ Share = Annotated[float, Field(gt=0, le=1)]
 class SyntAlignerSettings(FineTuning, WithTrees):
     group = "syntaligner"
 
-    #: The sides whose confidence biases the scores: none, source, target or both. `guided` takes its pairs from a word
-    #: alignment instead.
-    variant: Literal["base", "src", "tgt", "bi", "guided"] = "bi"
+    #: The sides whose confidence biases the scores: none, source, target or both. `attention` scores pairs by the
+    #: model's cross-attention instead, and `guided` takes them from a word alignment.
+    variant: Literal["base", "src", "tgt", "bi", "attention", "guided"] = "bi"
     #: The weight of the source's confidence.
     w_src: PositiveFloat = 1000.0
     #: The weight of the target's confidence.
@@ -32,9 +32,11 @@ class SyntAlignerSettings(FineTuning, WithTrees):
     gate_initial: Share = 1.0
     #: What the gate is multiplied by at each interval.
     gate_decay: Share = 0.8
-    #: The update at which the gate first falls. If unset, it is a tenth of `updates`.
+    #: How often the gate falls, at even distances. The paper's falls about four times, and the presets follow it.
+    gate_falls: PositiveInt = 9
+    #: The update at which the gate first falls. If unset, it follows from `gate_falls`.
     gate_start: NonNegativeInt | None = None
-    #: The number of updates between the gate's falls. If unset, it is a tenth of `updates`.
+    #: The number of updates between the gate's falls. If unset, it follows from `gate_falls`.
     gate_interval: PositiveInt | None = None
     #: The temperature of the MIM loss. The paper's is 1. If unset, it is the square root of a span vector's size.
     temperature: PositiveFloat | None = None
@@ -56,10 +58,14 @@ class SyntAligner(Method[SyntAlignerSettings]):
     curves: ClassVar = {
         "fixed_pairs_mim": "MIM loss on fixed pairs",
         "whole_sentence_share": "share of pairs on the whole sentence",
+        "gradient_ratio": "MIM's gradient over cross-entropy's",
     }
 
     def uses_span_pairs(self) -> bool:
         return self.settings.variant == "guided"
+
+    def uses_word_numbers(self) -> bool:
+        return self.settings.variant == "attention"
 
     def auxiliary(self, setup: "Setup") -> "Auxiliary":
         from synmt_plugins.methods.syntaligner.objective import MutualInformation

@@ -80,6 +80,34 @@ def alignment_scores(
     return _softmax_rows(bias * attention, target_mask)
 
 
+def shared_attention(
+    attention: Tensor, source_words: Tensor, target_words: Tensor, source_spans: Tensor, target_spans: Tensor
+) -> Tensor:
+    """Ours: (batch, source spans, target spans), how much of their cross-attention two spans share, from 0 to 1.
+
+    `attention` is (batch, target positions, source positions). `*_words` are each subword's word, or -1 for none.
+    """
+    attention = attention[:, : target_words.size(1), : source_words.size(1)]
+    word_lengths = (target_words[:, :, None] == target_words[:, None, :]).sum(-1)
+    # Summed over a source word's subwords, and averaged over a target word's.
+    weights = (attention * ((target_words >= 0) / word_lengths)[:, :, None] * (source_words >= 0)[:, None]).mT
+    in_source, in_target = _inside(source_spans, weights.size(1)), _inside(target_spans, weights.size(2))
+    of_source = in_source @ weights  # (batch, source spans, target positions)
+    masses = of_source.sum(-1, keepdim=True) + weights.sum(1, keepdim=True) @ in_target.mT
+    return 2 * (of_source @ in_target.mT) / masses.clamp(min=torch.finfo(masses.dtype).tiny)
+
+
+def _inside(spans: Tensor, length: int) -> Tensor:
+    """(batch, spans, length): 1 at each position of a span. A padding row has none."""
+    positions = torch.arange(length, device=spans.device)
+    return ((spans[..., :1] <= positions) & (positions <= spans[..., 1:2])).float()
+
+
+def mutual_best(scores: Tensor) -> Tensor:
+    """Whether two spans are each other's best. These scores do not compete in a softmax, as the paper's do."""
+    return (scores == scores.amax(2, keepdim=True)) & (scores == scores.amax(1, keepdim=True))
+
+
 def gate(step: int, initial: float, decay: float, start: int, interval: int) -> float:
     """Equation 8: the score that a pair needs."""
     return initial * decay ** (max(step - start + interval, 0) // interval)

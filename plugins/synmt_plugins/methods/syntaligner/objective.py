@@ -1,11 +1,12 @@
-"""SyntAligner's loss on an OpenNMT-py Transformer."""
+"""SyntAligner's loss on a Transformer: OpenNMT-py's, or a published one."""
 
 import torch
 from torch import Tensor
 
 from synmt.opennmt.auxiliary import Auxiliary, Setup, SpanAlignment
 from synmt.opennmt.batches import Batch
-from synmt.opennmt.top_layer import TopLayer
+from synmt.opennmt.top_layer import CrossAttention, TopLayer
+from synmt.opennmt.training.loss import summed_loss
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.syntaligner import SyntAlignerSettings, equations
 from synmt_plugins.methods.syntaligner.loss import Spans, SyntAlignerLoss
@@ -25,6 +26,7 @@ class MutualInformation(Auxiliary):
         self.alternates = settings.schedule == "alternate"
         self._settings, self._setup = settings, setup
         self._encoder, self._decoder = TopLayer.of_encoder(setup.network), TopLayer.of_decoder(setup.network)
+        self._cross_attention = CrossAttention(setup.network) if settings.variant == "attention" else None
         sizes = setup.network.generator.in_features, len(setup.labels["source"]), len(setup.labels["target"])
         self.loss = SyntAlignerLoss(*sizes, settings.temperature, settings.span_vector, settings.projection)
         self.register_buffer("sampled_pairs", torch.tensor(0))
@@ -40,10 +42,10 @@ class MutualInformation(Auxiliary):
     def eta(self, update: int) -> float:
         """The score that a pair needs at this update."""
         settings = self._settings
-        tenth = max(settings.updates // 10, 1)
-        start = tenth if settings.gate_start is None else settings.gate_start
+        even = max(settings.updates // (settings.gate_falls + 1), 1)
+        start = even if settings.gate_start is None else settings.gate_start
         return equations.gate(
-            max(update, 0), settings.gate_initial, settings.gate_decay, start, settings.gate_interval or tenth
+            max(update, 0), settings.gate_initial, settings.gate_decay, start, settings.gate_interval or even
         )
 
     def forward(self, batch: Batch, update: int) -> Tensor | None:
@@ -61,7 +63,7 @@ class MutualInformation(Auxiliary):
             source, target = self._run(batch)
             losses.append(self.loss.of_pairs(source, target, fixed))
             # The loss has a shortcut: pair every source span with the whole target sentence.
-            pairs, spans = self.loss.sample(source, target, self._last_eta), batch["target_spans"]
+            pairs, spans = self._aligned(batch, source, target, self._last_eta).confident, batch["target_spans"]
             is_whole = spans[..., 1] - spans[..., 0] + 1 == _target_lengths(batch)[:, None]
             current += int(pairs.sum())
             to_whole_sentence += int((pairs & is_whole[:, None]).sum())
@@ -70,17 +72,33 @@ class MutualInformation(Auxiliary):
             figures |= {"fixed_pairs": count, "fixed_pairs_mim": torch.cat(losses).mean().item()}
         if current:
             figures["whole_sentence_share"] = to_whole_sentence / current
-        return figures
+        return figures | self._gradient_ratio()
+
+    @torch.enable_grad()
+    def _gradient_ratio(self) -> dict[str, float]:
+        """The norm of the span loss's gradient over that of cross-entropy, both unweighted, on one validation batch."""
+        usable = [number for number, pairs in enumerate(self._fixed_pairs) if pairs.any()]
+        if not usable:
+            return {}
+        middle, network = usable[len(usable) // 2], self._setup.network  # batches are sorted by length
+        batch = self._setup.validation[middle]
+        states = network(batch["src"], batch["tgt"], batch["srclen"])[0]
+        cross_entropy = summed_loss(network, states, batch, smoothing=0) / (_target_lengths(batch) + 1).sum()
+        span_loss = self.loss.of_pairs(*self.sides(batch), self._fixed_pairs[middle]).mean()
+        weights, norms = [tensor for tensor in network.parameters() if tensor.requires_grad], []
+        for loss in (span_loss, cross_entropy):
+            gradients = torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
+            norms.append(torch.stack([gradient.norm() for gradient in gradients]).norm())
+        return {"gradient_ratio": (norms[0] / norms[1]).item()}
 
     def notes(self) -> list[str]:
         return [] if self.sampled_pairs else ["no MIM updates"]
 
     def align(self, batch: Batch, update: int) -> SpanAlignment:
-        sides = self.sides(batch)
-        return SpanAlignment(self.loss.scores(*sides), self.loss.sample(*sides, self.eta(update - 1)))
+        return self._aligned(batch, *self.sides(batch), self.eta(update - 1))
 
     def score_variants(self, batch: Batch) -> dict[str, Tensor]:
-        if self._settings.variant in ("base", "guided"):
+        if self._settings.variant in ("base", "attention", "guided"):
             return {}
         variants = {"no bias": [side._replace(bias=None) for side in self.sides(batch)]}
         variants |= {f"W = {weight}": list(self.sides(batch, weight)) for weight in _PAPER_WEIGHTS}
@@ -105,7 +123,17 @@ class MutualInformation(Auxiliary):
     def _pairs(self, batch: Batch, source: Spans, target: Spans, eta: float) -> Tensor:
         if self._settings.variant == "guided":
             return equations.listed_pairs(batch["span_pairs"], source.mask, target.mask)
-        return self.loss.sample(source, target, eta)
+        return self._aligned(batch, source, target, eta).confident
+
+    def _aligned(self, batch: Batch, source: Spans, target: Spans, eta: float) -> SpanAlignment:
+        if not self._cross_attention:
+            scores = self.loss.scores(source, target)
+            return SpanAlignment(scores, equations.sample_pairs(scores, source.mask, target.mask, eta))
+        words = batch["source_word_numbers"][..., 0], batch["target_word_numbers"][..., 0]
+        attention = self._cross_attention.weights(batch["srclen"])
+        scores = equations.shared_attention(attention, *words, batch["source_spans"], batch["target_spans"])
+        passing = equations.sample_pairs(scores, source.mask, target.mask, eta)
+        return SpanAlignment(scores, passing & equations.mutual_best(scores))
 
 
 @torch.no_grad()

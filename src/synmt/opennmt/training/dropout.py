@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 _LEVELS = 1 << 16
-_KNOWN_PACKAGES = ("torch", "onmt", "synmt", "synmt_plugins")
+_KNOWN_PACKAGES = ("torch", "onmt", "transformers", "synmt", "synmt_plugins")
 _bits = np.random.SFC64(0)
 
 

@@ -5,22 +5,35 @@ made here for a few words at a time, and summed while they are still in the cach
 """
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from synmt.opennmt.batches import Batch
 from synmt.subwords.vocabulary import PADDING
 
+_NO_ID = -100
 _WORDS_AT_ONCE = 512
 _LOG2_E = math.log2(math.e)
 _SAFE_LOG = 44  # half of the range of float32's natural logarithms
 
 
-def cross_entropy(generator: nn.Linear, states: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+def summed_loss(network: Any, states: Tensor, batch: Batch, smoothing: float) -> Tensor:
+    """The cross-entropy of a batch's targets, from the states that the network has given for it."""
+    targets = batch["tgt"][:, 1:, 0]
+    if hasattr(network, "own_ids"):  # a published model's
+        return cross_entropy(network.generator, states, network.own_ids(targets, _NO_ID), smoothing, _NO_ID)
+    return cross_entropy(network.generator, states, targets, smoothing)
+
+
+def cross_entropy(
+    generator: nn.Linear, states: Tensor, targets: Tensor, smoothing: float, padding: int = PADDING
+) -> Tensor:
     """The sum over the tokens that are not padding, as `nn.CrossEntropyLoss` gives it for `generator(states)`."""
     states, targets = states.flatten(0, 1).float(), targets.flatten()  # (tokens, size), (tokens,)
     if states.is_cpu:  # a GPU would have to wait to learn which tokens are real
-        real_tokens = targets.ne(PADDING).nonzero()[:, 0]
+        real_tokens = targets.ne(padding).nonzero()[:, 0]
         states, targets = states.index_select(0, real_tokens), targets[real_tokens]
         with torch.autocast("cpu", enabled=False):
             log_normalizers = _log_normalizers(generator, states)
@@ -28,7 +41,7 @@ def cross_entropy(generator: nn.Linear, states: Tensor, targets: Tensor, smoothi
                 return log_normalizers.sum() - _expected_logits(generator, states, targets, smoothing)
     logits = generator(states).float()
     return nn.functional.cross_entropy(
-        logits, targets, ignore_index=PADDING, reduction="sum", label_smoothing=smoothing
+        logits, targets, ignore_index=padding, reduction="sum", label_smoothing=smoothing
     )
 
 

@@ -18,10 +18,11 @@ from synmt.base.console import Progress
 from synmt.evaluation.notes import inherited_notes, second_loss_notes, training_notes
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, Examples, TrainingBatches, validation_batches
-from synmt.opennmt.model import Model, load_tensors, save_tensors
+from synmt.opennmt.model import AnyModel, load_tensors, save_tensors
 from synmt.opennmt.search import greedy_bleu
 from synmt.opennmt.training.board import Board
 from synmt.opennmt.training.distributed import Team
+from synmt.opennmt.training.loss import summed_loss
 from synmt.opennmt.training.update import Updater
 from synmt.plugin.settings import Optimization, Training
 from synmt.subwords.vocabulary import PADDING
@@ -38,7 +39,7 @@ class Trainer(OpenNMTTrainer):
 
     def __init__(
         self,
-        model: Model,
+        model: AnyModel,
         settings: Optimization,
         auxiliary: Auxiliary | None,
         train: Examples,
@@ -121,6 +122,7 @@ class Trainer(OpenNMTTrainer):
         return {
             "parameters": self._model.parameters,
             "training_parameters": sum(weights.numel() for weights in self._updater.trained.parameters()),
+            "pairs": self._batches.pairs,
             "updates": self.updates,
             "averaged": chosen,
             "valid_loss": round(valid_loss, 4),
@@ -159,15 +161,20 @@ class Trainer(OpenNMTTrainer):
             self._board.show(self.history)
         self.model.train()
 
+    @torch.no_grad()
     def _valid_loss(self) -> float:
-        return super().validate((batch, 0) for batch in self._valid_batches).xent()
+        network, total, tokens = self.model.eval(), 0.0, 0
+        for batch in self._valid_batches:
+            states = network(batch["src"], batch["tgt"], batch["srclen"])[0]
+            total += summed_loss(network, states, batch, smoothing=0).item()
+            tokens += int(batch["tgt"][:, 1:].ne(PADDING).sum())
+        return total / tokens
 
     @torch.no_grad()
     def _measure(self) -> Record:
         record = {"update": self.updates, "valid_loss": self._valid_loss()}
         if self.updates:
             record["train_loss"] = self._since_validation.xent()
-        self.model.eval()
         if not isinstance(self._settings, Training) or (self.updates and self._settings.select_by == "bleu"):
             record["valid_bleu"] = greedy_bleu(self._model, self._valid)
         if self._auxiliary:

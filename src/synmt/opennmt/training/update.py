@@ -18,7 +18,7 @@ from synmt.opennmt.device import adam
 from synmt.opennmt.training.distributed import Team
 from synmt.opennmt.training.dropout import cheapen_dropout, seed_dropout
 from synmt.opennmt.training.fused_attention import fuse_attention
-from synmt.opennmt.training.loss import cross_entropy
+from synmt.opennmt.training.loss import summed_loss
 from synmt.plugin.settings import Optimization
 from synmt.subwords.vocabulary import PADDING
 
@@ -65,8 +65,7 @@ class Updater:
         total = torch.zeros((), device=self._team.device)
         for batch in self._share(batches, "cross-entropy"):
             with self._precision():
-                states = self._states(batch)
-                loss = cross_entropy(self._network.generator, states, _targets(batch), self._settings.label_smoothing)
+                loss = summed_loss(self._network, self._states(batch), batch, self._settings.label_smoothing)
             total += loss.detach()
             loss = loss / normalization
             if auxiliary:

@@ -11,7 +11,7 @@ from synmt.report.study import Study
 
 _REFERENCES = {
     "valid": (
-        "Span alignment against eflomal's word links, on valid",
+        "Span alignment against {aligner}'s word links, on valid",
         "A guided system is trained on the same aligner's links, so this is no independent test of it.",
     ),
     "smultron": (
@@ -37,6 +37,9 @@ def analyze_alignment(study: Study, folder: Path) -> ReportSection:
         for name, runs in study.runs.items():
             if set_name in runs[0].alignment:
                 rows.append(_row(study.label(name), [run.alignment[set_name] for run in runs]))
+        if rows and set_name == "smultron" and study.aligner_probe:
+            rows.append(_row("BERT, the word aligner", [read_json(study.aligner_probe.path)]))
+        title = title.format(aligner="BERT" if study.word_aligner == "bert" else study.word_aligner)
         columns = ["system", "spans", *_STAGES, "inner: position", "inner: after", "pairs", "precision"]
         if rows:
             tables.append(Table(f"alignment-{set_name}", title, columns, rows, f"{study.caveats([])} {caption}"))
@@ -62,7 +65,7 @@ def analyze_alignment(study: Study, folder: Path) -> ReportSection:
 def _row(label: str, seeds: list[Any]) -> list[str]:
     def cell(stage: str, figure: str, digits: int = 2) -> str:
         measured = seeds[:1] if stage in ("chance", "position") else seeds
-        return spread([probe[stage][figure] for probe in measured], digits)
+        return spread([probe[stage][figure] for probe in measured if stage in probe], digits)
 
     inner = [cell("position", "inner_top1"), cell("after", "inner_top1")]
     gate = [cell("after", "confident_pairs", 0), cell("after", "precision")]

@@ -36,7 +36,7 @@ def analyze_reordering(study: Study, folder: Path) -> ReportSection:
     shares = [round(100 * reordering(parse_links(links))) for links in read_tokens(study.links.path)]
     text = (
         "Reordering is the percentage of pairs of source words whose translations stand the other way round in the "
-        "reference, by eflomal's word links. Syntax should matter most where it is high."
+        "reference, by the word aligner's links. Syntax should matter most where it is high."
     )
     section = ReportSection("Reordering", [text])
     return _by_bucket(study, folder, "reordering", "% of word pairs reordered", shares, section)

@@ -12,8 +12,12 @@ def analyze_data(study: Study, folder: Path) -> ReportSection:
     """Needs no trained system."""
     reports = study.data
     assert reports
-    bpe = read_json(reports.bpe.path)
-    paragraphs = [f"The subwords have {bpe['merges']:,} merges, and the vocabulary {bpe['vocabulary']:,} entries."]
+    paragraphs = []
+    if reports.bpe:
+        bpe = read_json(reports.bpe.path)
+        paragraphs.append(
+            f"The subwords have {bpe['merges']:,} merges, and the vocabulary {bpe['vocabulary']:,} entries."
+        )
     for by_side in reports.parsers.values():
         for side, report in by_side.items():
             if (f1 := read_json(report.path).get("labelled_f1")) is not None:
@@ -26,6 +30,7 @@ def analyze_data(study: Study, folder: Path) -> ReportSection:
         _held_out(reports, study),
         _lengths(study.described),
         _trees(reports),
+        _unknown_characters(study.described),
     ]
     return ReportSection("Data", paragraphs, tables=[table for table in tables if table.rows])
 
@@ -75,3 +80,12 @@ def _trees(reports: DataReports) -> Table:
                 rows.append([source, side, name, f"{figures['sentences']:,}", f"{figures['flat_trees']:,}"])
     caption = "A sentence that the parser fails on, or that is too long for it, gets a flat tree."
     return Table("data-trees", "Trees", ["trees", "side", "set", "sentences", "flat trees"], sorted(rows), caption, 3)
+
+
+def _unknown_characters(described: dict[str, Any]) -> Table:
+    rows = []
+    for name, report in described.items():
+        for system, by_side in report.get("unknown_characters", {}).items():
+            rows.append([system, name, f"{by_side['source']:,}", f"{by_side['target']:,}"])
+    title, caption = "Characters that a published model lacks", "It can neither read nor write them."
+    return Table("data-characters", title, ["system", "set", "source", "target"], sorted(rows), caption, 2)

@@ -42,7 +42,7 @@ class BertAligner:
     def __init__(self, folder: Path, device: torch.device | str = "cpu") -> None:
         self._tokenizer = BertTokenizerFast.from_pretrained(folder, split_special_tokens=True)
         self._bert = BertModel.from_pretrained(folder, num_hidden_layers=_LAYER, add_pooling_layer=False)
-        self._bert.to(device).eval()  # type: ignore[arg-type]
+        self._bert.to(device).eval()
 
     def align(self, pairs: Iterable[tuple[Words, Words]]) -> Iterator[WordAlignment]:
         """One result for each pair of a source's and a target's words."""

@@ -53,12 +53,12 @@ class Tokenizer:
         elif config.model_type == "m2m_100":
             is_nllb = "Nllb" in type(tokenizer).__name__
             known = tokenizer.additional_special_tokens if is_nllb else list(tokenizer.lang_code_to_id)
-            source, target = (_tag(known, lang, tags and tags[side]) for side, lang in enumerate(langs))
+            source, target = (_tag(known, lang, tags[side] if tags else None) for side, lang in enumerate(langs))
             # Given when it loads, the two are also saved with it.
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, src_lang=source, tgt_lang=target)
             lead.append(tokenizer.convert_tokens_to_ids(target) if is_nllb else tokenizer.get_lang_id(target))
         elif (known := tokenizer.supported_language_codes) and not (prefix or "").startswith(">>"):
-            tag = _tag([code.strip("<>") for code in known], langs[1], tags and tags[1].strip("<>"))
+            tag = _tag([code.strip("<>") for code in known], langs[1], tags[1].strip("<>") if tags else None)
             prefix = f">>{tag}<< {prefix or ''}"
         longest = config.max_position_embeddings if config.model_type == "marian" else None
         return cls(tokenizer, prefix or "", lead, longest)

@@ -79,7 +79,8 @@ class Encode(Step):
                 if not self.limits:
                     perfect.write(tokenizer.decode(sides[1].ids) + "\n")
 
-        report = writer.report() | {"unknown_characters": {}}
+        report = writer.report()
+        report["unknown_characters"] = {}
         for side, counts in characters.items():
             lacking = {char: count for char, count in counts.most_common() if tokenizer.lacks(side, char)}
             report["unknown_characters"][side] = unknown = sum(lacking.values())

@@ -13,7 +13,6 @@ from synmt.base.files import read_tokens, remove, write_lines
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.training.update import Optimizer
 from synmt.plugin.registry import METHODS, installed
-from synmt.subwords.segmenters import group_pieces
 
 DEVICE = os.environ.get("DEVICE", "cuda")
 ALIGNER = {"method": "syntaligner", "from": "transformer", "gate_initial": 0.4}
@@ -40,7 +39,7 @@ SCHEDULE = {"updates": 60, "warmup": 10, "validate_every": 20, "average": 1, "ba
 
 def diagonal_links(step, context):
     """In place of eflomal, which has no wheel for a bare host."""
-    sides = [map(group_pieces, read_tokens(step.subwords.path / f"{side}.txt")) for side in ("source", "target")]
+    sides = [read_tokens(step.text.path / f"{side}.words") for side in ("source", "target")]
     lengths = (min(map(len, pair)) for pair in zip(*sides, strict=True))
     write_lines(context.output / "links.txt", (" ".join(f"{n}-{n}" for n in range(length)) for length in lengths))
 
@@ -49,8 +48,8 @@ def diagonal_links(step, context):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpu")
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("synmt.stages.alignment.AlignWords.run", diagonal_links)
-        patch.setattr("synmt.stages.alignment.AlignWords.libraries", ())
+        patch.setattr("synmt.stages.links.AlignWords.run", diagonal_links)
+        patch.setattr("synmt.engine.job.library_version", lambda name: "any")
         yield folder
 
 

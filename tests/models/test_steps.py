@@ -12,7 +12,7 @@ from synmt.base.files import read_tokens, write_lines
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
 from synmt.subwords.arrays import Rows
-from synmt.subwords.segmenters import group_pieces, join_pieces
+from synmt.subwords.segmenters import join_pieces
 
 
 @pytest.fixture
@@ -164,11 +164,11 @@ PINNED_ALIGNMENT = {
 
 def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
     def diagonal(step, context):
-        sides = (map(group_pieces, read_tokens(step.subwords.path / f"{side}.txt")) for side in SIDES)
+        sides = (read_tokens(step.text.path / f"{side}.words") for side in SIDES)
         lengths = (min(map(len, pair)) for pair in zip(*sides, strict=True))
         write_lines(context.output / "links.txt", (" ".join(f"{n}-{n}" for n in range(length)) for length in lengths))
 
-    monkeypatch.setattr("synmt.stages.alignment.AlignWords.run", diagonal)
+    monkeypatch.setattr("synmt.stages.links.AlignWords.run", diagonal)
     monkeypatch.setattr("synmt.stages.download.Download.run", lambda _, to: write_smultron(to.output / "smultron"))
     params["parsing"]["parsers"] = {lang: {"parser": "balanced"} for lang in ("en", "de")}
     params["systems"]["aligner"] = {"method": "syntaligner", "from": "transformer", "variant": "base"}

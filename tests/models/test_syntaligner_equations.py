@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from support import DATA
 from synmt.subwords.segmenters import group_pieces
-from synmt.subwords.spans import project_spans
+from synmt.subwords.spans import piece_ranges
 from synmt.trees.tree import Span
 from synmt_plugins.methods.syntaligner import equations
 
@@ -78,8 +78,10 @@ def test_gate():
 @pytest.mark.parametrize("state", ["predicts", "reads"])
 def test_target_positions_and_confidence(state, padding):
     words = [Span(*span) for span in TARGET_SPANS["word_spans"]]
-    projected = project_spans(words, group_pieces(TARGET_SPANS["subwords"]))
-    spans = torch.tensor([[[span.first, span.last, 0] for span in projected] + [[-1, -1, -1]] * padding])
+    ranges = piece_ranges(group_pieces(TARGET_SPANS["subwords"]))
+    spans = torch.tensor(
+        [[[ranges[span.first][0], ranges[span.last][1], 0] for span in words] + [[-1, -1, -1]] * padding]
+    )
     positions = equations.decoder_positions(spans, state)
     assert positions[equations.span_mask(positions)][:, :2].tolist() == TARGET_SPANS[state]["positions"]
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.corpus.treebank import read_treebank
-from synmt.subwords.spans import project_spans
+from synmt.subwords.spans import span_row
+from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.brackets import format_tree, parse_tree, read_trees
 from synmt.trees.escaping import escape, unescape
 from synmt.trees.evalb import labelled_f1
@@ -71,8 +72,9 @@ def test_a_projected_span_holds_the_pieces_of_its_words(node, rng):
     tree = ours(node)
     pieces = [[number] * rng.randint(1, 3) for number in range(len(tree.words))]
     flat = [piece for word in pieces for piece in word]
-    for span, moved in zip(tree.spans(), project_spans(tree.spans(), pieces), strict=True):
-        assert flat[moved.first : moved.last + 1] == [piece for piece in flat if span.first <= piece <= span.last]
+    row = span_row(tree, pieces, Vocabulary([]))
+    for span, first, last in zip(tree.spans(), row[0::3], row[1::3], strict=True):
+        assert flat[first : last + 1] == [piece for piece in flat if span.first <= piece <= span.last]
 
 
 def test_a_treebank_loses_traces_and_function_tags(tmp_path):

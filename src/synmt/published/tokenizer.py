@@ -97,8 +97,9 @@ class Tokenizer:
             raise SynmtError(f"The line {text[:40]!r}… is over this model's {self.longest} subwords. Split it.")
 
     def pieces(self, ids: Sequence[int]) -> list[str]:
-        """Of ids with `ID_OFFSET`."""
-        return self._tokenizer.convert_ids_to_tokens([number - ID_OFFSET for number in ids])
+        """Of ids with `ID_OFFSET`. A model's output layer may have spare rows, which stand for no piece."""
+        found = self._tokenizer.convert_ids_to_tokens([number - ID_OFFSET for number in ids])
+        return [piece or self._tokenizer.unk_token for piece in found]
 
     def decode(self, ids: Sequence[int]) -> str:
         """The text of ids with `ID_OFFSET`, on one line."""

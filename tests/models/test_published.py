@@ -1,0 +1,219 @@
+"""Published models against plain `transformers`, and from the settings to the export."""
+
+import contextlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from models.tiny_published import write_bert, write_model
+from smultron_sample import write_smultron
+from support import Experiment, bleu_rows, lines, read_table, tiny_params
+from synmt import api
+from synmt.base.errors import SynmtError
+from synmt.base.files import read_json, write_lines
+from synmt.evaluation.alignment import shared_mass
+from synmt.inference.align import align
+from synmt.inference.export import export
+from synmt.inference.trained import Trained
+from synmt.opennmt.model import load_model
+from synmt.opennmt.top_layer import CrossAttention, TopLayer
+from synmt.opennmt.training.loss import summed_loss
+from synmt.opennmt.training.update import Optimizer
+from synmt.published.bert import BertAligner
+from synmt.published.tokenizer import Tokenizer, covering_pieces
+from synmt_plugins.methods.syntaligner.equations import shared_attention
+
+pytestmark = pytest.mark.xdist_group("published")
+
+# What a user of plain `transformers` gives each model: a prefix, and the tokeniser's languages.
+KINDS = {
+    "t5": ("to German: ", {}),
+    "marian": (">>deu<< ", {}),
+    "m2m": ("", {"src_lang": "en", "tgt_lang": "de"}),
+    "nllb": ("", {"src_lang": "eng_Latn", "tgt_lang": "deu_Latn"}),
+}
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published")
+    params = tiny_params(folder, 40, decoding={"beam": 1, "max_length": 12}, evaluation={"test": False})
+    pairs = zip(lines(folder / "corpus/train.en"), lines(folder / "corpus/train.de"), strict=True)
+    text = [line for pair in pairs for line in pair]
+    for kind in KINDS:
+        write_model(kind, folder / kind, text)
+    with contextlib.chdir(folder):
+        yield params
+
+
+def with_model(base, kind, **systems):
+    return base | {"systems": {"model": {"method": "pretrained", "model": kind}, **systems}}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_search_loss_and_attention_are_those_of_transformers(base, kind):
+    experiment, (prefix, langs) = Experiment(with_model(base, kind)), KINDS[kind]
+    tokenizer = AutoTokenizer.from_pretrained(kind, **langs)
+    theirs = AutoModelForSeq2SeqLM.from_pretrained(kind, attn_implementation="eager").eval()
+    sources, targets = [prefix + line for line in lines(Path("corpus/valid.en"))], lines(Path("corpus/valid.de"))
+    tagged = int(bool(langs))
+    tag = {"forced_bos_token_id": tokenizer(text_target="a")["input_ids"][0]} if tagged else {}
+    found = theirs.generate(**tokenizer(sources, return_tensors="pt", padding=True), max_length=13 + tagged, **tag)
+    expected = [
+        " ".join(line.split()) for line in tokenizer.batch_decode(found[:, 1 + tagged :], skip_special_tokens=True)
+    ]
+    assert lines(experiment.make("translations/model/seed1") / "valid.out") == expected
+
+    network = load_model(experiment.make("models/model/seed1")).network.eval()
+    watched = TopLayer.of_encoder(network), TopLayer.of_decoder(network), CrossAttention(network)
+    examples = experiment.plan.arrays.for_model(experiment.config.systems[0], "valid")
+    examples.subwords.folder = experiment.make("tokens/model/valid")
+    batch = examples.open(["words"]).batch(np.arange(12), torch.device("cpu"))
+    loss = summed_loss(network, network(batch["src"], batch["tgt"], batch["srclen"])[0], batch, 0)
+
+    inputs = tokenizer(sources, text_target=targets, return_tensors="pt", padding=True)
+    labels = inputs.pop("labels")
+    labels[labels == tokenizer.pad_token_id] = -100
+    output = theirs(**inputs, labels=labels, output_attentions=True, output_hidden_states=True)
+    # A language tag is forced and not predicted, so its loss does not count.
+    logits, labels = output.logits[:, tagged:], labels[:, tagged:]
+    assert loss.item() == pytest.approx(torch.nn.functional.cross_entropy(logits.mT, labels, reduction="sum").item())
+
+    encoder, decoder, cross = watched
+    real = labels >= 0
+    torch.testing.assert_close(
+        decoder.states[real], output.decoder_hidden_states[-1][:, tagged:][real], atol=1e-4, rtol=0
+    )
+    all_layers = torch.stack(output.cross_attentions).mean((0, 2))[:, tagged:]
+    torch.testing.assert_close(cross.weights(batch["srclen"])[real], all_layers[real], atol=1e-4, rtol=0)
+    longest = int(batch["srclen"].argmax())
+    ours = encoder.attention_logits()[longest].softmax(-1)
+    torch.testing.assert_close(ours, output.encoder_attentions[-1][longest], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("words", "pieces", "expected"),
+    [
+        ("do n't go .", "▁don ' t ▁ go . ", [(0, 0), (0, 2), (3, 4), (5, 5)]),
+        ("a ﬁne 東京 day", "▁a ▁f ine ▁ \ufffd ▁day ", [(0, 0), (1, 2), (3, 4), (5, 5)]),
+        ("a \u200b b", "▁a ▁b", [(0, 0), (1, 1), (1, 1)]),
+    ],
+)
+def test_words_find_their_subwords_by_their_characters(words, pieces, expected):
+    assert covering_pieces(words.split(" "), pieces.split(" ")) == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_spans_skip_the_prefix_and_special_tokens_in_text_stay_text(base, kind):
+    tokenizer = Tokenizer.adopt(Path(kind), ["en", "de"], None, None)
+    encoded = tokenizer.encode("source", "The dog sees.", ["The", "dog", "sees", "."])
+    spelled = ["".join(encoded.pieces[first : last + 1]) for first, last in encoded.words]
+    assert spelled == ["▁The", "▁dog", "▁sees", "."]
+    assert tokenizer.encode("source", "a </s> <pad> b").pieces.count("</s>") == 1
+    assert (tokenizer.lacks("target", "東"), tokenizer.lacks("target", "a")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("kind", "langs", "tags", "message"),
+    [
+        ("t5", ["en", "fr"], None, "names no prefix for en to fr"),
+        ("marian", ["en", "fr"], None, "no tag that is known as `fr`"),
+        ("nllb", ["en", "zh"], None, "several tags for `zh`: zho_Hans, zho_Hant"),
+        ("m2m", ["en", "de"], ["en", "deu"], "no language tag 'deu'"),
+    ],
+)
+def test_a_language_that_the_model_does_not_name_is_refused(base, kind, langs, tags, message):
+    with pytest.raises(SynmtError, match=message):
+        Tokenizer.adopt(Path(kind), langs, None, tags)
+
+
+def test_the_key_holds_the_content_or_the_commit_and_no_code_of_the_model_is_run(base, tmp_path):
+    def key(**entry):
+        return Experiment(base | {"systems": {"model": {"method": "pretrained", **entry}}}).plan.runs[0].train.key
+
+    assert key(model="a/b", revision="1" * 40) != key(model="a/b", revision="2" * 40)
+    with pytest.raises(SynmtError, match="'a/b' is no folder here"):
+        key(model="a/b")
+    config = {"model_type": "own", "auto_map": {"AutoConfig": "code.Config"}}
+    write_lines(tmp_path / "config.json", [json.dumps(config)])
+    before = key(model=str(tmp_path))
+    write_lines(tmp_path / "code.py", [f"open({str(tmp_path / 'ran')!r}, 'w')"])
+    assert key(model=str(tmp_path)) != before
+    with pytest.raises(SynmtError, match="not without running its code"):
+        Experiment(with_model(base, str(tmp_path))).make("models/model/seed1")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_fine_tuning_resumes_to_the_same_weights(base, monkeypatch):
+    params = with_model(base, "m2m", tuned={"method": "syntaligner", "from": "model", "gate_initial": 0.3})
+    unbroken, step = Experiment(params, Path("other")).make("models/tuned/seed1"), Optimizer.step
+
+    def failing_step(self):
+        if self.training_step == 5:
+            raise KeyboardInterrupt
+        step(self)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Optimizer, "step", failing_step)
+        Experiment(params).make("models/tuned/seed1")
+    resumed, weights = Experiment(params).make("models/tuned/seed1"), "transformers/model.safetensors"
+    assert "resuming after update 3" in (resumed / "log.txt").read_text()
+    assert (resumed / weights).read_bytes() == (unbroken / weights).read_bytes()
+    assert read_json(resumed / "curve.json")[-1]["pairs_sampled"] > 0
+
+
+def test_a_run_of_published_systems_has_no_bpe_and_exports_for_plain_transformers(base, monkeypatch):
+    def fetched(step, context):
+        (write_smultron if step.resource == "smultron" else write_bert)(context.output / step.resource)
+
+    monkeypatch.setattr("synmt.stages.download.Download.run", fetched)
+    tuned = {"from": "model", "learning_rate": 0.01}
+    systems = {variant: {"method": "syntaligner", "variant": variant, **tuned} for variant in ("attention", "guided")}
+    params = with_model(base, "nllb", more={"method": "continued", **tuned}, **systems)
+    params |= {"word_aligner": "bert", "analysis": {"smultron": True}, "decoding": {"beam": 2, "max_length": 8}}
+    params["parsing"] = {"shards": 1, "parsers": {lang: {"parser": "balanced"} for lang in ("en", "de")}}
+    experiment = Experiment(params)
+    assert not {"truecase", "learn_bpe", "apply_bpe"} & {job.step.rule for job in experiment.jobs.values()}
+    experiment.finish()
+
+    assert [row["train_pairs"] for row in bleu_rows(Path())] == ["0", "40", "40", "40"]
+    first, *_, last = read_json(Path("artifacts/models/attention/seed1/curve.json"))
+    assert last["valid_loss"] < first["valid_loss"]
+    assert first["gradient_ratio"] > 0
+    assert read_table(Path("results/tables/alignment-smultron.tsv"))[-1]["system"] == "BERT, the word aligner"
+    assert read_table(Path("results/tables/data-characters.tsv"))[0]["source"] == "0"
+    source, _, pairs = align(Trained(Path(), "attention", None), "The dog sees the cat.", "Der Hund sieht die Katze.")
+    assert (len(pairs), pairs[0].target, pairs[0].score) == (len(source.spans()), 0, pytest.approx(1))
+
+    export(Trained(Path(), "attention", None), Path("exported"))
+    sources, expected = lines(Path("corpus/valid.en")), lines(Path("artifacts/translations/attention/seed1/valid.out"))
+    assert list(api.load("exported").translate(["", *sources])) == ["", *expected]
+    card = [line[4:] for line in lines(Path("exported/README.md")) if line.startswith("    ") and "synmt" not in line]
+    names = {"FOLDER": "exported", "text": sources[0]}
+    exec("\n".join(card), names)
+    assert " ".join(names["translation"].split()) == expected[0] != ""
+
+
+def test_bert_links_equal_words_wherever_they_stand(tmp_path):
+    write_bert(tmp_path / "bert")
+    pairs = [(["ab", "c", "de"], ["de", "ab", "c"]), ([], ["a"]), (["x", "[SEP]"], ["x"])]
+    moved, blank, special = BertAligner(tmp_path / "bert").align(pairs)
+    assert (moved.links, blank.links) == ({(0, 1), (1, 2), (2, 0)}, set())
+    assert moved.weights.argmax(1).tolist() == [1, 2, 0]
+    assert special.weights.shape == (2, 1)
+
+
+def test_shared_attention_is_the_shared_mass_of_links_between_words():
+    attention = torch.rand(1, 5, 6, generator=torch.Generator().manual_seed(0))  # the last of each side is an end token
+    source_words, target_words = torch.tensor([[-1, 0, 0, 1, 2, -1]]), torch.tensor([[0, 1, 1, 1]])
+    source = torch.tensor([[[1, 4, 4], [1, 2, 4], [3, 4, 4], [-1, -1, -1]]])
+    target = torch.tensor([[[0, 3, 4], [0, 0, 4], [1, 3, 4]]])
+    by_word = [[attention[0, t][:, s].sum(1).mean() for t in ([0], [1, 2, 3])] for s in ([1, 2], [3], [4])]
+    expected = shared_mass(np.array(by_word), [(0, 2), (0, 0), (1, 2)], [(0, 1), (0, 0), (1, 1)])
+    scores = shared_attention(attention, source_words, target_words, source, target)[0]
+    assert scores.numpy() == pytest.approx(np.vstack([expected, [0, 0, 0]]), abs=1e-6)
+    assert shared_mass(np.array([[1.0, 0], [1, 2]]), [(0, 0)], [(0, 0), (0, 1)]).tolist() == [[2 / 3, 2 / 5]]

@@ -7,17 +7,20 @@ import os
 import pytest
 import torch
 
+from models.tiny_published import write_bert, write_model
 from support import Experiment, lines, tiny_params
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_tokens, remove, write_lines
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.training.update import Optimizer
 from synmt.plugin.registry import METHODS, installed
+from synmt.published.bert import BertAligner
 
 DEVICE = os.environ.get("DEVICE", "cuda")
 ALIGNER = {"method": "syntaligner", "from": "transformer", "gate_initial": 0.4}
+PARENTS = {"transformer": {"method": "transformer"}, "t5": {"method": "pretrained", "model": "t5"}}
 SYSTEMS = {
-    "transformer": {"method": "transformer"},
+    "transformer": PARENTS["transformer"],
     "relative": {"method": "transformer", "relative_positions": 3},
     "lightconv": {"method": "lightconv"},
     "mg-sa": {"method": "mg-sa"},
@@ -25,6 +28,8 @@ SYSTEMS = {
     "syntaligner-bi": ALIGNER,
     "syntaligner-alternate": ALIGNER | {"variant": "base", "schedule": "alternate"},
     "syntaligner-guided": ALIGNER | {"variant": "guided", "span_vector": "fencepost", "projection": 16},
+    "syntaligner-attention": ALIGNER | {"variant": "attention"},
+    "syntaligner-t5": ALIGNER | {"variant": "attention", "from": "t5", "learning_rate": 0.01},
     "seq2seq": {"method": "seq2seq"},
     "parse2seq": {"method": "parse2seq"},
     "multisource": {"method": "multisource"},
@@ -50,6 +55,8 @@ def folder(tmp_path_factory):
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr("synmt.stages.links.AlignWords.run", diagonal_links)
         patch.setattr("synmt.engine.job.library_version", lambda name: "any")
+        tiny_params(folder)
+        write_model("t5", folder / "t5", [*lines(folder / "corpus/train.en"), *lines(folder / "corpus/train.de")])
         yield folder
 
 
@@ -57,7 +64,8 @@ def experiment_with(folder, name, **changes):
     params = tiny_params(folder, analysis={})
     network = {"size": 32, "dropout": 0.0, "learning_rate": 0.005, **SCHEDULE}
     params["defaults"] = {"transformer": network | {"feed_forward": 64}, "rnn": network, "finetune": SCHEDULE}
-    params["systems"] = {"transformer": SYSTEMS["transformer"], name: SYSTEMS[name] | changes}
+    parent = SYSTEMS[name].get("from", "transformer")
+    params["systems"] = {parent: PARENTS[parent], name: SYSTEMS[name] | changes}
     return Experiment(params)
 
 
@@ -76,7 +84,7 @@ def report(job_folder):
 
 
 def test_no_method_is_left_out():
-    assert {entry["method"] for entry in SYSTEMS.values()} == installed(METHODS).keys()
+    assert {entry["method"] for entry in (SYSTEMS | PARENTS).values()} == installed(METHODS).keys()
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
@@ -123,6 +131,13 @@ def test_span_alignment_is_that_of_the_cpu(folder):
     experiment, probe = experiment_with(folder, "syntaligner-bi"), "alignment/syntaligner-bi/seed1"
     expected, found = (report(made_on(device, experiment, probe))["valid"]["after"] for device in ("cpu", DEVICE))
     assert found == pytest.approx(expected, abs=0.03)
+
+
+def test_bert_links_words_as_on_the_cpu(tmp_path):
+    write_bert(tmp_path / "bert")
+    pairs = [("a b c".split(), "c a b".split()), ("d e".split(), "e".split())]
+    expected, found = (BertAligner(tmp_path / "bert", device).align(pairs) for device in ("cpu", DEVICE))
+    assert [pair.links for pair in found] == [pair.links for pair in expected]
 
 
 @pytest.mark.skipif(DEVICE == "cpu", reason="it limits a GPU's memory")

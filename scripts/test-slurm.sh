@@ -35,7 +35,8 @@ start_cluster() {
     mount -t tmpfs -o mode=755 tmpfs /run
 
     # The memory and the GPUs are make-believe, so that the profile's requests are granted as they stand.
-    printf 'Name=gpu File=%s\n' /dev/zero /dev/full >/etc/slurm/gres.conf
+    # Jobs are not told of the cards, since they would refuse one that torch cannot use.
+    printf 'Name=gpu Flags=no_gpu_env File=%s\n' /dev/zero /dev/full >/etc/slurm/gres.conf
     cat >/etc/slurm/slurm.conf <<END
 ClusterName=synmt
 SlurmctldHost=localhost
@@ -78,6 +79,7 @@ import yaml
 
 params = yaml.safe_load(open("params.yaml"))
 kept = ("transformer", "transformer-continued", "syntaligner-guided", "multisource-lex")
+params["evaluation"].pop("primary")
 params |= {"systems": {name: params["systems"][name] for name in kept}, "sweeps": {}}
 yaml.safe_dump(params, open("params.yaml", "w"), sort_keys=False)
 END

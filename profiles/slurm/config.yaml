@@ -24,6 +24,8 @@ default-resources:
   tasks_per_gpu: 0
 
 set-resources:
+  read_text:
+    runtime: 240 * attempt
   tokenize:
     runtime: 360 * attempt
   split:

@@ -7,8 +7,7 @@ from types import ModuleType
 
 # Plugins import these modules under the names that they had in version 0.1.
 _MOVED = {
-    "synmt.adam": "synmt.opennmt.device",
-    "synmt.device": "synmt.opennmt.device",
+    "synmt.adam": "synmt.device",
     "synmt.errors": "synmt.base.errors",
     "synmt.escaping": "synmt.trees.escaping",
     "synmt.files": "synmt.base.files",

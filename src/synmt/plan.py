@@ -26,11 +26,12 @@ from synmt.stages import (
     text,
     train,
 )
+from synmt.stages.arrays import Arrays
 from synmt.stages.report import Run
 
 
 class Plan:
-    """`jobs` has every job, each after those that it reads."""
+    """`jobs` has every job, each after those that it reads. `kept` has those that are not temporary."""
 
     def __init__(self, config: Config) -> None:
         self.config, params = config, config.params
@@ -41,8 +42,9 @@ class Plan:
         self._files = files = download.FileFinder(params.downloads)
         self.parsers = parse.Parsers(config, files)
 
-        # Files become words [tokenize], and the training set is cleaned and kept apart from the others [split].
-        sets = text.plan_sets(params.data, files, self.parsers)
+        # Files become text [read_text] and then words, the training set in shards [tokenize, merge_words].
+        # That set is cleaned and kept apart from the others [split].
+        sets = text.plan_sets(params.data, files, self.parsers, params.parsing.shards)
         scored = [name for name in sets if name == "valid" or (params.evaluation.test and name != "train")]
         # A scored set may have several references [collect_references].
         self.references = {name: text.plan_references(name, sets[name], params.data, files) for name in scored}
@@ -52,13 +54,13 @@ class Plan:
         self.trees = parse.Trees(self.parsers, sets, params.parsing.shards)
 
         # The same words are truecased [truecase] and split into subwords [learn_bpe, apply_bpe].
-        # The trees are then moved from the words onto those subwords [project, project_held_out].
+        # The trees are then moved from the words onto those subwords [project, merge_syntax, project_held_out].
         casing = text.plan_truecase(sets["train"], params.data)
         bpe = subwords.plan_bpe(sets["train"], casing, params.subwords)
-        self._own_arrays = subwords.Arrays(params.subwords, sets, self.trees, casing, bpe)
+        self._own_arrays = Arrays(params.subwords, sets, self.trees, casing, bpe)
 
         # A published model is taken as it is [adopt], and reads raw text through its own tokeniser instead [encode].
-        self._published: dict[str, subwords.Arrays] = {}
+        self._published: dict[str, Arrays] = {}
         for system in config.systems:
             if system.is_published and not system.parent and system.plain_name not in self._published:
                 name, model = system.plain_name, self._train(system, params.seeds[0])
@@ -97,8 +99,9 @@ class Plan:
         )
         self.analyses, self.report = analyses.jobs, analyses.report
         self.jobs = with_ancestors([*measured, *self.analyses.values(), self.report])
+        self.kept = [job for job in self.jobs if not job.is_temporary]
 
-    def arrays_of(self, system: System) -> subwords.Arrays:
+    def arrays_of(self, system: System) -> Arrays:
         """The subwords that a system reads."""
         return self._published[system.root.plain_name] if system.is_published else self._own_arrays
 
@@ -136,6 +139,8 @@ class Plan:
 
     def _train(self, system: System, seed: int) -> Job:
         """From random weights [train], or from the parent's model of the same seed [finetune]."""
+        if system.train_once:
+            seed = self.config.params.seeds[0]
         if system.is_published and not system.parent:
             return published.plan_adoption(system, seed, self.config.params.data.langs, self._files)
         arrays, data = self.arrays_of(system), {}

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from synmt.opennmt.model import Model
-from synmt.stages.subwords import SetArrays
+from synmt.stages.arrays import SetArrays
 
 CPU = torch.device("cpu")
 

@@ -47,7 +47,7 @@ def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeyp
     for module in stock.modules():
         if isinstance(module, torch.nn.Dropout):
             module.register_forward_hook(lambda layer, x, _: x[0] * masks.pop(0).view(x[0].shape) / (1 - layer.p))
-    loss, tokens = updater.update([batch], 100)
+    loss = updater.update([batch], 100).item()
     assert len(masks) == 22 * dropout
 
     criterion = torch.nn.CrossEntropyLoss(ignore_index=1, reduction="sum", label_smoothing=0.1)
@@ -56,7 +56,7 @@ def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeyp
     trainer = Trainer(stock, compute, compute, None, {}, optimizer, accum_count=[1])
     trainer._gradient_accumulation([batch], 100, statistics, Statistics())
 
-    assert (loss, tokens) == (pytest.approx(statistics.loss, rel=2e-5), statistics.n_words)
+    assert loss == pytest.approx(statistics.loss, rel=2e-5)
     for weights, other in zip(ours.parameters(), stock.parameters(), strict=True):
         torch.testing.assert_close(weights.grad, other.grad, atol=1e-4, rtol=1e-3)
         clear = other.grad.abs() > 1e-3  # Adam's first step is the gradient's sign

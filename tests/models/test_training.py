@@ -7,15 +7,17 @@ import torch
 from models.opened import opened, same_weights, weights
 from synmt.base.errors import SynmtError
 from synmt.base.files import remove
+from synmt.device import choose_device
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.batches import TrainingBatches
-from synmt.opennmt.device import choose_device
 from synmt.opennmt.training.loss import cross_entropy
 from synmt.opennmt.training.trainer import chosen_updates, out_of_patience
 from synmt.opennmt.training.update import Optimizer, rate_scale
 from synmt.plugin.settings import FineTuning, Training
 
 pytestmark = pytest.mark.xdist_group("models")
+
+CPU = torch.device("cpu")
 
 
 def history(*losses):
@@ -36,7 +38,7 @@ def failing_at(update):
 def test_an_epoch_holds_every_pair_once_within_the_budget(workshop):
     _, examples = opened(workshop(), "transformer", "train")
     batches = TrainingBatches(examples, Training(batch_tokens=100), (1,))
-    stream = list(islice(batches.starting_at(0), 2 * batches.per_epoch))
+    stream = [examples.batch(rows, CPU) for rows in islice(batches.starting_at(0), 2 * batches.per_epoch)]
     epochs = [
         [[token for token in row if token > 3] for batch in epoch for row in batch["tgt"][..., 0].tolist()]
         for epoch in (stream[: batches.per_epoch], stream[batches.per_epoch :])
@@ -50,7 +52,7 @@ def test_an_epoch_holds_every_pair_once_within_the_budget(workshop):
 def test_systems_get_the_same_batches_whatever_they_read_and_seeds_do_not(workshop):
     def first_targets(name, seed):
         batches = TrainingBatches(opened(workshop(), name, "train")[1], Training(batch_tokens=128), (seed,))
-        return [batch["tgt"].tolist() for batch in islice(batches.starting_at(0), 5)]
+        return [rows.tolist() for rows in islice(batches.starting_at(0), 5)]
 
     assert first_targets("seq2seq", 1) == first_targets("multisource-lex", 1) != first_targets("seq2seq", 2)
 
@@ -122,7 +124,7 @@ def test_a_gpu_is_used_when_there_is_one_and_never_replaced_silently(monkeypatch
 def test_batches_can_count_sentences(workshop):
     examples = opened(workshop(), "transformer", "train")[1]
     batches = TrainingBatches(examples, Training(batch_sentences=40), (1,))
-    sizes = [len(batch["src"]) for batch in islice(batches.starting_at(0), batches.per_epoch)]
+    sizes = [len(rows) for rows in islice(batches.starting_at(0), batches.per_epoch)]
     assert sum(sizes) == len(examples.target)
     assert sorted(sizes)[1:] == [40] * (len(sizes) - 1)
 

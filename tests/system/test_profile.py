@@ -70,34 +70,41 @@ def test_editing_the_settings_during_a_run_reaches_neither_a_node_nor_the_last_r
     run(folder, "snakemake", "--cores", "1")
     (folder / "Snakefile").write_text(snakefile)
 
-    order = min((folder / "work/.orders/tokenize").iterdir())
-    node = ["snakemake", "--mode", "remote", "--target-jobs", f"tokenize:set=any,key={order.name}"]
-    node += ["--allowed-rules", "tokenize", "--cores", "all", "--force", "--no-hooks", "--nolock"]
+    order = min((folder / "work/.orders/read_text").iterdir())
+    node = ["snakemake", "--mode", "remote", "--target-jobs", f"read_text:set=any,key={order.name}"]
+    node += ["--allowed-rules", "read_text", "--cores", "all", "--force", "--no-hooks", "--nolock"]
     run(folder, *node)
     assert computed(folder) == {json.loads(order.read_text())["name"]}
 
-    manifest = folder / "work/tokenize" / order.name / "manifest.json"
+    manifest = folder / "work/read_text" / order.name / "manifest.json"
     written = manifest.stat().st_mtime_ns
     run(folder, *node)
     assert manifest.stat().st_mtime_ns == written, "a job that was submitted twice must keep its result"
 
 
-def test_a_local_run_has_one_job_a_card(tmp_path, monkeypatch):
+def test_a_local_run_has_so_many_jobs_a_card_and_refuses_one_that_torch_cannot_use(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
-    folder = experiment(tmp_path, devices=2)
+    folder = experiment(tmp_path, devices=2, jobs_per_gpu=3)
     with (folder / "Snakefile").open("a") as snakefile:
-        snakefile.write("\nassert workflow.global_resources['gpu'].value == 2\n")
+        snakefile.write("\nassert workflow.global_resources['gpu'].value == 6\n")
     commands = run(folder, "snakemake", "--dry-run", "--printshellcmds").stdout
-    assert re.search(r"synmt.engine.gpus work/.gpus 2 .* work train/", commands)
+    assert re.search(r"synmt.engine.gpus 2 .* work train/", commands)
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-none,GPU-such")
+    result = run(folder, "snakemake", "--cores", "1", check=False)
+    assert result.returncode
+    assert "finds no GPU that it can use" in result.stderr
+    assert not computed(folder)
 
 
 def test_local_jobs_take_free_cards_before_they_share_one(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5,6")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     jobs = []
 
     def start(count):
         hold = ["sh", "-c", "echo $CUDA_VISIBLE_DEVICES; read _"]
-        command = [sys.executable, "-m", "synmt.engine.gpus", tmp_path, str(count), *hold]
+        command = [sys.executable, "-m", "synmt.engine.gpus", str(count), *hold]
         jobs.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
         return jobs[-1].stdout.readline().strip()
 

@@ -94,9 +94,9 @@ def test_spacing_follows_leaves_that_respell_the_text():
 
 
 def test_only_text_that_is_tokenised_and_would_be_cut_again_is_refused():
-    assert tokenized_twice(["i don 't know ."] * 9, auto("en")) == "i don 't know ."
-    assert tokenized_twice(["i know , too ."] * 9, auto("en")) is None
-    assert tokenized_twice(["Quoi ? Il l'a dit, oui."] * 9, auto("fr")) is None
+    assert tokenized_twice(["i don 't know ."] * 9, "auto", "en", False) == "i don 't know ."
+    assert tokenized_twice(["i know , too ."] * 9, "auto", "en", False) is None
+    assert tokenized_twice(["Quoi ? Il l'a dit, oui."] * 9, "auto", "fr", False) is None
     assert as_read("a &amp;lt; &#91; b &apos;s", "none") == "a &lt; [ b 's"
     assert as_read("write &amp; for &", "none") == "write &amp; for &"
 

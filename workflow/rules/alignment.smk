@@ -45,7 +45,7 @@ rule pair_spans:
     """Finds the pairs of spans that agree with the links. Writes artifacts/span-pairs/TREES/SET/."""
     input:
         links=made_by("align_words", "smultron"),
-        spans=made_by("project", "project_held_out"),
+        spans=made_by("merge_syntax", "project_held_out"),
         subwords=made_by("apply_bpe", "encode"),
     output:
         span_pairs=touch("work/.done/pair_spans/{trees}.{set}.{key}"),

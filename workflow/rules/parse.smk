@@ -7,7 +7,7 @@ rule build_parser:
     """
     input:
         treebank=made_by("download"),  # and the pretrained encoder
-        real_trees=made_by("merge", "parse"),  # only for `shuffled`, which reuses the training set's `parsed` trees
+        real_trees=made_by("merge"),  # only for `shuffled`, which reuses the training set's `parsed` trees
     output:
         parser=touch("work/.done/build_parser/{trees}.{side}.{key}"),
     log:
@@ -24,9 +24,8 @@ rule build_parser:
 
 
 rule parse:
-    """Parses one shard of one side of a set. Only the training set has several shards, which run side by side. Writes
-    trees.txt and arcs.txt in artifacts/shards/TREES/SIDE/train/N/, or for a lone shard in
-    artifacts/trees/TREES/SIDE/SET/.
+    """Parses one shard of one side of a set. Only the training set has several shards, which run side by side. For
+    any other set it writes trees.txt and arcs.txt in artifacts/trees/TREES/SIDE/SET/.
     """
     input:
         words=made_by("split", "tokenize", "smultron"),
@@ -47,12 +46,9 @@ rule parse:
 
 
 rule merge:
-    """Joins the shards, and checks each tree's leaves against its sentence. Writes
-    trees.txt and arcs.txt in artifacts/trees/TREES/SIDE/train/.
-    """
+    """Joins the shards. Writes trees.txt and arcs.txt in artifacts/trees/TREES/SIDE/train/."""
     input:
         shards=made_by("parse"),
-        words=made_by("split"),
     output:
         trees=touch("work/.done/merge/{trees}.{side}.{set}.{key}"),
     log:

@@ -32,7 +32,7 @@ rule apply_bpe:
         words=made_by("split", "tokenize", "smultron"),
         casing=made_by("truecase"),
         merges=made_by("learn_bpe"),
-        trees=made_by("merge", "parse"),  # only with `subwords.max_parse_length`, to filter by it
+        trees=made_by("merge"),  # only with `subwords.max_parse_length`, to filter by it
     output:
         subwords=touch("work/.done/apply_bpe/{set}.{key}"),
     log:
@@ -48,24 +48,43 @@ rule apply_bpe:
 
 
 rule project:
-    """Turns one side's training trees into spans over subwords, and the source's into linearised parses, tags, roles
-    and heads too. Writes artifacts/syntax/TREES/SIDE/train/ with their vocabularies.
+    """Turns one shard of a side's training trees into spans over subwords, and the source's into linearised parses,
+    tags, roles and heads too.
     """
     input:
-        trees=made_by("merge", "parse"),
+        trees=made_by("merge"),
         words=made_by("split"),
         subwords=made_by("apply_bpe", "encode"),
         vocabulary=made_by("learn_bpe"),
     output:
-        syntax=touch("work/.done/project/{trees}.{side}.{set}.{key}"),
+        syntax=touch("work/.done/project/{trees}.{side}.{set}.shard{shard}.{key}"),
     log:
-        "logs/project/{trees}.{side}.{set}.{key}.log",
+        "logs/project/{trees}.{side}.{set}.shard{shard}.{key}.log",
     threads: 1
     resources:
         gpu=0,
     priority: experiment.priority(80)
     message:
-        "project {wildcards.set}, {wildcards.side} side: {wildcards.trees} trees"
+        "project {wildcards.set}, {wildcards.side} side, shard {wildcards.shard}: {wildcards.trees} trees"
+    shell:
+        experiment.run_job
+
+
+rule merge_syntax:
+    """Joins the shards, and numbers their labels alike. Writes artifacts/syntax/TREES/SIDE/train/."""
+    input:
+        shards=made_by("project"),
+        vocabulary=made_by("learn_bpe"),
+    output:
+        syntax=touch("work/.done/merge_syntax/{trees}.{side}.{set}.{key}"),
+    log:
+        "logs/merge_syntax/{trees}.{side}.{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "merge the syntax of {wildcards.set}, {wildcards.side} side: {wildcards.trees} trees"
     shell:
         experiment.run_job
 
@@ -77,7 +96,7 @@ rule project_held_out:
         words=made_by("split", "tokenize", "smultron"),
         subwords=made_by("apply_bpe", "encode"),
         vocabulary=made_by("learn_bpe"),
-        labels=made_by("project"),
+        labels=made_by("merge_syntax"),
     output:
         syntax=touch("work/.done/project_held_out/{trees}.{side}.{set}.{key}"),
     log:

@@ -1,22 +1,59 @@
 # From files to words. A set is `train`, `valid` or a test set, and has a source and a target side.
 
 
-rule tokenize:
-    """Reads one set's files as normalised text and words. Writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
-    """
+rule read_text:
+    """Reads one set's files, in any format, as normalised text. Its result is temporary."""
     input:
         corpus=made_by("download"),  # unless the files are your own
-        given_trees=made_by("build_parser"),  # only with `tokens: leaves`: an index of your trees gives the words
     output:
-        words=touch("work/.done/tokenize/{set}.{key}"),
+        text=touch("work/.done/read_text/{set}.{key}"),
     log:
-        "logs/tokenize/{set}.{key}.log",
+        "logs/read_text/{set}.{key}.log",
     threads: 1
     resources:
         gpu=0,
     priority: experiment.priority(80)
     message:
-        "tokenize {wildcards.set}"
+        "read {wildcards.set}"
+    shell:
+        experiment.run_job
+
+
+rule tokenize:
+    """Cuts a set's text into words. Only the training set has several shards, which run side by side. For any other
+    set it writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
+    """
+    input:
+        text=made_by("read_text"),
+        given_trees=made_by("build_parser"),  # only with `tokens: leaves`: an index of your trees gives the words
+    output:
+        words=touch("work/.done/tokenize/{set}.shard{shard}.{key}"),
+    log:
+        "logs/tokenize/{set}.shard{shard}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "tokenize {wildcards.set}, shard {wildcards.shard}"
+    shell:
+        experiment.run_job
+
+
+rule merge_words:
+    """Joins the shards. Writes artifacts/tokenize/train/SIDE.txt and SIDE.words."""
+    input:
+        shards=made_by("tokenize"),
+    output:
+        words=touch("work/.done/merge_words/{set}.{key}"),
+    log:
+        "logs/merge_words/{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "merge the words of {wildcards.set}"
     shell:
         experiment.run_job
 
@@ -26,7 +63,7 @@ rule split:
     not give. Writes artifacts/split/SET/. Later rules read these sets from here, and the others from `tokenize`.
     """
     input:
-        words=made_by("tokenize"),
+        words=made_by("merge_words", "tokenize"),
     output:
         words=touch("work/.done/split/{key}"),
     log:

@@ -8,7 +8,7 @@ rule train:
     input:
         subwords=made_by("apply_bpe"),
         vocabulary=made_by("learn_bpe"),
-        syntax=made_by("project", "project_held_out"),  # for a system that reads trees, such as multi-source
+        syntax=made_by("merge_syntax", "project_held_out"),  # for a system that reads trees, such as multi-source
         span_pairs=made_by("pair_spans"),  # only for a plugin that asks for them
     output:
         model=touch("work/.done/train/{system}.seed{seed}.{key}"),
@@ -33,7 +33,7 @@ rule finetune:
         parent=made_by("train", "adopt", "finetune"),
         subwords=made_by("apply_bpe", "encode"),
         vocabulary=made_by("learn_bpe"),
-        syntax=made_by("project", "project_held_out"),  # both sides' spans, or the parses that the parent reads
+        syntax=made_by("merge_syntax", "project_held_out"),  # both sides' spans, or the parses that the parent reads
         span_pairs=made_by("pair_spans"),  # only for `variant: guided`; see alignment.smk
     output:
         model=touch("work/.done/finetune/{system}.seed{seed}.{key}"),

@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from synmt.plugin import Method, Training
+from synmt.plugin.settings import Fraction
 
 
 class TransformerSettings(Training):
@@ -19,6 +20,8 @@ class TransformerSettings(Training):
     feed_forward: PositiveInt = 256
     #: The number of attention heads. It must divide `size`.
     heads: PositiveInt = 4
+    #: The dropout rate of attention weights. If unset, it is `dropout`.
+    attention_dropout: Fraction | None = None
     #: The clipping distance of relative positions (Shaw et al. 2018). 0 gives sinusoidal positions instead.
     relative_positions: NonNegativeInt = 0
 
@@ -36,6 +39,7 @@ class Transformer(Method[TransformerSettings]):
 
     def network(self, vocabularies: Sequence[Sequence[str]]) -> dict[str, Any]:
         settings = self.settings
+        attention_dropout = settings.dropout if settings.attention_dropout is None else settings.attention_dropout
         return {
             "encoder_type": "transformer",
             "decoder_type": "transformer",
@@ -49,5 +53,5 @@ class Transformer(Method[TransformerSettings]):
             "share_embeddings": True,
             "share_decoder_embeddings": True,
             "dropout": [settings.dropout],
-            "attention_dropout": [settings.dropout],
+            "attention_dropout": [attention_dropout],
         }

@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -46,16 +47,16 @@ def statistics_name(stem: str, metric: str) -> str:
     return f"{stem}.npy" if metric == "bleu" else f"{stem}.{metric}.npy"
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Streams UTF-8 lines without their ends. Only LF ends a line."""
+def read_lines(path: Path, only: range | None = None) -> Iterator[str]:
+    """Streams UTF-8 lines without their ends, or `only` those with these numbers, from 0. Only LF ends a line."""
     with path.open(encoding="utf-8", newline="\n") as file:
-        for line in file:
+        for line in file if only is None else islice(file, only.start, only.stop):
             yield line.removesuffix("\n")
 
 
-def read_tokens(path: Path) -> Iterator[list[str]]:
-    """Streams each line split at white space."""
-    return (line.split() for line in read_lines(path))
+def read_tokens(path: Path, only: range | None = None) -> Iterator[list[str]]:
+    """Streams each of those lines split at white space."""
+    return (line.split() for line in read_lines(path, only))
 
 
 def count_lines(path: Path) -> int:

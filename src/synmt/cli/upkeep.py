@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
-from synmt.base.files import LOG, is_locked, read_lines, remove
+from synmt.base.files import LOG, is_locked, read_lines
 from synmt.cli.streams import print_lines
 from synmt.config.load import PARAMS_FILE
 from synmt.engine.job import Job, rule_names
@@ -26,7 +26,7 @@ def print_status() -> None:
     plan = plan_here()
     counts: Counter[tuple[str, str]] = Counter()
     listed, seen = [], set()
-    for job in plan.jobs:
+    for job in _needed(plan):
         if job.id not in seen:  # equal jobs under two names count once
             seen.add(job.id)
             found = state(job, STORE)
@@ -39,6 +39,15 @@ def print_status() -> None:
     outlook = [] if all(STORE.is_finished(run.train.id) for run in plan.runs) else forecast(plan.config)
     table = aligned(Table("status", title, ["step", *_STATES], rows))
     print_lines([*table, "", *listed, *outlook, state_of_results(plan)])
+
+
+def _needed(plan: Plan) -> list[Job]:
+    """The plan's jobs, less the temporary ones that are gone and that no missing job reads."""
+    names = {job.name for job in plan.kept}
+    for job in reversed(plan.jobs):
+        if job.name in names and not STORE.is_finished(job.id):
+            names.update(parent.name for parent in job.parents)
+    return [job for job in plan.jobs if job.name in names or STORE.is_finished(job.id)]
 
 
 def prune(delete: bool) -> None:
@@ -57,11 +66,7 @@ def prune(delete: bool) -> None:
             print_lines([f"Nothing was deleted. `synmt prune --yes` deletes these {total}."])
             return
         for old in found:
-            # Renamed first, so that a folder that is half deleted is never taken for a finished job.
-            trash = STORE.aside("trash", "folder")
-            remove(trash)
-            trash.parent.mkdir(exist_ok=True)
-            remove(old.path.replace(trash))
+            STORE.discard(old.path)
         print_lines([f"Deleted {total}."])
 
 

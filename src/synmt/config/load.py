@@ -63,7 +63,11 @@ class Config:
 
     def seeds(self, system: System) -> list[int]:
         """The first of `seeds`, so any two systems share the seeds of the one with fewer."""
-        limits = [stage.max_seeds for stage in system.lineage]
+        limits = [1 if system.train_once else None]
+        for stage in reversed(system.lineage):
+            if stage is system.shared_ancestor:
+                break
+            limits.append(stage.max_seeds)
         if self.is_swept(system):
             limits.append(self.params.sweep_seeds)
         return self.params.seeds[: min(filter(None, limits), default=None)]

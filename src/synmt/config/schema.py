@@ -180,7 +180,7 @@ class Data(Section):
 
 
 class Parsing(Section):
-    #: How many jobs parse each side of the training data. Changing it parses again and reruns what follows.
+    #: Into how many jobs tokenising, parsing and projecting the training data are cut. Changing it reruns nothing.
     shards: Annotated[int, Field(ge=1, le=1000)] = 2
     #: For each language, `parser` and that parser's keys. Only a side whose trees are read needs one.
     parsers: dict[Language, dict[str, Any]] = Field(default_factory=dict)
@@ -256,7 +256,8 @@ class Params(Section):
     downloads: dict[Name, Download] = Field(default_factory=dict)
     parsing: Parsing = Parsing()
     subwords: Subwords = Subwords()
-    #: Each system is trained once for each seed. A fine-tuned system starts from its parent of the same seed.
+    #: Each system is trained once for each seed. A fine-tuned system starts from its parent of the same seed,
+    #: unless that has `train_once`.
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = Field(default=[1])
     #: Trains every system on nested random subsets of so many pairs, or on `all`. A system's setting may then be given
     #: for each size: `updates: {5000: 2000, all: 9000}`.

@@ -14,7 +14,7 @@ from synmt.plugin.settings import PARSED, FineTuning, Optimization, Published, W
 from synmt.subwords.streams import ANNOTATIONS, PARSES
 
 # An entry's keys that are not settings of its method.
-_SYSTEM_KEYS = ("method", "from", "control", "max_seeds")
+_SYSTEM_KEYS = ("method", "from", "control", "max_seeds", "train_once")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,7 @@ class System:
     parent: "System | None"
     control: str | None  # the plain name, where the settings give one
     max_seeds: int | None  # its own limit
+    train_once: bool  # whether it has only the first seed, from which all seeds of its fine-tunings start
 
     @property
     def name(self) -> str:
@@ -48,6 +49,11 @@ class System:
     def lineage(self) -> list["System"]:
         """From the root to itself."""
         return [*self.parent.lineage, self] if self.parent else [self]
+
+    @property
+    def shared_ancestor(self) -> "System | None":
+        """The nearest ancestor that is trained once, and so is the same model for all of its seeds."""
+        return next((stage for stage in reversed(self.lineage[:-1]) if stage.train_once), None)
 
     @property
     def tree_settings(self) -> WithTrees:
@@ -137,9 +143,8 @@ def read_systems(entries: Entries, defaults: Entries, size: Size | None = None) 
             if named.get("control") == name:
                 raise SynmtError(f"{where}.control: a system cannot be its own control.")
             parent = read(named["from"], (*descendants, name)) if "from" in named else None
-            systems[name] = System(
-                name, size, entry["method"], method, parent, named.get("control"), _max_seeds(entry, where)
-            )
+            seeds = _max_seeds(entry, where), _train_once(entry, where)
+            systems[name] = System(name, size, entry["method"], method, parent, named.get("control"), *seeds)
             _check_system(systems[name], where)
         return systems[name]
 
@@ -161,6 +166,13 @@ def _max_seeds(entry: Mapping[str, Any], where: str) -> int | None:
     if most is not None and (type(most) is not int or most < 1):
         raise SynmtError(f"{where}.max_seeds: should be a number of seeds, 1 or more, found {most!r}.")
     return most
+
+
+def _train_once(entry: Mapping[str, Any], where: str) -> bool:
+    once = entry.get("train_once", False)
+    if type(once) is not bool:
+        raise SynmtError(f"{where}.train_once: should be true or false, found {once!r}.")
+    return once
 
 
 def settings_groups(settings: type[Optimization]) -> dict[str, type[Optimization]]:

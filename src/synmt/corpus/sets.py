@@ -11,7 +11,7 @@ from synmt.base.files import create, read_lines, read_tokens
 from synmt.corpus.words import estimated_length
 
 SIDES = ("source", "target")
-_FILES = ("source.txt", "target.txt", "source.words", "target.words")
+SET_FILES = ("source.txt", "target.txt", "source.words", "target.words")
 
 
 class Pair(NamedTuple):
@@ -25,7 +25,7 @@ class Pair(NamedTuple):
 
 def read_set(folder: Path) -> Iterator[Pair]:
     """Streams the pairs of a folder that `write_set` wrote."""
-    lines = zip(*(read_lines(folder / name) for name in _FILES), strict=True)
+    lines = zip(*(read_lines(folder / name) for name in SET_FILES), strict=True)
     for source_text, target_text, source, target in lines:
         yield Pair(source_text, target_text, source.split(), target.split())
 
@@ -39,7 +39,7 @@ def write_set(folder: Path, pairs: Iterable[Pair]) -> int:
     """Returns the number of pairs."""
     count = 0
     with ExitStack() as stack:
-        files = [stack.enter_context(create(folder / name)) for name in _FILES]
+        files = [stack.enter_context(create(folder / name)) for name in SET_FILES]
         for pair in pairs:
             lines = (pair.source_text, pair.target_text, " ".join(pair.source), " ".join(pair.target))
             for file, line in zip(files, lines, strict=True):

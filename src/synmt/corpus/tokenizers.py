@@ -65,9 +65,10 @@ def looks_tokenized(lines: Sequence[str]) -> bool:
     return (closing >= _LEAST_EVIDENCE and alone >= 0.9 * closing) or len(escaped) > max(1, 0.05 * len(set(lines)))
 
 
-def tokenized_twice(lines: Sequence[str], tokenize: Tokenize) -> str | None:
+def tokenized_twice(lines: Sequence[str], kind: TokenizerKind, lang: str, plain_apostrophes: bool) -> str | None:
     """A line whose tokens would be split again, if the lines are tokenised already and over 1% of them would be."""
     if not looks_tokenized(lines):
         return None
+    tokenize = make_tokenizer(kind, lang, plain_apostrophes)
     split_again = [line for line in lines if len(tokenize(line)) > len(line.split())]
     return split_again[0] if len(split_again) > 0.01 * len(lines) else None

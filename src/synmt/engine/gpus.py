@@ -1,4 +1,4 @@
-"""Sharing out one machine's GPUs. `python -m synmt.engine.gpus LOCKS COUNT COMMAND…` runs a job on the freest."""
+"""Sharing out one machine's GPUs. `python -m synmt.engine.gpus COUNT COMMAND…` runs a job on the freest."""
 
 import fcntl
 import itertools
@@ -6,7 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+
+
+def seats_folder() -> Path:
+    """One for all of a user's experiments on this machine, so that they do not all start on the first card."""
+    return Path(tempfile.gettempdir(), f"synmt-gpus-{os.getuid()}")
 
 
 def local_gpus() -> list[str]:
@@ -43,9 +49,9 @@ def _take(seat: Path) -> bool:
     return True
 
 
-def main(locks: str, count: str, *command: str) -> None:
+def main(count: str, *command: str) -> None:
     """Becomes the command, with only its own cards visible."""
-    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claim(Path(locks), local_gpus(), int(count)))
+    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claim(seats_folder(), local_gpus(), int(count)))
     os.execvp(command[0], command)
 
 

@@ -96,6 +96,10 @@ class Step(Record):
         """Every input, under the name that it has in the key."""
         return dict(_named_inputs("", self))
 
+    def keyed_inputs(self) -> dict[str, Input]:
+        """Those that are in the key."""
+        return self.inputs()
+
     def keyed_settings(self) -> dict[str, Any]:
         """The settings that were given. One that is left at its default is not in the key."""
         settings = {}
@@ -149,6 +153,7 @@ class Job:
     slow_imports: tuple[str, ...] = ()  # beyond the step's
     devices: int = 0  # how many it can keep busy with a model
     cost: int = 0  # in any unit, if it is long: costly chains of jobs start first
+    is_temporary: bool = False  # made only for a job that is missing, and deleted when a run ends
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
@@ -157,7 +162,7 @@ class Job:
             "step": self.step.rule,
             "version": self.step.version,
             "settings": self.step.keyed_settings(),
-            "inputs": {name: source.identity for name, source in self.step.inputs().items()},
+            "inputs": {name: source.identity for name, source in self.step.keyed_inputs().items()},
             "code": self.code,
             "libraries": {name: library_version(name) for name in (*self.step.libraries, *self.libraries)},
         }

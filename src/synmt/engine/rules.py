@@ -44,12 +44,13 @@ class Rules:
 
         gpus = local_gpus() if any(spec.gpus for spec in self._specs.values()) else []
         if gpus and "gpu" not in snakemake.global_resources:
-            snakemake.register_resource("gpu", len(gpus))  # one job a card, unless `--resources` says otherwise
+            snakemake.register_resource("gpu", len(gpus) * hardware.jobs_per_gpu)  # `--resources` comes first
+        self._expects_gpu = bool(gpus) or hardware.device == "cuda"
         single_threaded = {spec.threads for spec in self._specs.values()} == {1}
         self._forks = sys.platform == "linux" and single_threaded and not gpus
 
         environment = " ".join(f"{name}={value}" for name, value in _ENVIRONMENT.items())
-        launcher = f"{_PYTHON} synmt.engine.gpus {STORE.aside('gpus', '')} {{resources.gpu}} " if gpus else ""
+        launcher = f"{_PYTHON} synmt.engine.gpus {{resources.gpu}} " if gpus else ""
         runner = f"{_PYTHON} synmt.engine.{'fork_server' if self._forks else 'run'}"
         # The shell command of every rule.
         self.run_job = (
@@ -89,6 +90,10 @@ class Rules:
         """What Snakemake takes for these jobs' outputs."""
         return [self._mark(key) for key in dict.fromkeys(job.key for job in jobs)]
 
+    def wanted(self, jobs: Iterable[Job]) -> list[str]:
+        """The marks of these jobs and their ancestors. A temporary job is asked for only by one that reads it."""
+        return self.marks(job for job in with_ancestors(jobs) if not job.is_temporary)
+
     def _mark(self, key: str) -> str:
         job = self._by_key[key]
         labels = {name: re.sub(r"[^\w@=+.-]", "_", str(label))[:_LONGEST_LABEL] for name, label in job.labels.items()}
@@ -110,13 +115,14 @@ class Rules:
 
     def artifact_paths(self) -> str:
         """A pattern for the paths that the plan's jobs have under `artifacts/`."""
-        return f"(?:{'|'.join(map(re.escape, self._by_name))})/.+"
+        names = [re.escape(name) for name, job in self._by_name.items() if not job.is_temporary]
+        return f"(?:{'|'.join(names)})/.+"
 
     def maker_of_artifact(self, wildcards: Any) -> list[str]:
         """The job that makes `artifacts/{path}`, and its ancestors. If that file is stale, also something newer."""
         job = self._job_at(wildcards.path)
         is_current = STORE.is_finished(job.id) and is_published(job, STORE, ARTIFACTS)
-        return self.marks(with_ancestors([job])) + ([] if is_current else [str(_NOW)])
+        return self.wanted([job]) + ([] if is_current else [str(_NOW)])
 
     def link_artifact(self, path: str) -> None:
         """Shows the one job that holds this path in `artifacts/`."""

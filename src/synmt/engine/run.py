@@ -20,6 +20,7 @@ from synmt.base.errors import SynmtError
 from synmt.base.files import LOG, REPORT, checksum, locked, read_json, remove, write_json
 from synmt.base.settings import Section
 from synmt.engine.job import Context, Job, Step, library_version
+from synmt.engine.shards import Join
 from synmt.engine.store import Store, write_manifest
 
 log = logging.getLogger("synmt")
@@ -28,10 +29,13 @@ log = logging.getLogger("synmt")
 class Hardware(Section):
     """Never part of a job's key."""
 
-    #: `auto` takes a GPU if torch finds one. `cuda` fails without one. Each job's log names its device.
+    #: `auto` takes a GPU if the machine has one, and `cuda` fails without one. A card that torch cannot use is an
+    #: error under both. Each job's log names its device.
     device: Literal["auto", "cpu", "cuda"] = "auto"
     #: Devices for one training.
     devices: PositiveInt = 1
+    #: How many jobs share each card of this machine. Several small models keep a card busier than one does.
+    jobs_per_gpu: PositiveInt = 1
     #: Cores for each process that runs a model.
     threads: PositiveInt = 1
 
@@ -109,6 +113,9 @@ def execute(spec: JobSpec, store: Store) -> None:
             seconds = time.monotonic() - started
             log.info("done in %s", duration(seconds))
         (scratch / LOG).replace(output / LOG)
+        for shard in step.shards if isinstance(step, Join) else []:  # their own manifests are temporary
+            manifest = store.manifest(shard.origin)
+            made_from, seconds = made_from | manifest["made_from"], seconds + manifest["seconds"]
         write_manifest(output, spec.id, spec.recipe, made_from, seconds)
         folder = store.folder(spec.id)
         remove(folder)

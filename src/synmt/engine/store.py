@@ -56,6 +56,13 @@ class Store:
             raise _damaged(folder, fault)
         return folder / path
 
+    def discard(self, folder: Path) -> None:
+        """Renames it first, so that a folder that is half deleted is never taken for a finished job."""
+        trash = self.aside("trash", "folder")
+        remove(trash)
+        trash.parent.mkdir(exist_ok=True)
+        remove(folder.replace(trash))
+
     def claim(self) -> BinaryIO:
         """Keeps other runs out for as long as the returned file is open."""
         self.root.mkdir(exist_ok=True)
@@ -116,9 +123,13 @@ def damage(folder: Path, path: str = "") -> str | None:
 
 
 def publish(jobs: Sequence[Job], store: Store, artifacts: Path) -> None:
-    """Makes `artifacts` show these jobs and no others. Every other job stays in the store."""
+    """Makes `artifacts` show these jobs and no others, and deletes the temporary ones. Others stay in the store."""
     restore(store, artifacts)
     refuse_mixed_lineage(jobs, store, artifacts)
+    for job in jobs:
+        if job.is_temporary and store.is_finished(job.id):
+            store.discard(store.folder(job.id))
+    jobs = [job for job in jobs if not job.is_temporary]
     wanted = {artifacts / job.name for job in jobs}
     for folder, _ in list(published(artifacts)):
         if folder not in wanted:

@@ -7,6 +7,7 @@ from typing import Any
 DIVERGED = "training diverged"
 LEARNED_NOTHING = "training learned nothing"
 BAD_PARENT = "its parent's training failed"
+DESTROYED_PARENT = "stopped early, since it was destroying its parent"
 SECOND_LOSS_STUCK = "second loss hardly moved"
 
 _DOUBLED_PERPLEXITY = math.log(2)
@@ -35,7 +36,7 @@ def training_notes(curve: Sequence[Mapping[str, float]], kept_loss: float, unigr
 
 def inherited_notes(parent_notes: Sequence[str]) -> list[str]:
     """Fine-tuning a failed model mends it, which says nothing about a method."""
-    return [BAD_PARENT] if {DIVERGED, LEARNED_NOTHING, BAD_PARENT} & set(parent_notes) else []
+    return [BAD_PARENT] if {DIVERGED, LEARNED_NOTHING, DESTROYED_PARENT, BAD_PARENT} & set(parent_notes) else []
 
 
 def second_loss_notes(first: float, last: float) -> list[str]:

@@ -25,7 +25,7 @@ from synmt.plan import Plan
 from synmt.report.sections import ReportSection, aligned
 from synmt.stages.evaluate import Score
 from synmt.stages.report import Analyze
-from synmt.stages.text import Tokenize
+from synmt.stages.text import check_pairs
 
 FORMAT = 1
 
@@ -43,9 +43,10 @@ def plan_here() -> Plan:
 
 def _check_sizes(plan: Plan) -> None:
     """`data.sizes` is in no key, so a job may have finished before it was set."""
-    for job in plan.jobs:
-        if isinstance(job.step, Tokenize) and STORE.is_finished(job.id):
-            job.step.check_size(job.name, read_json(STORE.verified(job.id, REPORT))["pairs"])
+    expected = {f"tokenize/{name}": size for name, size in plan.config.params.data.sizes.items()}
+    for job in plan.kept:
+        if job.name in expected and STORE.is_finished(job.id):
+            check_pairs(job.name, read_json(STORE.verified(job.id, REPORT))["pairs"], expected[job.name])
 
 
 def finish(plan: Plan) -> str:
@@ -77,10 +78,11 @@ def report_again(plan: Plan) -> str:
     with STORE.claim():
         for job in to_make.values():
             execute(JobSpec.of(job, plan.config.params.hardware), STORE)
-        if all(STORE.is_finished(job.id) for job in plan.jobs):
+        if all(STORE.is_finished(job.id) for job in plan.kept):
             return finish(plan)
         for job in (*to_make.values(), *plan.analyses.values(), plan.report):
-            publish_one(job, STORE, ARTIFACTS)
+            if not job.is_temporary:
+                publish_one(job, STORE, ARTIFACTS)
         return _write_results(plan)
 
 
@@ -106,12 +108,13 @@ def _record(plan: Plan) -> dict[str, Any]:
     libraries: dict[str, str] = {}
     copies = {run.train.name: STORE.folder(run.translate.id) / TRAINING for run in plan.runs}  # the model may be gone
     for job in plan.jobs:
+        libraries |= job.recipe["libraries"]
+    for job in plan.kept:
         report = copies.get(job.name, STORE.folder(job.id) / REPORT)
         if report.exists() and not isinstance(job.step, Score):
             figures[job.name] = read_json(report)
         if STORE.is_finished(job.id):
             seconds[job.name] = STORE.manifest(job.id).get("seconds")  # the first release kept none
-        libraries |= job.recipe["libraries"]
     libraries["torch"] = ", ".join(sorted({figures[run.train.name]["torch"] for run in plan.runs}))
     return {
         "format": FORMAT,
@@ -135,7 +138,7 @@ def state_of_results(plan: Plan) -> str:
     """Whether `results/` holds what the present settings made, file by file."""
     if _last_run().get("report") != plan.report.id:
         return "results/ is not yet that of the present settings. `snakemake --cores all` makes it."
-    if not all(STORE.is_finished(job.id) for job in plan.jobs):
+    if not all(STORE.is_finished(job.id) for job in plan.kept):
         return "results/ cannot be checked, since not all of the jobs that made it are here. `dvc pull` may have them."
     made = STORE.verified(plan.report.id, RESULT_FILES)
     changed = [] if _last_run() == _record(plan) else [_RUN.name]

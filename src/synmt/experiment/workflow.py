@@ -1,6 +1,7 @@
 """The `experiment` of the Snakefile: the plan of the current folder, and the end of its run."""
 
 import os
+import subprocess
 import sys
 from importlib.metadata import PackageNotFoundError, requires, version
 from pathlib import Path
@@ -12,7 +13,6 @@ from snakemake.exceptions import WorkflowError
 from synmt.base.errors import SynmtError
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.download.fetch import allowed_sources, mirror_folders
-from synmt.engine.job import with_ancestors
 from synmt.engine.rules import Rules, exit_on_error
 from synmt.engine.run import Hardware
 from synmt.experiment.forecast import forecast
@@ -42,15 +42,19 @@ class Experiment(Rules):
         super().__init__(snakemake, self._plan.jobs, self._plan.config.params.hardware)
 
     def start(self) -> None:
-        """Also says what the seeds can detect, if any is still to be trained."""
+        """Also checks the GPU, and says what the seeds can detect if any is still to be trained."""
+        waiting = list(self._snakemake.dag.needrun_jobs())
+        if self._expects_gpu and any(job.is_local and job.resources.get("gpu") for job in waiting):
+            with exit_on_error():
+                _check_gpu(self._plan.config.params.hardware.device)
         super().start()
-        if any(job.rule.name in ("train", "finetune") for job in self._snakemake.dag.needrun_jobs()):
+        if any(job.rule.name in ("train", "finetune") for job in waiting):
             for line in forecast(self._plan.config):
                 print(line, file=sys.stderr)
 
     def everything(self, analysis: str | None = None) -> list[str]:
         """What the whole run needs, or one analysis."""
-        return self.marks(with_ancestors([self._plan.analyses[analysis]]) if analysis else self._by_name.values())
+        return self.wanted([self._plan.analyses[analysis]] if analysis else self._by_name.values())
 
     def show(self, analysis: str) -> None:
         """Prints one analysis."""
@@ -72,6 +76,14 @@ class Experiment(Rules):
             return not same_jobs or load_config(Path(PARAMS_FILE)).params != self._plan.config.params
         except (SynmtError, SyntaxError):
             return True
+
+
+def _check_gpu(device: str) -> None:
+    """In a process of its own, so that Snakemake's holds neither torch nor the card."""
+    command = [sys.executable, "-P", "-m", "synmt.device", device]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise SynmtError(result.stderr.strip())
 
 
 def _refuse_config(given: Any) -> None:

@@ -13,11 +13,11 @@ import torch
 from synmt.base.errors import SynmtError, prefixed
 from synmt.base.files import checksum, locked, read_json, remove, write_json
 from synmt.corpus.sets import SIDES
+from synmt.device import choose_device
 from synmt.finetune.config import check_options, choose_method, read_corpora, stock_settings
 from synmt.finetune.corpus import Corpus, SpanReader, write_arrays
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import Examples
-from synmt.opennmt.device import choose_device
 from synmt.opennmt.model import Model, save_auxiliary
 from synmt.opennmt.stock.checkpoint import build_model, load_stock, save_stock
 from synmt.opennmt.stock.options import Schedule, read_options

@@ -1,7 +1,9 @@
 """Raw lines in, prepared as the pipeline prepares a test set, and raw lines out, through OpenNMT-py or CTranslate2."""
 
+import ctypes
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from importlib import metadata
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +17,8 @@ from synmt.config.systems import method_from_entry
 from synmt.corpus.lines import normalize
 from synmt.corpus.orthography import Orthography, open_orthography
 from synmt.corpus.tokenizers import Tokenize, TokenizerKind, as_read, make_tokenizer
+from synmt.engine.gpus import local_gpus
+from synmt.engine.job import is_installed
 from synmt.engine.run import Hardware
 from synmt.inference.trained import CTRANSLATE2, Bundle
 from synmt.plugin.parser import Parse, parse_all
@@ -30,7 +34,8 @@ LINES_AT_ONCE = 4000
 # OpenNMT-py's table of positions ends at 5,000, and attention's memory grows with the square.
 _MAX_SUBWORDS = 4000
 # On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
-CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 1024}
+CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 4096}
+_CUBLAS = "libcublas.so.12"
 
 
 class Prepared(NamedTuple):
@@ -136,7 +141,7 @@ def _check_length(text: str, subwords: int) -> None:
 
 def _published(bundle: Bundle, decoding: Decoding, device: str) -> Callable[[list[str]], list[str]]:
     """From raw lines to raw lines, through the model's own tokeniser."""
-    from synmt.opennmt.device import choose_device
+    from synmt.device import choose_device
     from synmt.published.model import PublishedModel
 
     model = PublishedModel.load(bundle.files["config.json"].parent, choose_device(device))
@@ -153,8 +158,8 @@ def _published(bundle: Bundle, decoding: Decoding, device: str) -> Callable[[lis
 
 def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
     """The engine that gives the experiment's own translations. It runs any method's network."""
+    from synmt.device import choose_device
     from synmt.opennmt.batches import Examples
-    from synmt.opennmt.device import choose_device
     from synmt.opennmt.model import Model
     from synmt.opennmt.search import search
 
@@ -181,8 +186,10 @@ def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
 
     if CTRANSLATE2 not in bundle.files:
         raise SynmtError("The engine ctranslate2 needs a folder that `synmt export` wrote for a plain Transformer.")
-    if device == "cuda" and not ctranslate2.get_cuda_device_count():
-        raise SynmtError("The device is `cuda`, but CTranslate2 finds no GPU.")
+    if device == "cuda" or (device == "auto" and local_gpus()):
+        if not ctranslate2.get_cuda_device_count():
+            raise SynmtError(f"The device is `{device}`, but CTranslate2 finds no GPU that it can use. Choose `cpu`.")
+        _load_cublas()
     translator = ctranslate2.Translator(str(bundle.files[CTRANSLATE2]), device, compute_type="float32")
 
     def translate(lines: Sequence[Prepared]) -> list[list[str]]:
@@ -202,6 +209,15 @@ def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
         return [next(results).hypotheses[0] if line.pieces else [] for line in lines]
 
     return translate
+
+
+def _load_cublas() -> None:
+    """CTranslate2 asks for CUDA 12's cuBLAS by name alone, and so misses a copy that pip has installed."""
+    files = metadata.files("nvidia-cublas-cu12") if is_installed("nvidia-cublas-cu12") else None
+    try:
+        ctypes.CDLL(next((str(file.locate()) for file in files or [] if file.name == _CUBLAS), _CUBLAS))
+    except OSError:
+        raise SynmtError(f"On a GPU, CTranslate2 needs {_CUBLAS}: `pip install nvidia-cublas-cu12` has it.") from None
 
 
 ENGINES = {"opennmt": opennmt, "ctranslate2": ctranslate2}

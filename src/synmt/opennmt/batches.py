@@ -126,12 +126,12 @@ def nested_subset(total: int, pairs: int) -> Indices:
 
 
 class TrainingBatches:
-    """An endless order of batches on the CPU. It is a function of the seed, so training can resume anywhere in it."""
+    """An endless order of batches. It is a function of the seed, so training can resume anywhere in it."""
 
     def __init__(
         self, examples: Examples, settings: Optimization, seed: tuple[int, ...], pairs: int | None = None
     ) -> None:
-        self._examples, self._seed = examples, seed
+        self._seed = seed
         self._subset = nested_subset(len(examples.target), pairs) if pairs else None
         self._sizes = examples.sizes() if self._subset is None else examples.sizes()[self._subset]
         if sentences := settings.batch_sentences:
@@ -149,8 +149,8 @@ class TrainingBatches:
         """The number of batches in one pass over the data."""
         return len(self._runs)
 
-    def starting_at(self, position: int) -> Iterator[Batch]:
-        """The batches that follow the first `position`, counted across epochs."""
+    def starting_at(self, position: int) -> Iterator[Indices]:
+        """The rows of each batch that follows the first `position`, counted across epochs."""
         first_epoch, skipped = divmod(position, self.per_epoch)
         for epoch in count(first_epoch):
             rng = np.random.default_rng([*self._seed, epoch])
@@ -159,5 +159,5 @@ class TrainingBatches:
             if self._subset is not None:
                 order = self._subset[order]
             for run in rng.permutation(self.per_epoch)[skipped:]:
-                yield self._examples.batch(order[self._runs[run]], torch.device("cpu"))
+                yield order[self._runs[run]]
             skipped = 0

@@ -7,12 +7,14 @@ from sacrebleu import BLEU
 
 from synmt.base.console import Progress
 from synmt.config.schema import Decoding
+from synmt.device import batch_for, explaining_memory
 from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import AnyModel, Model
 from synmt.subwords.segmenters import join_pieces
 from synmt.subwords.vocabulary import PADDING
 
 
+@explaining_memory("lower `decoding.beam` or `decoding.max_length`")
 def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048) -> list[list[str]]:
     """The best hypothesis of each sentence, as subwords. A blank sentence gets a blank one."""
     penalty = "avg" if decoding.length_penalty else None
@@ -32,7 +34,7 @@ def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: i
     sizes = np.max([stream.lengths() for stream in examples.streams], axis=0)
     hypotheses: list[list[str]] = [[] for _ in sizes]
     progress = Progress(len(sizes), "sentences")
-    for indices in by_size(np.flatnonzero(sizes), sizes, batch_tokens):
+    for indices in by_size(np.flatnonzero(sizes), sizes, batch_for(model.device, batch_tokens)):
         with torch.no_grad():
             found = translator.translate_batch(examples.source_batch(indices, model.device), attn_debug=False)
         for index, best in zip(indices, found["predictions"], strict=True):

@@ -25,8 +25,9 @@ class Optimization(Section):
     batch_sentences: PositiveInt | None = None
     #: How many batches make one update, on all devices together.
     accumulate: PositiveInt = 1
-    #: `bfloat16` is mixed precision. Weights, validation and SyntAligner's scores stay in float32.
-    precision: Literal["float32", "bfloat16"] = "float32"
+    #: `bfloat16` is mixed precision, and `auto` takes it on a GPU that has it. Weights, validation and SyntAligner's
+    #: scores stay in float32.
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     #: Adam's peak learning rate. Fine-tuning starts a new Adam.
     learning_rate: PositiveFloat = 0.003
     #: The number of updates over which the learning rate rises to its peak.
@@ -48,7 +49,7 @@ class Optimization(Section):
 class Training(Optimization):
     """A model that starts from random weights. It stops early, and averages its best checkpoints."""
 
-    #: The dropout rate, which a Transformer also applies to attention. Fine-tuning keeps its parent's.
+    #: The dropout rate. Fine-tuning keeps its parent's.
     dropout: Fraction = 0.1
     #: Training stops after this many validations without a new best. `null` never stops early.
     patience: PositiveInt | None = 5
@@ -57,7 +58,7 @@ class Training(Optimization):
 
 
 class FineTuning(Optimization):
-    """A model that starts from another. It never stops early, and averages its last checkpoints,
+    """A model that starts from another. It has no patience, and averages its last checkpoints,
     so that a method and its control are compared after the same updates."""
 
     group = "finetune"
@@ -66,6 +67,9 @@ class FineTuning(Optimization):
     learning_rate: PositiveFloat = 0.0005
     warmup: NonNegativeInt = 30
     validate_every: PositiveInt = 50
+    #: Fine-tuning stops, and gets a note in place of a verdict, when its greedy validation BLEU is this far below its
+    #: parent's at two validations in a row. If unset, it never stops early.
+    max_bleu_drop: PositiveFloat | None = None
 
 
 class Published(Section):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import BertModel, BertTokenizerFast
 
+from synmt.device import batch_for, explaining_memory
 from synmt.evaluation.alignment import Link
 
 # As in Dou and Neubig (2021).
@@ -52,10 +53,12 @@ class BertAligner:
             yield from map(_aligned, sources, targets)
 
     @torch.no_grad()
+    @explaining_memory("set `word_aligner: eflomal`, which needs no GPU")
     def _encode(self, sentences: Sequence[Words]) -> list[_Subwords]:
         by_length, encoded = sorted(range(len(sentences)), key=lambda row: len(sentences[row])), {}
-        for start in range(0, len(by_length), _SENTENCES_A_BATCH):
-            rows = by_length[start : start + _SENTENCES_A_BATCH]
+        at_once = batch_for(self._bert.device, _SENTENCES_A_BATCH)
+        for start in range(0, len(by_length), at_once):
+            rows = by_length[start : start + at_once]
             batch = self._tokenizer(
                 [list(sentences[row]) or [""] for row in rows],
                 is_split_into_words=True,

@@ -13,6 +13,7 @@ from synmt.base.console import Progress
 from synmt.base.errors import SynmtError, check_format
 from synmt.base.files import read_json, write_json
 from synmt.config.schema import Decoding
+from synmt.device import batch_for, explaining_memory
 from synmt.published.network import Network
 from synmt.published.tokenizer import ID_OFFSET, Tokenizer
 
@@ -71,6 +72,7 @@ class PublishedModel:
         """Where its weights are."""
         return next(self.network.parameters()).device
 
+    @explaining_memory("lower `decoding.beam` or `decoding.max_length`")
     def search(self, sources: Sequence[Sequence[int]], decoding: Decoding) -> list[list[int]]:
         """The best hypothesis of each source by Hugging Face's search, in synmt's ids. A blank one gets a blank one."""
         model, lead = self.network.model.eval(), self.tokenizer.lead
@@ -79,7 +81,7 @@ class PublishedModel:
         hypotheses: list[list[int]] = [[] for _ in sources]
         progress = Progress(len(waiting), "sentences")
         while waiting:
-            count = max(_TOKENS_AT_ONCE // (len(sources[waiting[0]]) * decoding.beam), 1)
+            count = max(batch_for(self.device, _TOKENS_AT_ONCE) // (len(sources[waiting[0]]) * decoding.beam), 1)
             rows, waiting = waiting[:count], waiting[count:]
             own = [torch.tensor(sources[row], dtype=torch.long) - ID_OFFSET for row in rows]
             ids = torch.nn.utils.rnn.pad_sequence(own, batch_first=True, padding_value=-1).to(self.device)

@@ -29,6 +29,7 @@ class StudiedSystem(Record):
     control_trees: str | None  # their name, if its trees hold no syntax
     trees: dict[str, list[str]]  # those that it reads, by set
     fine_tuned: bool
+    shared_ancestor: str | None = None  # the one model that all of its seeds start from
     swept: bool
     curves: dict[str, str]
     baseline: str | None

@@ -31,10 +31,11 @@ from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.evaluation import alignment
 from synmt.plugin.settings import PARSED
 from synmt.stages import PluginStep, TextSet, file_name, libraries_of, method_code, run_folder
+from synmt.stages.arrays import Arrays, SetArrays, trees_label
 from synmt.stages.download import FileFinder
 from synmt.stages.links import BERT
 from synmt.stages.parse import Parsers
-from synmt.stages.subwords import Arrays, SetArrays, kept_marks, trees_label
+from synmt.stages.subwords import kept_marks
 from synmt.stages.text import plan_tokenize
 from synmt.subwords.arrays import Rows, row_writer
 from synmt.subwords.vocabulary import Vocabulary
@@ -150,8 +151,8 @@ class Probe(PluginStep):
     network: dict[str, Any]
 
     def run(self, context: Context) -> Report:
+        from synmt.device import choose_device
         from synmt.opennmt.aligner import Aligner
-        from synmt.opennmt.device import choose_device
         from synmt.opennmt.model import load_model
 
         method, network = method_from_entry(self.system), method_from_entry(self.network)
@@ -222,7 +223,7 @@ def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict
     analysis, langs, sets = params.analysis, list(map(language_of, params.data.langs)), {}
     if analysis.example:
         pair = [analysis.example.source, analysis.example.target]
-        sets["example"] = TextSet(plan_tokenize("example", params.data, parsers, pair=pair), "example")
+        sets["example"] = TextSet(plan_tokenize("example", params.data, parsers, pair=pair).output, "example")
     if analysis.smultron:
         if sorted(langs) != ["de", "en"]:
             raise SynmtError("analysis.smultron: SMULTRON's phrase links are for de and en.")

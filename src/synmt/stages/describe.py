@@ -16,7 +16,8 @@ from synmt.corpus.tokenizers import SAMPLED_LINES
 from synmt.corpus.words import is_unsegmented
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.evaluation.metrics import BleuTokenizer, bleu_metric
-from synmt.stages.subwords import Arrays, kept_marks
+from synmt.stages.arrays import Arrays
+from synmt.stages.subwords import kept_marks
 from synmt.stages.train import check_size
 from synmt.subwords.segmenters import join_pieces
 from synmt.trees.brackets import parse_tree

@@ -28,7 +28,7 @@ from synmt.evaluation.metrics import check_lines, conventional_bleu
 from synmt.plugin.metric import Metric, References, Scoring, Statistics
 from synmt.plugin.registry import METHODS, METRICS, find_metric, metric_title
 from synmt.stages import PluginStep, libraries_of, plugin_code, run_folder
-from synmt.stages.subwords import Arrays, SetArrays, stand_ins
+from synmt.stages.arrays import Arrays, SetArrays, stand_ins
 from synmt.subwords.segmenters import join_pieces
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Translate(PluginStep):
     tokenizer: TokenizerKind  # the target's, for the words of a published model's translations
 
     def run(self, context: Context) -> Report:
-        from synmt.opennmt.device import choose_device
+        from synmt.device import choose_device
         from synmt.opennmt.model import load_model
         from synmt.opennmt.search import source_weights
 

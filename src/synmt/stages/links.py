@@ -40,7 +40,7 @@ class AlignWords(Step):
         write_lines(context.output / LINKS, track(lines, pairs, "pairs"))
 
     def _by_bert(self, folder: Path, device: str) -> Iterator[set[Link]]:
-        from synmt.opennmt.device import choose_device
+        from synmt.device import choose_device
         from synmt.published.bert import BertAligner
 
         sources, targets = (read_tokens(self.text.path / f"{side}.words") for side in SIDES)

@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
-from synmt.base.files import TREES, count_lines, create, read_lines, read_tokens, write_lines
+from synmt.base.files import TREES, create, read_tokens
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
-from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
+from synmt.engine.job import Context, Input, Job, KeyName, Report
+from synmt.engine.shards import Join, Sharded, in_shards
 from synmt.plugin import parser as interface
 from synmt.plugin.registry import PARSERS, find_parser, installed
 from synmt.plugin.settings import PARSED
@@ -61,45 +62,38 @@ class BuildParser(_ParserStep):
         return self.choice.parser.build(paths_of(self.files), context.output / "model", context.device)
 
 
-class Parse(_ParserStep):
+class Parse(_ParserStep, Sharded):
     """Writes the trees of one shard of a set's side, and their dependency arcs."""
 
-    version = 2
+    version = 3
 
     words: Input
     files: Annotated[dict[str, Input], KeyName("parser")]
-    shard: int
-    shards: int
 
-    def run(self, context: Context) -> Report | None:
-        total = count_lines(self.words.path)
-        start, stop = total * self.shard // self.shards, total * (self.shard + 1) // self.shards
+    def run(self, context: Context) -> Report:
+        lines = self.own_lines(self.words.path)
         choice = self.choice
         parse = choice.parser.load(paths_of(self.files), context.device)
         promises_heads = choice.parser.gives_heads and not choice.parser.borrows_trees
-        trees = parse_stream(parse, islice(read_tokens(self.words.path), start, stop))
+        trees = parse_stream(parse, read_tokens(self.words.path, lines))
         with create(context.output / TREES) as brackets, create(context.output / ARCS) as arcs:
-            for tree in track(trees, stop - start, "sentences"):
+            for tree in track(trees, len(lines), "sentences"):
                 if promises_heads and tree.words and not tree.is_flat and not tree.heads:
                     raise SynmtError(f"`{choice.name}` sets `gives_heads`, but gave none for: {' '.join(tree.words)}")
                 brackets.write(format_tree(tree) + "\n")
                 arcs.write(format_arcs(tree) + "\n")
-        return _check_trees(context.output / TREES, self.words.path) if self.shards == 1 else None
+        return _check_trees(context.output / TREES, read_tokens(self.words.path, lines))
 
 
-class Merge(Step):
-    """Joins the shards' trees in order, and checks them against their sentences."""
+class Merge(Join):
+    """Joins the shards' trees in order."""
 
-    version = 2
-
-    words: Input
-    shards: Annotated[list[Input], KeyName("shard")]
+    version = 3
 
     def run(self, context: Context) -> Report:
         for name in (TREES, ARCS):
-            lines = chain.from_iterable(read_lines(shard.path / name) for shard in self.shards)
-            write_lines(context.output / name, lines)
-        return _check_trees(context.output / TREES, self.words.path)
+            self.concatenate(name, context.output)
+        return self.totals()
 
 
 def paths_of(files: Mapping[str, Input]) -> dict[str, Path]:
@@ -114,9 +108,9 @@ def parse_stream(parse: interface.Parse, sentences: Iterable[interface.Words]) -
         yield from interface.parse_all(parse, chunk)
 
 
-def _check_trees(trees: Path, words: Path) -> Report:
+def _check_trees(trees: Path, sentences: Iterable[interface.Words]) -> Report:
     total = flat = 0
-    for tree in read_trees(trees, read_tokens(words)):
+    for tree in read_trees(trees, sentences):
         total += 1
         flat += tree.is_flat
     if flat:
@@ -186,7 +180,7 @@ class Trees:
     """Plans the trees of any source, side and set when they are first asked for."""
 
     def __init__(self, parsers: Parsers, sets: Mapping[str, TextSet], shards: int) -> None:
-        self._parsers, self._sets, self._shards = parsers, sets, shards
+        self._parsers, self._sets, self.shards = parsers, sets, shards
         self._job = cache(self._plan)
 
     def file(self, source: str, side: str, set_name: str) -> Input:
@@ -220,14 +214,8 @@ class Trees:
 
     def _plan(self, source: str, side: str, set_name: str) -> Job:
         choice, files = self.parser(source, side, set_name)
-        name, labels = f"{source}/{side}/{set_name}", {"trees": source, "side": side, "set": set_name}
-        words, count = self._sets[set_name].folder / f"{side}.words", self._shards if set_name == "train" else 1
-        shards = []
-        for shard in range(count):
-            step = Parse(
-                parser=choice.entry(), lang=choice.parser.lang, words=words, files=files, shard=shard, shards=count
-            )
-            if count == 1:
-                return step.job(f"trees/{name}", labels | {"shard": shard})
-            shards.append(step.job(f"shards/{name}/{shard}", labels | {"shard": shard}).output)
-        return Job(Merge(words=words, shards=shards), f"trees/{name}", labels)
+        words = self._sets[set_name].folder / f"{side}.words"
+        step = Parse(parser=choice.entry(), lang=choice.parser.lang, words=words, files=files)
+        labels = {"trees": source, "side": side, "set": set_name, "shard": 0}
+        whole = step.job(f"trees/{source}/{side}/{set_name}", labels)
+        return in_shards(whole, self.shards, Merge) if set_name == "train" else whole

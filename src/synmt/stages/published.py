@@ -13,9 +13,10 @@ from synmt.corpus.sets import SIDES, read_set
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.plugin.settings import Published
 from synmt.stages import TextSet, file_name, run_folder
+from synmt.stages.arrays import Arrays
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import Trees
-from synmt.stages.subwords import Arrays, Limits, SubwordWriter, source_trees
+from synmt.stages.subwords import Limits, SubwordWriter, source_trees
 from synmt.subwords.arrays import row_writer
 
 _MANY_UNKNOWN = 0.001  # of a side's characters

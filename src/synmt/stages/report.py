@@ -16,9 +16,9 @@ from synmt.plugin.registry import METRICS, fingerprint
 from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
 from synmt.stages import PluginStep, file_name, plugin_code
+from synmt.stages.arrays import Arrays
 from synmt.stages.evaluate import Translate
 from synmt.stages.parse import BuildParser, Merge, Parse
-from synmt.stages.subwords import Arrays
 
 
 @dataclass(frozen=True)
@@ -212,6 +212,7 @@ class Analyses:
             control_trees=control_trees(system, self._config),
             trees={name: list(read) for name, read in run.trees.items()},
             fine_tuned=system.parent is not None,
+            shared_ancestor=system.shared_ancestor.plain_name if system.shared_ancestor else None,
             swept=self._config.is_swept(system),
             curves=dict(system.method.curves),
             baseline=controls.baseline.name if controls.baseline else None,
@@ -228,6 +229,7 @@ class Analyses:
         for system in self._config.unswept:
             parent = system.parent and system.parent.name
             more = {"from": parent, "control": system.control, "max_seeds": system.max_seeds}
+            more["train_once"] = system.train_once
             shown["systems"][system.name] = system.entry() | {key: value for key, value in more.items() if value}
         sweeps = self._config.sweeps
         shown["sweeps"] = {f"{sweep.system}.{sweep.key}": list(map(show, sweep.values)) for sweep in sweeps}
@@ -256,7 +258,7 @@ def _data_reports(jobs: Sequence[Job], arrays: Arrays, scored: Collection[str]) 
         source, side = str(job.labels.get("trees")), str(job.labels.get("side"))
         if isinstance(job.step, BuildParser):
             parsers.setdefault(source, {})[side] = job / REPORT
-        elif isinstance(job.step, Merge) or (isinstance(job.step, Parse) and job.step.shards == 1):
+        elif isinstance(job.step, Merge) or (isinstance(job.step, Parse) and not job.is_temporary):
             trees.setdefault(source, {}).setdefault(side, {})[str(job.labels["set"])] = job / REPORT
     return DataReports(
         tokenize=reports["tokenize/train"],

@@ -1,6 +1,7 @@
 """From files to the words of the training, validation and test sets, and to how each word is usually written."""
 
 import logging
+import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, zip_longest
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 
 from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import REFERENCES, count_lines, read_json, read_lines, read_tokens, write_json
+from synmt.base.files import REFERENCES, count_lines, create, read_json, read_lines, write_json
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import MAIN_SETS, Data
 from synmt.corpus import tokenizers
@@ -18,10 +19,11 @@ from synmt.corpus.formats.sides import read_one_side
 from synmt.corpus.languages import language_of
 from synmt.corpus.lines import normalize
 from synmt.corpus.pairs import read_pairs, read_references
-from synmt.corpus.sets import SIDES, Cleaner, Pair, draw, identity, read_set, read_side, write_set
+from synmt.corpus.sets import SET_FILES, SIDES, Cleaner, Pair, draw, identity, read_set, read_side, write_set
 from synmt.corpus.words import SEGMENTERS
 from synmt.download.catalog import CATALOG, PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
+from synmt.engine.shards import Join, Sharded, in_shards
 from synmt.evaluation.notes import filter_notes
 from synmt.plugin.registry import PARSERS
 from synmt.stages import PluginStep, TextSet, plugin_code
@@ -33,10 +35,10 @@ log = logging.getLogger(__name__)
 _MULTI30K_SETS = {"train": "train", "valid": "val", "test2016": "test_2016_flickr", "test2017": "test_2017_flickr"}
 
 
-class Tokenize(PluginStep):
-    """Reads one set's files, and writes the normalised text and the words of both sides."""
+class ReadText(Step):
+    """Reads one set's files in any format, and writes the normalised text of both sides."""
 
-    version = 2
+    version = 1
     libraries = ("sacremoses",)
     slow_imports = ("synmt.corpus.samples",)
 
@@ -50,37 +52,36 @@ class Tokenize(PluginStep):
     header: bool | None = None
     translators: dict[str, list[str]] = {}
     kinds: Annotated[list[tokenizers.TokenizerKind], KeyName("tokenizers")]  # of the source and the target
-    plain_apostrophes: bool = False
-    size: int | None = None  # the number of pairs that the files must have
-    # Only for a parser that gives its side's words in place of its tokeniser.
-    source_parser: dict[str, Any] = {}
-    target_parser: dict[str, Any] = {}
-    source_parser_files: Annotated[dict[str, Input], KeyName("source_parser")] = {}
-    target_parser_files: Annotated[dict[str, Input], KeyName("target_parser")] = {}
+    plain_apostrophes: bool
+    raw_sides: list[str]  # those that their tokeniser will cut, and not their parser
+    size: int | None  # the number of pairs that the files must have
 
     def keyed_settings(self) -> dict[str, Any]:
         settings = super().keyed_settings()
-        settings.pop("size", None)  # a check changes no result
-        for name, lang in zip(("source_parser", "target_parser"), self.langs, strict=True):
-            if name in settings:
-                settings[name] = ParserChoice.read(settings[name], lang, "parser").keyed_entry()
+        del settings["size"]  # a check changes no result
         return settings
 
-    def run(self, context: Context) -> Report:
+    def run(self, context: Context) -> None:
         names = ", ".join(map(str, self._paths))
-        # Counting also finds any fault in the files before the slow pass starts.
-        total = count_lines(self._paths[0]) // 3 if self.europarl_sample else sum(1 for _ in self._lines())
-        self.check_size(names, total)
-
-        source_words = self._tokenizer(0, self.source_parser, self.source_parser_files)
-        target_words = self._tokenizer(1, self.target_parser, self.target_parser_files)
-        pairs = (Pair(source, target, source_words(source), target_words(target)) for source, target in self._lines())
-        count = write_set(context.output, track(pairs, total, "pairs"))
-        if not any(read_tokens(context.output / "source.words")):
+        with create(context.output / "source.txt") as sources, create(context.output / "target.txt") as targets:
+            for source, target in track(self._lines(), None, "pairs read"):
+                sources.write(f"{tokenizers.as_read(source, self.kinds[0])}\n")
+                targets.write(f"{tokenizers.as_read(target, self.kinds[1])}\n")
+        check_pairs(names, count_lines(context.output / "source.txt"), self.size)
+        if not any(read_lines(context.output / "source.txt")):
             raise SynmtError(f"{names}: found no sentence.")
+        for side, lang, kind in zip(SIDES, self.langs, self.kinds, strict=True):
+            sample = list(read_lines(context.output / f"{side}.txt", range(tokenizers.SAMPLED_LINES)))
+            if side in self.raw_sides and (
+                line := tokenizers.tokenized_twice(sample, kind, lang, self.plain_apostrophes)
+            ):
+                raise SynmtError(
+                    f"{names}: the `{lang}` text is tokenised already, and would be cut again:\n  {line[:200]}\n"
+                    f"Give the raw text, or set `data.tokenizer` to `none` for `{lang}`, "
+                    "which takes the tokens as they are and undoes Moses' escapes."
+                )
         if references := read_references(self._paths, self._reading):
             write_json(context.output / REFERENCES, references, None)
-        return {"pairs": count}
 
     @property
     def _paths(self) -> list[Path]:
@@ -90,37 +91,71 @@ class Tokenize(PluginStep):
     def _reading(self) -> Reading:
         return Reading(self.langs, self.encoding, self.columns, self.header, self.translators)
 
-    def _lines(self) -> Iterator[tuple[str, str]]:
+    def _lines(self) -> Iterable[tuple[str, str]]:
         from synmt.corpus.samples import read_sample
 
-        lines: Iterable[tuple[str, str]]
         if self.pair:
-            lines = [(normalize(self.pair[0]), normalize(self.pair[1]))]
-        elif self.europarl_sample:
-            lines = read_sample(self._paths[0], list(map(language_of, self.langs)))
-        else:
-            lines = read_pairs(self._paths, self._reading)
-        for source, target in lines:
-            yield tokenizers.as_read(source, self.kinds[0]), tokenizers.as_read(target, self.kinds[1])
+            return [(normalize(self.pair[0]), normalize(self.pair[1]))]
+        if self.europarl_sample:
+            return read_sample(self._paths[0], list(map(language_of, self.langs)))
+        return read_pairs(self._paths, self._reading)
 
-    def check_size(self, where: str, found: int) -> None:
-        """Refuses a number of pairs other than the one in `data.sizes`."""
-        if self.size not in (None, found):
-            raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {self.size:,}.")
+
+def check_pairs(where: str, found: int, expected: int | None) -> None:
+    """Refuses a number of pairs other than the one in `data.sizes`."""
+    if expected not in (None, found):
+        raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {expected:,}.")
+
+
+class Tokenize(PluginStep, Sharded):
+    """Writes the text and the words of both sides, for a held-out set or for one shard of the training set."""
+
+    version = 3
+    libraries = ("sacremoses",)
+    slow_imports = ("synmt.corpus.moses",)
+
+    text: Input
+    langs: list[str]
+    kinds: Annotated[list[tokenizers.TokenizerKind], KeyName("tokenizers")]  # of the source and the target
+    plain_apostrophes: bool
+    # Only for a parser that gives its side's words in place of its tokeniser.
+    source_parser: dict[str, Any] = {}
+    target_parser: dict[str, Any] = {}
+    source_parser_files: Annotated[dict[str, Input], KeyName("source_parser")] = {}
+    target_parser_files: Annotated[dict[str, Input], KeyName("target_parser")] = {}
+
+    def keyed_settings(self) -> dict[str, Any]:
+        settings = super().keyed_settings()
+        for name, lang in zip(("source_parser", "target_parser"), self.langs, strict=True):
+            if name in settings:
+                settings[name] = ParserChoice.read(settings[name], lang, "parser").keyed_entry()
+        return settings
+
+    def run(self, context: Context) -> Report:
+        source_words = self._tokenizer(0, self.source_parser, self.source_parser_files)
+        target_words = self._tokenizer(1, self.target_parser, self.target_parser_files)
+        lines = self.own_lines(self.text.path / "source.txt")
+        texts = zip(*(read_lines(self.text.path / f"{side}.txt", lines) for side in SIDES), strict=True)
+        pairs = (Pair(source, target, source_words(source), target_words(target)) for source, target in texts)
+        if self.shards == 1 and (self.text.path / REFERENCES).exists():
+            shutil.copyfile(self.text.path / REFERENCES, context.output / REFERENCES)
+        return {"pairs": write_set(context.output, track(pairs, len(lines), "pairs"))}
 
     def _tokenizer(self, side: int, parser: dict[str, Any], files: dict[str, Input]) -> tokenizers.Tokenize:
         lang = self.langs[side]
         tokenize = tokenizers.make_tokenizer(self.kinds[side], lang, self.plain_apostrophes)
-        if parser:
-            return ParserChoice.read(parser, lang, "parser").tokenizer(paths_of(files), tokenize)
-        sample = [pair[side] for pair in islice(self._lines(), tokenizers.SAMPLED_LINES)]
-        if line := tokenizers.tokenized_twice(sample, tokenize):
-            raise SynmtError(
-                f"{', '.join(map(str, self._paths))}: the `{lang}` text is tokenised already, and would be cut again:\n"
-                f"  {line[:200]}\nGive the raw text, or set `data.tokenizer` to `none` for `{lang}`, "
-                "which takes the tokens as they are and undoes Moses' escapes."
-            )
-        return tokenize
+        return ParserChoice.read(parser, lang, "parser").tokenizer(paths_of(files), tokenize) if parser else tokenize
+
+
+class MergeWords(Join):
+    """Joins the shards' text and words in order."""
+
+    version = 1
+
+    def run(self, context: Context) -> Report:
+        for name in SET_FILES:
+            self.concatenate(name, context.output)
+        return self.totals()
 
 
 class CollectReferences(Step):
@@ -214,9 +249,12 @@ class Truecase(Step):
         learn_orthography(sentences, self.exact_sides, self.lowercase, context.output)
 
 
-def plan_sets(data: Data, files: FileFinder, parsers: Parsers) -> dict[str, TextSet]:
+def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> dict[str, TextSet]:
     """`train`, `valid`, then the test sets."""
-    given = {name: _plan_reading(name, data, files, parsers) for name in _known_corpus(data) | _users_sets(data)}
+    given = {}
+    for name in _known_corpus(data) | _users_sets(data):
+        words = plan_tokenize(name, data, parsers, **_files_of(name, data, files))
+        given[name] = (in_shards(words, shards, MergeWords) if name == "train" else words).output
     tests = [name for name in given if name not in MAIN_SETS]
     kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
     _check_names("data.keep_out", kept_out, {*tests, "test"})
@@ -243,20 +281,23 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers) -> dict[str, Text
     return sets
 
 
-def plan_tokenize(name: str, data: Data, parsers: Parsers, **fields: Any) -> Input:
-    """One set's words. `fields` are those of `Tokenize` that say where its text is."""
+def plan_tokenize(name: str, data: Data, parsers: Parsers, **where: Any) -> Job:
+    """One set's words. `where` are the fields of `ReadText` that say where its text is."""
+    fields = data.model_dump(include={"langs", "plain_apostrophes"})
+    fields["kinds"] = data.tokenizers
+    raw_sides = [side for side in SIDES if not parsers.tokenizes(side)]
+    reading = ReadText(raw_sides=raw_sides, size=data.sizes.get(name), **fields, **where)
+    text = Job(reading, f"text/{name}", {"set": name}, is_temporary=True).output
+
     code: dict[str, str] = {}
-    if data.plain_apostrophes:
-        fields["plain_apostrophes"] = True
     libraries: tuple[str, ...] = ()
     for side, lang, kind in zip(SIDES, data.langs, data.tokenizers, strict=True):
         libraries += tokenizers.tokenizer_libraries(kind, lang)
-        if parsers.tokenizes(side):
+        if side not in raw_sides:
             choice, parser_files = parsers.of(side, name)
             fields |= {f"{side}_parser": choice.entry(), f"{side}_parser_files": parser_files}
             code |= plugin_code(PARSERS, choice.name)
-    step = Tokenize(langs=data.langs, kinds=data.tokenizers, size=data.sizes.get(name), **fields)
-    return Job(step, f"tokenize/{name}", {"set": name}, code, libraries).output
+    return Job(Tokenize(text=text, **fields), f"tokenize/{name}", {"set": name, "shard": 0}, code, libraries)
 
 
 def plan_truecase(train: TextSet, data: Data) -> Input:
@@ -272,7 +313,8 @@ def plan_references(name: str, text: TextSet, data: Data, files: FileFinder) -> 
     return Job(step, f"references/{name}", {"set": name}) / REFERENCES
 
 
-def _plan_reading(name: str, data: Data, files: FileFinder, parsers: Parsers) -> Input:
+def _files_of(name: str, data: Data, files: FileFinder) -> dict[str, Any]:
+    """The fields of `ReadText` that say where a set's text is, and how its files are read."""
     if references := _users_sets(data).get(name):
         where = f"data.test.{name}" if name in data.test else f"data.{name}"
         fields = data.model_dump(include={"encoding", "columns", "header"})
@@ -282,7 +324,7 @@ def _plan_reading(name: str, data: Data, files: FileFinder, parsers: Parsers) ->
     fields["endings"] = ["".join(Path(source.user_file or source.member).suffixes[-2:]) for source in sources]
     fields["translators"] = translators_of(references, data.langs)
     fields["europarl_sample"] = references[0].startswith(f"{PREFIX}europarl-sample/")
-    return plan_tokenize(name, data, parsers, files=sources, **fields)
+    return fields | {"files": sources}
 
 
 def _check_names(where: str, names: Iterable[str], valid: Collection[str]) -> None:

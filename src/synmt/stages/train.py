@@ -23,7 +23,7 @@ from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, Report
 from synmt.plugin.registry import add_plugins, plugin_folders
 from synmt.stages import PluginStep, libraries_of, method_code, run_folder
-from synmt.stages.subwords import SetArrays
+from synmt.stages.arrays import SetArrays
 from synmt.subwords.streams import PARSES
 from synmt.subwords.vocabulary import Vocabulary
 
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
-    version = 6
+    version = 7
     libraries = ("OpenNMT-py",)
     slow_imports = ("synmt.opennmt.training.trainer",)
 
@@ -51,18 +51,15 @@ class Train(PluginStep):
     def run(self, context: Context) -> Report:
         import torch
 
-        from synmt.opennmt.device import choose_device
+        from synmt.device import choose_device, explaining_memory
         from synmt.opennmt.training.distributed import lead
 
         device = choose_device(context.device)
-        try:
-            with lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team:
-                return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}
-        except torch.cuda.OutOfMemoryError:
-            raise SynmtError(
-                "The GPU ran out of memory. If other jobs were using it, the same command resumes this training. "
-                "Otherwise lower `batch_tokens`, and raise `accumulate` by the same factor."
-            ) from None
+        with (
+            explaining_memory("lower `batch_tokens`, and raise `accumulate` by the same factor"),
+            lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team,
+        ):
+            return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}
 
     def _follow(self, context: Context, plugins: list[Path], team: "Team") -> None:
         """What the other processes of a training on several devices do."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 _READS_BETWEEN_RELEASES = 16
 _NEVER_RELEASED = 1 << 23  # bytes
+_BLOCK = 3 << 14  # values; a whole number of spans
 
 
 @contextmanager
@@ -18,12 +19,37 @@ def row_writer(stem: Path) -> Iterator[Callable[[Sequence[int]], None]]:
     """Writes `stem.values` (int32) and `stem.offsets` (int64, one more than rows), little-endian."""
     with Path(f"{stem}.values").open("wb") as values, Path(f"{stem}.offsets").open("wb") as offsets:
         offsets.write(struct.pack("<q", 0))
+        written = 0
 
         def write(row: Sequence[int]) -> None:
+            nonlocal written
+            written += len(row)
             values.write(struct.pack(f"<{len(row)}i", *row))
-            offsets.write(struct.pack("<q", values.tell() // 4))
+            offsets.write(struct.pack("<q", written))
 
         yield write
+
+
+def join_rows(parts: Sequence[Path], stem: Path, new_ids: Sequence[Sequence[int]] = (), every: int = 1) -> None:
+    """Writes the rows of several stems as one. With `new_ids`, which has a table for each part, the last of `every`
+    so many values is an id, and is replaced by its entry in the table."""
+    with Path(f"{stem}.values").open("wb") as values, Path(f"{stem}.offsets").open("wb") as offsets:
+        offsets.write(struct.pack("<q", 0))
+        for number, part in enumerate(parts):
+            before = values.tell() // 4
+            for block in _blocks(Path(f"{part}.offsets"), "<i8", skipped=1):
+                offsets.write((block + before).tobytes())
+            for block in _blocks(Path(f"{part}.values"), "<i4"):
+                if new_ids:
+                    block[every - 1 :: every] = np.take(new_ids[number], block[every - 1 :: every])
+                values.write(block.tobytes())
+
+
+def _blocks(path: Path, dtype: str, skipped: int = 0) -> Iterator[NDArray[np.int64]]:
+    with path.open("rb") as file:
+        np.fromfile(file, dtype, skipped)
+        while len(block := np.fromfile(file, dtype, _BLOCK)):
+            yield block
 
 
 class Rows:

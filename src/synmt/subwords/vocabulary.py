@@ -38,3 +38,19 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The tokens, less the special symbols."""
         return [self.tokens[number] for number in ids if number >= len(SPECIALS)]
+
+
+class GrowingVocabulary(Vocabulary):
+    """Gives the next id to each token that it has not met."""
+
+    def encode(self, tokens: Iterable[str]) -> list[int]:
+        """The ids, none of which is `UNKNOWN`."""
+        tokens = list(tokens)
+        try:
+            return list(map(self._ids.__getitem__, tokens))
+        except KeyError:
+            for token in tokens:
+                if token not in self._ids:
+                    self._ids[token] = len(self.tokens)
+                    self.tokens.append(token)
+            return super().encode(tokens)

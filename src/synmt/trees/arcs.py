@@ -28,7 +28,7 @@ def with_arcs(tree: Tree, line: str) -> Tree:
     return replace(tree, heads=tuple(heads), relations=tuple(relations)) if heads else tree
 
 
-def read_arcs(path: Path, trees: Iterable[Tree]) -> Iterator[Tree]:
-    """Each tree with the arcs of its line in the file."""
-    for tree, line in zip(trees, read_lines(path), strict=True):
+def read_arcs(path: Path, trees: Iterable[Tree], only: range | None = None) -> Iterator[Tree]:
+    """Each tree with the arcs of its line in the file, or in `only` some of its lines."""
+    for tree, line in zip(trees, read_lines(path, only), strict=True):
         yield with_arcs(tree, line)

@@ -59,9 +59,10 @@ def parse_tree(text: str, max_depth: float = math.inf) -> Tree:
     return Tree(tuple(words), tuple(tags), tuple(phrases))
 
 
-def read_trees(path: Path, sentences: Iterable[Sequence[str]]) -> Iterator[Tree]:
-    """The trees of a file with one a line, checked against the sentences that they belong to."""
-    for number, (line, words) in enumerate(zip_longest(read_lines(path), sentences), 1):
+def read_trees(path: Path, sentences: Iterable[Sequence[str]], only: range | None = None) -> Iterator[Tree]:
+    """The trees of a file with one a line, or of `only` some lines, checked against their sentences."""
+    first = only.start + 1 if only else 1
+    for number, (line, words) in enumerate(zip_longest(read_lines(path, only), sentences), first):
         tree = None if line is None else parse_tree(line)
         if tree is None or words is None or tree.words != tuple(words):
             raise SynmtError(f"{path}, line {number}: the tree's leaves are not the sentence's words.")

@@ -11,6 +11,7 @@ from onmt.encoders import EncoderBase, register_encoder
 from onmt.modules import Embeddings
 from torch import Tensor, nn
 
+from synmt.opennmt.batches import upload
 from synmt_plugins.methods.multisource.attention import Attended, HierarchicalAttention, Memory
 from synmt_plugins.methods.multisource.recurrence import run_grus
 
@@ -32,28 +33,38 @@ class BidirectionalEncoder(nn.Module):
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The states (batch, length, size), their mask, and the final state (batch, size)."""
         lengths = tokens.ne(self.embeddings.word_padding_idx).sum(1, keepdim=True)
-        positions = torch.arange(int(lengths.max()), device=tokens.device)
-        mask = positions < lengths
+        layout, sizes = _packed_layout(lengths.cpu(), tokens.size(1))  # a GPU waits here, for cuDNN's `sizes`
+        layout = upload(layout, tokens.device)
 
-        # The GRUs read packed rows: step 0 of every sentence, then step 1, and so on, the longest sentence first.
-        order = lengths[:, 0].argsort(descending=True, stable=True)
-        sizes = mask.sum(0)  # the sentences at each step
-        step_starts, ranks = sizes.cumsum(0) - sizes, order.argsort()[:, None]
-        # (batch, length): each token's row, for each direction. Padding repeats the last token.
-        steps = positions.minimum(lengths - 1)
-        rightward = step_starts[steps] + ranks
-        leftward = step_starts[lengths - 1 - steps] + ranks
-
-        is_real = mask[order].T
-        packed_tokens = tokens[order, : len(positions)].T[is_real]
+        packed_tokens = _rows(tokens.flatten(), layout["places"])
         embedded = _embed(self.embeddings, packed_tokens[None, :, None])[0]  # (rows, embedding size)
-        inputs = torch.stack([embedded, _rows(embedded, leftward[order].T[is_real])])
+        inputs = torch.stack([embedded, _rows(embedded, layout["mirrored"])])
         initial = embedded.new_zeros(2, len(tokens), self.forwards.hidden_size)
-        right, left = run_grus([self.forwards, self.backwards], inputs, sizes.tolist(), initial)
+        right, left = run_grus([self.forwards, self.backwards], inputs, sizes, initial)
 
-        states = torch.cat([_rows(right, rightward), _rows(left, leftward)], dim=-1)
-        last_rows = leftward[:, 0]
-        return states, mask, torch.cat([_rows(right, last_rows), _rows(left, last_rows)], dim=-1)
+        states = torch.cat([_rows(right, layout["rightward"]), _rows(left, layout["leftward"])], dim=-1)
+        last_rows = layout["leftward"][:, 0]
+        return states, layout["mask"], torch.cat([_rows(right, last_rows), _rows(left, last_rows)], dim=-1)
+
+
+def _packed_layout(lengths: Tensor, width: int) -> tuple[dict[str, Tensor], list[int]]:
+    """The GRUs read packed rows: step 0 of every sentence, then step 1, and so on, the longest sentence first.
+    From the lengths, (batch, 1), this gives the indices that pack and unpack, and the sentences at each step."""
+    positions = torch.arange(int(lengths.max()))
+    mask = positions < lengths
+    order = lengths[:, 0].argsort(descending=True, stable=True)
+    sizes = mask.sum(0)
+    step_starts, ranks = sizes.cumsum(0) - sizes, order.argsort()[:, None]
+    steps = positions.minimum(lengths - 1)  # padding repeats the last token
+    leftward, is_real = step_starts[lengths - 1 - steps] + ranks, mask[order].T
+    layout = {
+        "mask": mask,
+        "rightward": step_starts[steps] + ranks,  # (batch, length): each token's row, in each direction
+        "leftward": leftward,
+        "places": (order * width + positions[:, None])[is_real],  # (rows,): each row's place among the batch's tokens
+        "mirrored": leftward[order].T[is_real],  # (rows,): the row of the token that is as far from the other end
+    }
+    return layout, sizes.tolist()
 
 
 def _rows(table: Tensor, indices: Tensor) -> Tensor:

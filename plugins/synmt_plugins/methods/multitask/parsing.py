@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from synmt.device import mixes_precision
 from synmt.opennmt.auxiliary import Auxiliary, Setup
 from synmt.opennmt.batches import Batch
 from synmt.subwords.vocabulary import END, PADDING, START
@@ -40,7 +41,7 @@ class ParsingLoss(Auxiliary):
         has_no_tree = self.get_buffer("marks_no_tree")[parses[:, :2]].any(1, keepdim=True)
         targets = targets.masked_fill(has_no_tree, PADDING)
 
-        is_mixed = self._settings.precision == "bfloat16" and self._setup.network.training
+        is_mixed = mixes_precision(self._settings.precision, parses.device) and self._setup.network.training
         with torch.autocast(parses.device.type, torch.bfloat16, enabled=is_mixed):
             logits = self.logits(batch["src"], batch["srclen"], inputs)
         total = nn.functional.cross_entropy(

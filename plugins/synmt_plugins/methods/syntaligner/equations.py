@@ -22,7 +22,7 @@ def decoder_positions(spans: Tensor, state: Literal["predicts", "reads"]) -> Ten
     """The decoder reads <s> first, so position k predicts subword k and position k + 1 reads it."""
     if state == "predicts":
         return spans
-    return torch.where(span_mask(spans)[..., None], spans + spans.new_tensor([1, 1, 0]), spans)
+    return torch.cat([spans[..., :2] + span_mask(spans)[..., None], spans[..., 2:]], dim=-1)
 
 
 def span_vectors(states: Tensor, spans: Tensor, label_table: Tensor, fencepost: bool = False) -> Tensor:
@@ -121,10 +121,10 @@ def sample_pairs(scores: Tensor, source_mask: Tensor, target_mask: Tensor, eta: 
 
 def listed_pairs(listed: Tensor, source_mask: Tensor, target_mask: Tensor) -> Tensor:
     """The same from (batch, pairs, 2): the numbers of a source span and of its target span."""
-    pairs = torch.zeros_like(source_mask[:, :, None] & target_mask[:, None, :])
-    real = span_mask(listed)
-    pairs[real.nonzero()[:, 0], listed[real][:, 0], listed[real][:, 1]] = True
-    return pairs
+    sources, targets = source_mask.size(1), target_mask.size(1)
+    places = torch.where(span_mask(listed), listed[..., 0] * targets + listed[..., 1], sources * targets)
+    pairs = source_mask.new_zeros(len(listed), sources * targets + 1)  # the last place takes the padding
+    return pairs.scatter(1, places, True)[:, :-1].unflatten(1, (sources, targets))
 
 
 def info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor, temperature: float) -> Tensor:
@@ -140,3 +140,14 @@ def info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor,
     positive = logits[rows, columns]
     negatives = logits.index_put((rows, columns), logits.new_tensor(torch.finfo(logits.dtype).min))
     return torch.logaddexp(positive, negatives.logsumexp(-1)[rows]) - positive
+
+
+def mean_info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor, temperature: float) -> Tensor:
+    """The mean of the same, or 0 without a pair. It scores every span, so a GPU need not say which are paired."""
+    logits = torch.einsum("bsd,ctd->bsct", source, target) / temperature  # (batch, source spans, batch, target spans)
+    same_sentence = torch.eye(len(pairs), dtype=torch.bool, device=pairs.device)[:, None, :, None]
+    not_negative = ~target_mask | (same_sentence & pairs[:, :, None])
+    negatives = logits.masked_fill(not_negative, torch.finfo(logits.dtype).min).flatten(2).logsumexp(-1, keepdim=True)
+    positive = source @ target.mT / temperature  # (batch, source spans, target spans)
+    losses = torch.logaddexp(positive, negatives) - positive
+    return (losses * pairs).sum() / pairs.sum().clamp(min=1)

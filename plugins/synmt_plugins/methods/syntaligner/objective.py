@@ -51,10 +51,13 @@ class MutualInformation(Auxiliary):
     def forward(self, batch: Batch, update: int) -> Tensor | None:
         source, target = self.sides(batch)
         pairs = self._pairs(batch, source, target, self.eta(update))
-        if not self.weight or not pairs.any():
+        # Asking makes a GPU wait. Only `alternate` must know there, since it makes no MIM update without a pair.
+        if not self.weight or ((pairs.is_cpu or self.alternates) and not pairs.any()):
             return None
         self.sampled_pairs += pairs.sum()
-        return self.loss.of_pairs(source, target, pairs).mean()
+        if pairs.is_cpu:
+            return self.loss.of_pairs(source, target, pairs).mean()
+        return equations.mean_info_nce(source.vectors, target.vectors, target.mask, pairs, self.loss.temperature)
 
     def measure(self, update: int) -> dict[str, float]:
         figures = {"eta": self.eta(update - 1), "pairs_sampled": int(self.sampled_pairs)}

@@ -76,7 +76,7 @@ class Benepar(Parser[BeneparSettings]):
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         """The function that parses with the model in `files`."""
-        from synmt.opennmt.device import choose_device
+        from synmt.device import choose_device
         from synmt_plugins.parsers.benepar.parsing import parser
         from synmt_plugins.parsers.benepar.storage import load_model
 

@@ -10,6 +10,7 @@ from benepar.parse_chart import ChartParser
 from numpy.typing import NDArray
 from torch import Tensor
 
+from synmt.device import batch_for, explaining_memory
 from synmt.plugin import Parse, Words
 from synmt.trees.tree import NO_TAG, Span, Tree
 from synmt_plugins.parsers.benepar.encoding import BertEncoder, Encoder
@@ -29,6 +30,7 @@ def parser(model: ChartParser, lang: str, max_words: int) -> Parse:
 
 
 @torch.inference_mode()
+@explaining_memory("lower the parser's `max_words`")
 def _parse(
     model: ChartParser, bert: PackedBert | None, encoder: Encoder, max_words: int, sentences: Sequence[Words]
 ) -> list[Tree | None]:
@@ -40,7 +42,7 @@ def _parse(
             sizes[number] = len(inputs.get("input_ids", words)), len(words)
 
     trees: list[Tree | None] = [None] * len(sentences)
-    for batch in _batches(sizes):
+    for batch in _batches(sizes, batch_for(model.device, 1)):
         scores = score(model, encoder.pad([encoded[number] for number in batch]), bert)
         best_trees = _trees(model, [sentences[number] for number in batch], scores)
         for number, tree in zip(batch, best_trees, strict=True):
@@ -48,15 +50,16 @@ def _parse(
     return trees
 
 
-def _batches(sizes: Mapping[int, tuple[int, int]]) -> Iterator[list[int]]:
-    """`sizes` has each sentence's subwords and words. Subwords sort first, since the encoder is most of the work."""
+def _batches(sizes: Mapping[int, tuple[int, int]], scale: int = 1) -> Iterator[list[int]]:
+    """`sizes` has each sentence's subwords and words. Subwords sort first, since the encoder is most of the work.
+    `scale` multiplies the limits."""
     batch: list[int] = []
     most_words = 0
     for number in sorted(sizes, key=sizes.__getitem__):
         subwords, words = sizes[number]
         most_words = max(most_words, words)
         count = len(batch) + 1
-        if batch and (count * subwords > _SUBWORDS or count * most_words**2 > _CHART_CELLS):
+        if batch and (count * subwords > scale * _SUBWORDS or count * most_words**2 > scale * _CHART_CELLS):
             yield batch
             batch, most_words = [], words
         batch.append(number)

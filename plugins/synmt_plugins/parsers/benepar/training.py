@@ -18,7 +18,7 @@ from torch.nn.functional import cross_entropy
 
 from synmt.base.console import track
 from synmt.corpus.treebank import read_treebank
-from synmt.opennmt.device import adam, choose_device
+from synmt.device import adam, choose_device
 from synmt.plugin import SynmtError, Tree
 from synmt.trees.evalb import labelled_f1
 from synmt_plugins.parsers.benepar import BeneparSettings

@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from multiprocessing import parent_process
@@ -83,26 +83,38 @@ def lead(size: int, device: torch.device, follow: Callable[[Team], Any]) -> Iter
         # The context must live on: in torch 2.2 it owns queues that the new processes open.
         context = start_processes(_follow, (follow, place), size - 1, join=False)
         threading.Thread(target=_watch, args=(context.processes, over), daemon=True).start()
-        with ExitStack() as stack:
-            try:
-                yield stack.enter_context(_joined(0, *place))
-            finally:  # before the group ends, which the others would take for a fault
-                over.set()
-                for follower in context.processes:
-                    follower.kill()
-                    follower.join()
-                torch.set_num_threads(all_threads)
+        try:
+            with _joined(0, *place) as team:
+                try:
+                    yield team
+                    distributed.barrier()
+                except BaseException:  # before the group ends, which the others would take for a fault of their own
+                    _end(context.processes, over)
+                    raise
+        finally:
+            _end(context.processes, over)
+            torch.set_num_threads(all_threads)
+
+
+def _end(followers: list[Any], over: threading.Event) -> None:
+    over.set()
+    for follower in followers:
+        follower.kill()
+        follower.join()
 
 
 def _follow(index: int, follow: Callable[[Team], Any], place: tuple[int, str, int, Path]) -> None:
+    leader = parent_process()
+    assert leader
     try:
         with _joined(index + 1, *place) as team:
-            # The ranks see the same data and the same sums, so the leader meets the same fault and reports it.
-            with suppress(SynmtError):
+            try:
                 follow(team)
-            # The leader ends all ranks, so that it can take any other end for a fault.
-            if leader := parent_process():
+            except SynmtError:  # the ranks see the same data and the same sums, so the leader meets it too
                 leader.join()
+            else:
+                distributed.barrier()  # under NCCL, all ranks must leave the group together
+        leader.join()  # it ends all ranks, so that it can take any other end for a fault
     except Exception:
         log.exception("rank %d failed", index + 1)
         raise

@@ -1,13 +1,16 @@
 """OpenNMT-py's training loop, with our updates, checkpoint averaging and exact resumption."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from onmt.trainer import Trainer as OpenNMTTrainer
 from onmt.utils import Statistics
@@ -15,22 +18,25 @@ from onmt.utils.loss import LossCompute
 from torch import Tensor, nn
 
 from synmt.base.console import Progress
-from synmt.evaluation.notes import inherited_notes, second_loss_notes, training_notes
+from synmt.base.errors import SynmtError
+from synmt.evaluation.notes import DESTROYED_PARENT, inherited_notes, second_loss_notes, training_notes
 from synmt.opennmt.auxiliary import Auxiliary
-from synmt.opennmt.batches import Batch, Examples, TrainingBatches, validation_batches
+from synmt.opennmt.batches import Batch, Examples, Indices, TrainingBatches, validation_batches
 from synmt.opennmt.model import AnyModel, load_tensors, save_tensors
 from synmt.opennmt.search import greedy_bleu
 from synmt.opennmt.training.board import Board
 from synmt.opennmt.training.distributed import Team
 from synmt.opennmt.training.loss import summed_loss
 from synmt.opennmt.training.update import Updater
-from synmt.plugin.settings import Optimization, Training
+from synmt.plugin.settings import FineTuning, Optimization, Training
 from synmt.subwords.vocabulary import PADDING
 
 log = logging.getLogger(__name__)
 
 # One validation: `update`, `valid_loss`, and whatever else was measured.
 Record = Mapping[str, float]
+
+_UPDATES_BETWEEN_CHECKS = 10
 
 
 class Trainer(OpenNMTTrainer):
@@ -51,6 +57,7 @@ class Trainer(OpenNMTTrainer):
         pairs: int | None = None,
     ) -> None:
         self._model, self._settings, self._auxiliary = model, settings, auxiliary
+        self._train, self._target_lengths = train, train.target.lengths().astype(np.int32)
         self._valid, self._team, self._observe = valid, team, observe
         # These depend on the seed and the parent's updates alone: a method and its control see the same batches.
         self._batches = TrainingBatches(train, settings, (seed, model.updates), pairs)
@@ -58,7 +65,7 @@ class Trainer(OpenNMTTrainer):
         self._valid_batches = validation_batches(valid, settings.batch_tokens, team.device)
         self._valid_has_trees = valid.spans.keys() == train.spans.keys()
         self._checkpoints = Checkpoints(scratch)
-        self._since_validation = Statistics()
+        self._loss, self._tokens = torch.zeros((), dtype=torch.float64, device=team.device), 0  # since a validation
         self.history: list[Record] = []
         self._board: Board | None = None
         loss = LossCompute(nn.CrossEntropyLoss(ignore_index=PADDING, reduction="sum"), model.network.generator)
@@ -71,9 +78,9 @@ class Trainer(OpenNMTTrainer):
             optim=self._updater.optimizer,
             norm_method="tokens",
             accum_count=[settings.accumulate],
-            n_gpu=1,  # every rank draws all of an update's batches, so the loop needs to know of no other
+            n_gpu=1,  # every rank knows all of an update's rows, so the loop needs to know of no other
             gpu_rank=0,
-            earlystopper=_Patience(lambda: out_of_patience(self.history, settings)),
+            earlystopper=_Patience(self._should_stop),
         )
 
     @property
@@ -97,13 +104,16 @@ class Trainer(OpenNMTTrainer):
         else:
             self.validate()
         self._progress = Progress(settings.updates, "updates", self.updates)
-        if self.updates < settings.updates and not out_of_patience(self.history, settings):
-            stream = ((batch, 0) for batch in self._batches.starting_at(self.updates * settings.accumulate))
-            self.train(stream, settings.updates, valid_iter=(), valid_steps=settings.validate_every)
+        if self.updates < settings.updates and not self._should_stop():
+            rows = self._batches.starting_at(self.updates * settings.accumulate)
+            self.train(rows, settings.updates, valid_iter=(), valid_steps=settings.validate_every)
         if self.history[-1]["update"] < self.updates:
             self.validate()
-        if self.updates < settings.updates:
+        if self.updates < settings.updates and out_of_patience(self.history, settings):
             log.info("stopped early: validation has not improved for the length of `patience`")
+
+    def _should_stop(self) -> bool:
+        return out_of_patience(self.history, self._settings) or destroys_parent(self.history, self._settings)
 
     def finish(self, parent_notes: Sequence[str] = ()) -> dict[str, Any]:
         """For the leader: gives the model its averaged weights, and returns the run's figures."""
@@ -114,6 +124,8 @@ class Trainer(OpenNMTTrainer):
         log.info("averaged the checkpoints of updates %s: valid_loss %.3f", chosen, valid_loss)
         unigram_loss = self._unigram_loss() if isinstance(self._settings, Training) else None
         notes = inherited_notes(parent_notes) + training_notes(self.history, valid_loss, unigram_loss)
+        if self.updates < self._settings.updates and destroys_parent(self.history, self._settings):
+            notes.append(DESTROYED_PARENT)
         second_loss = self._second_loss_ends()
         method_notes = self._auxiliary.notes() if self._auxiliary else []
         notes += method_notes or (second_loss_notes(*second_loss) if second_loss else [])
@@ -122,6 +134,7 @@ class Trainer(OpenNMTTrainer):
         return {
             "parameters": self._model.parameters,
             "training_parameters": sum(weights.numel() for weights in self._updater.trained.parameters()),
+            "precision": "bfloat16" if self._updater.is_mixed else "float32",
             "pairs": self._batches.pairs,
             "updates": self.updates,
             "averaged": chosen,
@@ -142,16 +155,34 @@ class Trainer(OpenNMTTrainer):
         first, last = self.history[0].get(figure), self.history[-1].get(figure)
         return None if first is None or last is None else (first, last)
 
-    def _gradient_accumulation(self, batches: Sequence[Batch], normalization: int, *_statistics: Statistics) -> None:
-        loss, tokens = self._updater.update(batches, normalization)
-        self._since_validation.update(Statistics(loss=loss, n_words=tokens))
+    def _accum_batches(self, rows: Iterator[Indices]) -> Iterator[tuple[list[Batch], int]]:
+        """Each update's batches and their target tokens. A rank builds only its own."""
+        while True:
+            batches, tokens = [], 0
+            for number, indices in enumerate(islice(rows, self._settings.accumulate)):
+                is_own = number % self._team.size == self._team.rank
+                batches.append(self._train.batch(indices, torch.device("cpu")) if is_own else {})
+                tokens += int(self._target_lengths[indices].sum()) + len(indices)  # each ends in </s>
+            yield batches, tokens
+
+    def _gradient_accumulation(self, batches: Sequence[Batch], tokens: int, *_statistics: Statistics) -> None:
+        self._loss += self._updater.update(batches, tokens)
+        self._tokens += tokens
+        if self.updates % _UPDATES_BETWEEN_CHECKS == 0:
+            self._check_loss()
         self._progress.advance()
 
+    def _check_loss(self) -> None:
+        """The one place between two validations where the trainer waits for a GPU."""
+        if not math.isfinite(loss := self._loss.item()):
+            raise SynmtError(f"The loss is {loss} by update {self.updates}. Lower `learning_rate`.")
+
     def validate(self, *_iterator: object, **_options: object) -> None:
+        self._check_loss()
         for counter in self._counters():
             counter.copy_(self._team.sum(counter) * self._team.leads)
         self.history.append(self._team.leaders(self._measure() if self._team.leads else {}))
-        self._since_validation = Statistics()
+        self._loss, self._tokens = torch.zeros_like(self._loss), 0
         if self._team.leads:
             state = {"optimizer": self.optim.state_dict(), "history": self.history}
             keep = chosen_updates(self.history, self._settings)
@@ -174,7 +205,7 @@ class Trainer(OpenNMTTrainer):
     def _measure(self) -> Record:
         record = {"update": self.updates, "valid_loss": self._valid_loss()}
         if self.updates:
-            record["train_loss"] = self._since_validation.xent()
+            record["train_loss"] = self._loss.item() / self._tokens
         if not isinstance(self._settings, Training) or (self.updates and self._settings.select_by == "bleu"):
             record["valid_bleu"] = greedy_bleu(self._model, self._valid)
         if self._auxiliary:
@@ -264,6 +295,13 @@ def out_of_patience(history: Sequence[Record], settings: Optimization) -> bool:
     if not ranked or not isinstance(settings, Training) or settings.patience is None:
         return False
     return sum(record["update"] > ranked[0]["update"] for record in history) >= settings.patience
+
+
+def destroys_parent(history: Sequence[Record], settings: Optimization) -> bool:
+    """Whether a fine-tuning has lost too much at two validations in a row. One may be the dip of its warm-up."""
+    if not isinstance(settings, FineTuning) or settings.max_bleu_drop is None or len(history) < 3:
+        return False
+    return all(record["valid_bleu"] < history[0]["valid_bleu"] - settings.max_bleu_drop for record in history[-2:])
 
 
 def average(states: Iterable[Mapping[str, Tensor]]) -> dict[str, Tensor]:

@@ -11,16 +11,14 @@ import torch
 from onmt.utils.optimizers import Optimizer as OpenNMTOptimizer
 from torch import Tensor, nn
 
-from synmt.base.errors import SynmtError
+from synmt.device import adam, mixes_precision
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, upload
-from synmt.opennmt.device import adam
 from synmt.opennmt.training.distributed import Team
 from synmt.opennmt.training.dropout import cheapen_dropout, seed_dropout
 from synmt.opennmt.training.fused_attention import fuse_attention
 from synmt.opennmt.training.loss import summed_loss
 from synmt.plugin.settings import Optimization
-from synmt.subwords.vocabulary import PADDING
 
 
 class Updater:
@@ -34,30 +32,28 @@ class Updater:
         self._settings = settings
         self._team = team
         self._seed = seed
+        self.is_mixed = mixes_precision(settings.precision, team.device)
         cheapen_dropout(network)
         self.trained = nn.ModuleDict({"network": network} | ({"auxiliary": auxiliary} if auxiliary else {}))
         self.optimizer = Optimizer(self.trained.parameters(), settings)
         if team.device.type == "cuda":
             fuse_attention(network)
-            # Older cards only emulate it, slowly, and `torch.cuda.is_bf16_supported` counts that too.
-            if settings.precision == "bfloat16" and torch.cuda.get_device_capability(team.device) < (8, 0):
-                raise SynmtError("This GPU has no bfloat16. Set `precision: float32`.")
 
     @property
     def updates(self) -> int:
         """How many updates have been made."""
         return self.optimizer.training_step - 1
 
-    def update(self, batches: Sequence[Batch], normalization: int) -> tuple[float, int]:
-        """Trains on these batches of the CPU, and returns their summed cross-entropy and their number of target tokens.
+    def update(self, batches: Sequence[Batch], tokens: int) -> Tensor:
+        """Trains on batches of the CPU with so many target tokens, and returns their summed cross-entropy.
 
+        That stays on the device, so that a GPU never waits. Other ranks' batches are not read, and may be empty.
         Running out of memory is an error here, where OpenNMT-py's update would silently drop the batch.
         """
         with _tensor_cores():
-            loss = self._update(batches, normalization)
-        return loss, sum(int(_targets(batch).ne(PADDING).sum()) for batch in batches)
+            return self._update(batches, tokens)
 
-    def _update(self, batches: Sequence[Batch], normalization: int) -> float:
+    def _update(self, batches: Sequence[Batch], tokens: int) -> Tensor:
         auxiliary = self._auxiliary
         if auxiliary and auxiliary.alternates:
             self._auxiliary_update(auxiliary, batches)
@@ -67,18 +63,15 @@ class Updater:
             with self._precision():
                 loss = summed_loss(self._network, self._states(batch), batch, self._settings.label_smoothing)
             total += loss.detach()
-            loss = loss / normalization
+            loss = loss / tokens
             if auxiliary:
                 loss = auxiliary.cross_entropy_weight * loss
                 if not auxiliary.alternates and (extra := auxiliary(batch, self.updates)) is not None:
                     loss = loss + auxiliary.weight * extra / len(batches)
             self.optimizer.backward(loss)
-        summed = self._team.sum(total).item()
-        if not math.isfinite(summed):
-            raise SynmtError(f"The loss is {summed} at update {self.updates + 1}. Lower `learning_rate`.")
         self._team.sum_gradients(self.trained.parameters())
         self.optimizer.step()
-        return summed
+        return self._team.sum(total)
 
     def _auxiliary_update(self, auxiliary: Auxiliary, batches: Sequence[Batch]) -> None:
         self.optimizer.zero_grad()
@@ -103,7 +96,7 @@ class Updater:
             yield upload(batches[number], self._team.device)
 
     def _precision(self) -> torch.autocast:
-        return torch.autocast(self._team.device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16")
+        return torch.autocast(self._team.device.type, torch.bfloat16, enabled=self.is_mixed)
 
 
 @contextmanager
@@ -114,10 +107,6 @@ def _tensor_cores() -> Iterator[None]:
         yield
     finally:
         torch.backends.cuda.matmul.allow_tf32 = before
-
-
-def _targets(batch: Batch) -> Tensor:
-    return batch["tgt"][:, 1:, 0]
 
 
 def rate_scale(settings: Optimization, update: int) -> float:

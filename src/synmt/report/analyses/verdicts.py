@@ -16,6 +16,10 @@ _ONE_SEED = (
     "params.yaml."
 )
 _ONLY_VALID = "Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning."
+_ONE_PARENT = (
+    "All seeds that fine-tune {parent} start from one model. Their answers cover the luck of fine-tuning and the "
+    "choice of test sentences, and hold for that model. Another training of {parent} might give others."
+)
 _FEWER_SEEDS = (
     "Two systems are compared on the seeds that both have, so their difference need not be that of the means in the "
     "table of scores. A comparison with one seed cannot see the luck of training, so it stays undecided."
@@ -55,6 +59,8 @@ def _warnings(study: Study) -> list[str]:
     warnings = [_ONE_SEED] if len(study.seeds) == 1 and study.methods else []
     if study.main_set == "valid":
         warnings.append(_ONLY_VALID)
+    shared = dict.fromkeys(method.shared_ancestor for method in study.methods if len(study.runs[method.name]) > 1)
+    warnings += [_ONE_PARENT.format(parent=name) for name in shared if name]
     warnings += [f"{note[0].upper()}{note[1:]}." for note in study.set_notes(study.main_set)]
     for name, system in study.systems.items():
         if not system.is_method and (notes := unfit(study, name, study.main_set)):  # a method's answer has its own

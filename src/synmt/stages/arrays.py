@@ -1,0 +1,153 @@
+"""Which arrays a model reads of a set, and planning them when they are first asked for."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from synmt.base.files import read_tokens
+from synmt.config.schema import Subwords
+from synmt.config.systems import System
+from synmt.corpus.sets import SIDES
+from synmt.engine.job import Input, Job, Record
+from synmt.engine.shards import in_shards
+from synmt.plugin.settings import PARSED, WithTrees
+from synmt.stages import TextSet
+from synmt.stages.parse import Trees
+from synmt.stages.subwords import ApplyBpe, Limits
+from synmt.stages.syntax import MergeSyntax, Project, ProjectHeldOut, load_vocabulary
+from synmt.subwords.arrays import Rows
+from synmt.subwords.segmenters import (
+    group_pieces,
+)
+from synmt.subwords.streams import PARSES, stream_row
+from synmt.subwords.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from synmt.opennmt.batches import Examples
+
+
+class SetArrays(Record):
+    """What a model's job reads of one set."""
+
+    subwords: Input
+    parse: Input | None  # the streams of the source's trees, for a network that reads any
+    source_spans: Input | None
+    target_spans: Input | None
+    span_pairs: Input | None
+    training_parse: Input | None = None  # the same as `parse`, for a method's `training_streams`
+    word_numbers: bool = False  # whether batches have them beside the spans
+
+    def span_folder(self, side: str) -> Path:
+        """The folder with a side's spans and their labels."""
+        spans = self.source_spans if side == "source" else self.target_spans
+        assert spans, "this job was planned without spans"
+        return spans.path
+
+    def vocabulary(self, stream: str) -> Vocabulary:
+        """Of a stream of the source's trees that the network reads."""
+        assert self.parse, "this job was planned without parses"
+        return load_vocabulary(self.parse.path, stream)
+
+    def training_vocabulary(self, stream: str) -> Vocabulary:
+        """Of one of a method's `training_streams`."""
+        assert self.training_parse, "this job was planned without training streams"
+        return load_vocabulary(self.training_parse.path, stream)
+
+    def open(self, streams: Sequence[str], given: str = "normal", training_streams: Sequence[str] = ()) -> "Examples":
+        """`given` is what the network gets for a tree: the `normal` one, the plain `words`, or the `empty` parse."""
+        from synmt.opennmt.batches import Examples
+
+        words, target = Rows.open(self.subwords.path / "source"), Rows.open(self.subwords.path / "target")
+        syntax = {}
+        if self.source_spans:
+            syntax = {f"{side}_spans": Rows.open(self.span_folder(side) / "spans") for side in SIDES}
+        if self.word_numbers:
+            syntax |= {f"{side}_word_numbers": Rows.open(self.span_folder(side) / "word_numbers") for side in SIDES}
+        if self.span_pairs:
+            syntax["span_pairs"] = Rows.open(self.span_pairs.path / "pairs")
+        if self.training_parse:
+            syntax |= {stream: Rows.open(self.training_parse.path / stream) for stream in training_streams}
+        sources = [words if stream == "words" else self._stream(stream, given) for stream in streams]
+        return Examples(words, sources, target, syntax)
+
+    def _stream(self, stream: str, given: str) -> Rows:
+        if self.parse and given == "normal":
+            return Rows.open(self.parse.path / stream)
+        vocabulary, lines = self.vocabulary(stream), read_tokens(self.subwords.path / "source.txt")
+        if given == "words" and stream in PARSES:
+            return Rows.of([vocabulary.encode(line) for line in lines])
+        return Rows.of([stream_row(stream, None, group_pieces(line), vocabulary) for line in lines])
+
+
+def stand_ins(system: System) -> list[str]:
+    """The values of `given` with which a network that reads trees can translate without them."""
+    streams = system.method.streams()
+    found = ["words"] if any(stream in PARSES for stream in streams) else []
+    return [*found, "empty"] if "words" in streams else found
+
+
+class Arrays:
+    """Plans any set's subwords and syntax when they are first asked for."""
+
+    def __init__(
+        self, settings: Subwords, sets: Mapping[str, TextSet], trees: Trees, casing: Input | None, bpe: Input | None
+    ) -> None:
+        self._limits = Limits(max_length=settings.max_length, max_parse_length=settings.max_parse_length)
+        self._trees, self.sets, self.casing, self.bpe = trees, sets, casing, bpe
+        self.subwords, self.syntax = cache(self._subwords), cache(self._syntax)
+        self._syntax_folder = "syntax"
+
+    def for_model(self, system: System, name: str, spans: bool = False, span_pairs: Input | None = None) -> SetArrays:
+        """What a system's encoders read of a set, and with `spans` also the spans of both sides."""
+        root = system.root
+        return SetArrays(
+            subwords=self.subwords(name),
+            parse=self.syntax(root.tree_settings, "source", name) if root.reads_parses else None,
+            source_spans=self.syntax(system.tree_settings, "source", name) if spans else None,
+            target_spans=self.syntax(system.tree_settings, "target", name) if spans else None,
+            span_pairs=span_pairs,
+            word_numbers=spans and system.method.uses_word_numbers(),
+        )
+
+    def for_training(self, system: System, name: str, span_pairs: Input | None) -> SetArrays:
+        """The same, with all that the system's auxiliary objective reads."""
+        arrays = self.for_model(system, name, system.method.uses_spans, span_pairs)
+        if not system.method.training_streams():
+            return arrays
+        return arrays.model_copy(update={"training_parse": self.syntax(system.tree_settings, "source", name)})
+
+    def _limits_of(self, name: str) -> tuple[Limits | None, Input | None]:
+        """A set's length filter, and the trees that it needs."""
+        limits = self._limits if name == "train" else None
+        return limits, self._trees.file(PARSED, "source", name) if limits and limits.max_parse_length else None
+
+    def _subwords(self, name: str) -> Input:
+        assert self.casing and self.bpe
+        limits, trees = self._limits_of(name)
+        step = ApplyBpe(text=self.sets[name].folder, truecase=self.casing, bpe=self.bpe, trees=trees, limits=limits)
+        return Job(step, f"subwords/{name}", {"set": name}).output
+
+    def _syntax(self, settings: WithTrees, side: str, name: str) -> Input:
+        step = Project(
+            words=self.sets[name].folder / f"{side}.words",
+            trees=self._trees.file(settings.trees, side, name),
+            arcs=self._trees.arcs(settings.trees, side, name),
+            subwords=self.subwords(name),
+            bpe=self.bpe,
+            side=side,
+            binarize=settings.binarize,
+            unparsed=settings.unparsed if name == "train" else 0.0,
+        )
+        trees = trees_label(settings)
+        place, labels = f"{self._syntax_folder}/{trees}/{side}/{name}", {"trees": trees, "side": side, "set": name}
+        if name == "train":
+            whole = Job(step, place, labels)
+            return in_shards(whole, self._trees.shards, MergeSyntax, streams=step.streams, bpe=self.bpe).output
+        return Job(ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train")), place, labels).output
+
+
+def trees_label(settings: WithTrees) -> str:
+    """Such as `parsed`, or `shuffled+binary+unparsed=0.5`."""
+    label = f"{settings.trees}+binary" if settings.binarize else settings.trees
+    return f"{label}+unparsed={settings.unparsed}" if settings.unparsed else label

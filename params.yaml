@@ -26,7 +26,7 @@ defaults:
                 updates: 3000, learning_rate: 0.002, warmup: 100, decay: linear, max_grad_norm: 1.0, average: 2}
   finetune: {updates: 200, learning_rate: 0.0002, decay: linear, average: 1}
   # On a model this small, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
-  syntaligner: {lambda_mim: 0.02, temperature: 32, schedule: joint, target_state: predicts, span_vector: endpoints}
+  syntaligner: {lambda_mim: 0.02, temperature: 32, gate_falls: 4}
   rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 
 # An ablation is one more entry, such as
@@ -50,6 +50,8 @@ systems:
 # Or a sweep over one key, which gets its own table and plot:
 # sweeps:
 #   syntaligner-tgt: {w_tgt: [1, 10, 100, 1000]}
+
+word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
 decoding: {beam: 5, max_length: 60}
 

@@ -13,7 +13,7 @@ seeds: [1, 2, 3]            # one is enough for a first look, but decides nothin
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
   # On a small model, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
-  syntaligner: {lambda_mim: 0.02, temperature: 32}
+  syntaligner: {lambda_mim: 0.02, temperature: 32, gate_falls: 4}
   transformer:
     max_grad_norm: 1.0
     decay: linear
@@ -38,6 +38,8 @@ systems:
   # Control trees, which hold no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
+
+word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
 decoding: {beam: 5, max_length: 200}
 

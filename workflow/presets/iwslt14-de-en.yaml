@@ -36,29 +36,33 @@ parsing:
     de: {parser: benepar, model: benepar_de2}
     en: {parser: benepar, model: benepar_en3}
 
-subwords: {merges: 32000, max_length: 250}
+subwords: {merges: 10000, max_length: 250}
 
-seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+seeds: [1, 2, 3, 4, 5]      # of fine-tuning
 
-# Transformer base for about 30 epochs, then about 2 of fine-tuning, with 4 × 4,096 tokens an update.
+# The field's usual recipe for this corpus: about 50 epochs. Then about 2 of fine-tuning.
 defaults:
-  transformer: {layers: 6, size: 512, feed_forward: 2048, heads: 8, dropout: 0.1, batch_tokens: 4096, accumulate: 4,
-                updates: 7000, learning_rate: 0.0007, warmup: 4000, validate_every: 250, patience: 10, average: 5}
-  finetune: {batch_tokens: 4096, accumulate: 4, updates: 500, learning_rate: 0.0001, warmup: 25,
-             validate_every: 50, average: 1}
-  # The paper gives no lambdas, and its temperature can wreck a small model: tune both on validation data first.
-  syntaligner: {schedule: alternate, temperature: 1, lambda_mim: 0.1, gate_initial: 1.0, gate_decay: 0.8}
+  transformer: {layers: 6, size: 512, feed_forward: 1024, heads: 4, dropout: 0.3, attention_dropout: 0.0,
+                batch_tokens: 4096, updates: 55000, learning_rate: 0.0005, warmup: 4000, validate_every: 1100,
+                patience: 10, average: 5}
+  finetune: {batch_tokens: 4096, updates: 2200, learning_rate: 0.0001, warmup: 110, validate_every: 220, average: 1,
+             max_bleu_drop: 3}
+  # The paper gives no lambdas. Check this one against `gradient_ratio` in the first lines of a log (docs/methods.md).
+  syntaligner: {lambda_mim: 0.1, gate_initial: 1.0, gate_decay: 0.8, gate_falls: 4}
 
 systems:
-  transformer: {method: transformer}
-  lightconv: {method: lightconv}
-  mg-sa: {method: mg-sa}
+  transformer: {method: transformer, train_once: true}   # every seed of fine-tuning starts from this one model
+  lightconv: {method: lightconv, max_seeds: 1}
+  mg-sa: {method: mg-sa, max_seeds: 1}
   # The control: the same batches and updates as SyntAligner, without its loss.
   transformer-continued: {method: continued, from: transformer}
   syntaligner-base: {method: syntaligner, from: transformer, variant: base}
   syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
   syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
+  # The paper's loss to the letter, which can wreck a model. `max_bleu_drop` then stops it.
+  syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, temperature: 1,
+                        schedule: alternate}
   # Control trees, which hold no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
 
@@ -66,6 +70,9 @@ systems:
 sweeps:
   syntaligner-src: {w_src: [1, 10, 100, 1000]}
   syntaligner-tgt: {w_tgt: [1, 10, 100, 1000], gate_initial: [0.4, 0.6, 0.8, 1.0], gate_decay: [0.5, 0.7, 0.8, 0.9]}
+sweep_seeds: 1
+
+word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
 decoding: {beam: 4, length_penalty: 1.0, max_length: 250}
 
@@ -76,5 +83,5 @@ evaluation:
 
 hardware:
   device: auto
-  devices: 1                # the paper used 4; each takes its share of an update's batches
+  jobs_per_gpu: 1           # a large card takes several of these models
   threads: 4

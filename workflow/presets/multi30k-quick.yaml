@@ -24,7 +24,7 @@ defaults:
                 updates: 3000, learning_rate: 0.002, warmup: 100, decay: linear, max_grad_norm: 1.0, average: 2}
   finetune: {updates: 200, learning_rate: 0.0002, decay: linear, average: 1}
   # On a model this small, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
-  syntaligner: {lambda_mim: 0.02, temperature: 32, schedule: joint, target_state: predicts, span_vector: endpoints}
+  syntaligner: {lambda_mim: 0.02, temperature: 32, gate_falls: 4}
   rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 
 systems:
@@ -42,6 +42,8 @@ systems:
   # Control trees, which hold no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
+
+word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
 decoding: {beam: 5, max_length: 80}
 

@@ -40,9 +40,10 @@ parsing:
   parsers:
     en: {parser: benepar, model: benepar_en3}
 
-subwords: {merges: 60000, max_length: 50, max_parse_length: 150}
+# The paper keeps 50 subwords and 150 tokens of parse, which would drop many long sentences for every system.
+subwords: {merges: 60000, max_length: 100}
 
-seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
+seeds: [1, 2, 3]
 
 # Until validation BLEU stops rising; `updates` is about ten epochs.
 defaults:
@@ -52,15 +53,17 @@ defaults:
 
 systems:
   seq2seq: {method: seq2seq}
-  parse2seq: {method: parse2seq}
+  parse2seq: {method: parse2seq, max_seeds: 1}
   multisource-lex: {method: multisource, second: lex}
-  multisource-unlex: {method: multisource, second: unlex}
+  multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
   # The control: two encoders, and no syntax.
   multisource-words: {method: multisource, second: words}
   # Control trees, which hold no syntax. A primary system must beat them too.
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
-decoding: {beam: 5, max_length: 50}   # the paper's limit; the tables say how many references are longer
+word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
+
+decoding: {beam: 5, max_length: 200}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

@@ -54,11 +54,11 @@ class PublishedModel:
         return cls(Network(_weights(folder), tokenizer.lead).to(device), tokenizer, state["updates"])
 
     def save(self, folder: Path) -> None:
-        """The weights as safetensors, with the tokeniser. `generate` then starts in the right language by itself."""
+        """Moves the weights to the CPU, and writes them with the tokeniser. `generate` then knows the language."""
         model, lead = self.network.model, self.tokenizer.lead
         if len(lead) > 1:
             model.generation_config.forced_bos_token_id = lead[1]
-        model.save_pretrained(folder)
+        model.cpu().save_pretrained(folder)
         self.tokenizer.save(folder)
         write_json(folder / _STATE, {"format": FORMAT, "updates": self.updates})
 

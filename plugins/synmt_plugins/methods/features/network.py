@@ -4,13 +4,14 @@ from argparse import Namespace
 from typing import Self
 
 from onmt.encoders import register_encoder
-from onmt.encoders.transformer import TransformerEncoder
 from onmt.modules import Embeddings
 from torch import nn
 
+from synmt.opennmt.training.fused_attention import PaddedEncoder
+
 
 @register_encoder("features")
-class FeaturesEncoder(TransformerEncoder):
+class FeaturesEncoder(PaddedEncoder):
     """Its input is √d (E_word[w] + E_tag[t] + E_role[r]) + position."""
 
     @classmethod

@@ -6,10 +6,10 @@ from typing import Self
 
 import torch
 from onmt.encoders import register_encoder
-from onmt.encoders.transformer import TransformerEncoder
 from onmt.modules import Embeddings
 from torch import Tensor, nn
 
+from synmt.opennmt.training.fused_attention import PaddedEncoder
 from synmt.subwords.vocabulary import PADDING
 
 _REACH = 7  # further from its mean the density is below 1e-11, and soon a subnormal number, which is slow on a CPU
@@ -35,7 +35,7 @@ class ScaledSoftmax(nn.Module):
 
 
 @register_encoder("pascal")
-class PascalEncoder(TransformerEncoder):
+class PascalEncoder(PaddedEncoder):
     """Embeds only the words. The other two columns of `src` say where each one's parent is."""
 
     @classmethod

@@ -1,10 +1,12 @@
-"""OpenNMT-py's attention as one kernel, for training on a GPU.
+"""OpenNMT-py's Transformer as it trains on a GPU: attention as one kernel, and an encoder that does not wait.
 
 Its own `scaled-dot-flash` would be saved with the model, and applies attention dropout in evaluation too.
 """
 
 from typing import Any
 
+import torch
+from onmt.encoders.transformer import TransformerEncoder
 from onmt.modules import MultiHeadedAttention
 from onmt.modules.multi_headed_attn import shape, unshape
 from torch import Tensor, nn
@@ -29,9 +31,23 @@ class FusedAttention(MultiHeadedAttention):
         return self.final_linear(unshape(context)), None
 
 
+class PaddedEncoder(TransformerEncoder):
+    """The stock encoder, for a `src` that is as wide as its longest sentence. That one asks the GPU for the width."""
+
+    def forward(self, src: Tensor, src_len: Tensor) -> tuple[Tensor, None, Tensor]:
+        """The states (batch, length, size), no final state, and the lengths."""
+        states, width = self.embeddings(src), src.size(1)
+        is_padding = torch.arange(width, device=src.device) >= src_len[:, None]
+        for layer in self.transformer:
+            states = layer(states, is_padding[:, None, None].expand(-1, -1, width, -1))
+        return self.layer_norm(states), None, src_len
+
+
 def fuse_attention(network: nn.Module) -> None:
-    """Fuses the stock attention modules. The kernel forms no logits for relative positions or another softmax."""
+    """Swaps the stock modules. The kernel forms no logits for relative positions or another softmax."""
     for module in network.modules():
+        if type(module) is TransformerEncoder:
+            module.__class__ = PaddedEncoder
         is_stock = type(module) is MultiHeadedAttention and type(module.softmax) is nn.Softmax
         if is_stock and not module.max_relative_positions and not module.num_kv:
             module.__class__ = FusedAttention  # in place, since hooks and other modules may hold it

@@ -1,39 +1,42 @@
-"""Time and peak memory of every step, on a corpus and on ten copies of it, with control trees.
+"""Time and peak memory of every step, on a corpus and on every tenth pair of it, with spaCy's trees of the source.
 
-    python benchmarks/scale.py FILE [FILE] --langs SRC TGT
+    python -m benchmarks.scale steps FILE [FILE] --langs SRC TGT
+    python -m benchmarks.scale rate
 
-It fails if a step's CPU time grows over 12 times, or its memory over 1.5 times unless it learns the vocabulary.
+`steps` runs each job as a process of its own, and compares CPU seconds. A small job runs before and after its large
+one, so a drift in the machine's speed affects both alike. It fails if a step's time grows over 12 times, or its
+memory over 1.5 times unless it holds the vocabulary.
 
-Each job is a process of its own, as in a run. Its two sizes run at once on one core, and the small one is repeated
-until the large one ends, so both meet the same changes in the machine's speed.
+`rate` then has Snakemake prepare the larger corpus again on two cores, with the trees given. Run it on an idle machine.
 """
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from synmt.base.files import REPORT, read_json, write_lines
-from synmt.config.load import read_config
+from benchmarks.speed.material import snakemake, write_experiment
+from benchmarks.speed.turns import ROOT, on_cores
+from synmt.base.files import REPORT, read_json, remove, write_lines
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
 from synmt.engine.job import with_ancestors
 from synmt.engine.run import JobSpec
-from synmt.engine.store import STORE
-from synmt.plan import Plan
+from synmt.engine.store import ARTIFACTS, MANIFEST, STORE
+from synmt.experiment.results import plan_here
 
-COPIES = 10
+SMALL, LARGE = ROOT / "runs" / "scale" / "small", ROOT / "runs" / "scale" / "large"
+FACTOR = 10
 MOST_TIME, MOST_MEMORY = 12, 1.5
-VOCABULARY_STEPS = ("truecase", "learn_bpe")
+VOCABULARY_STEPS = ("truecase", "learn_bpe", "apply_bpe")
+PARSER_STEPS = ("download", "parse", "merge")
 
 # A child's peak memory starts from its parent's, so each job gets a small parent of its own.
 _METER = """
@@ -72,102 +75,72 @@ class Job:
         """The folder that the job writes."""
         return self.experiment / STORE.folder(self.id)
 
-    def start(self) -> "subprocess.Popen[str]":
-        """Starts the job from nothing, even if it has run before."""
-        shutil.rmtree(self.output, ignore_errors=True)
+    def run(self) -> Cost:
+        """From nothing, even if it has run before."""
+        remove(self.output)
         job = [sys.executable, "-m", "synmt.engine.run", str(STORE.root), self.id]
-        return subprocess.Popen(
-            [sys.executable, "-S", "-c", _METER, *job],
-            cwd=self.experiment,
-            env=os.environ | {"OMP_NUM_THREADS": "1"},
-            stdout=subprocess.PIPE,
-            text=True,
+        figures = subprocess.check_output(
+            [sys.executable, "-S", "-c", _METER, *job], cwd=self.experiment, env=os.environ | {"OMP_NUM_THREADS": "1"}
         )
-
-    def wait(self, process: "subprocess.Popen[str]") -> Cost:
-        """Waits for the process that `start` gave."""
-        figures, _ = process.communicate()
-        if process.returncode:
-            raise SystemExit(f"A job of the step `{self.step}` failed.")
         seconds, kilobytes = map(float, figures.split())
         disk = sum(path.stat().st_size for path in self.output.rglob("*"))
         return Cost(seconds, kilobytes / 1024, disk / 1e6)
 
 
 def params(langs: list[str]) -> dict[str, Any]:
-    """An experiment that prepares trees on both sides, and starts one training of each kind."""
-    few = {"updates": 20, "validate_every": 20}
+    """An experiment that prepares the source's trees, and starts a training that reads them."""
     return {
-        "data": {"langs": langs, "train": "corpus.tsv", "header": False},
-        "parsing": {"parsers": {lang: {"parser": "balanced"} for lang in langs}},
-        "defaults": {"transformer": few, "finetune": few, "rnn": few},
-        "systems": {
-            "transformer": {"method": "transformer"},
-            "syntaligner": {"method": "syntaligner", "from": "transformer"},
-            "multisource": {"method": "multisource"},
-        },
+        "data": {"langs": langs, "train": "corpus.tsv", "header": False, "tokenizer": "auto"},
+        "parsing": {"shards": 2, "parsers": {langs[0]: {"parser": "spacy"}}},
+        "subwords": {"merges": 8000},
+        "systems": {"two-sources": {"method": "multisource-transformer", "updates": 20, "validate_every": 20}},
         "evaluation": {"test": False},
+        "analysis": {"alignment": False},
         "hardware": {"device": "cpu"},
     }
 
 
-def copied_lines(files: list[Path], langs: list[str], copies: int) -> Iterator[str]:
-    """A number makes each copy's sentences new ones, so that nothing is saved by seeing them again."""
-    for copy in range(copies):
-        for source, target in read_pairs(files, Reading(langs)):
-            yield f"{source} {copy}\t{target} {copy}"
-
-
-def plan_jobs(experiment: Path, files: list[Path], langs: list[str], copies: int) -> list[Job]:
-    """Writes an experiment on so many copies of the corpus, and returns its jobs in an order in which they can run."""
+def plan_jobs(experiment: Path, files: list[Path], langs: list[str], every: int) -> list[Job]:
+    """Writes an experiment on one pair in `every`, and returns its jobs in an order in which they can run."""
+    write_experiment(experiment, params(langs))
+    pairs = islice(read_pairs(files, Reading(langs)), 0, None, every)
+    write_lines(experiment / "corpus.tsv", map("\t".join, pairs))
     with chdir(experiment):
-        write_lines(Path("corpus.tsv"), copied_lines(files, langs, copies))
-        plan = Plan(read_config(params(langs)))
-        trainings = [run.train for run in plan.runs]
-        jobs = {}
-        for job in with_ancestors([*trainings, plan.describe]):
+        plan, jobs = plan_here(), []
+        for job in with_ancestors([plan.runs[0].train, plan.describe]):
             JobSpec.of(job, plan.config.params.hardware).save(STORE)
-            jobs[job.id] = Job(experiment, job.step.rule, job.id)
-    return list(jobs.values())
-
-
-def run_together(small: Job, large: Job) -> tuple[Cost, Cost]:
-    """The small job's mean cost over as many runs as it starts during the large job, and the large job's cost."""
-    with large.start() as process:
-        runs = [small.wait(small.start())]
-        while process.poll() is None:
-            runs.append(small.wait(small.start()))
-        large_cost = large.wait(process)
-    return Cost(mean(run.seconds for run in runs), runs[0].memory_mb, runs[0].disk_mb), large_cost
+            jobs.append(Job(experiment, job.step.rule, job.id))
+    return jobs
 
 
 def measure(files: list[Path], langs: list[str]) -> tuple[dict[str, Cost], dict[str, Cost]]:
-    """Each step's cost on the corpus, and on its copies."""
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    """Each step's cost on a tenth of the corpus, and on all of it."""
     small: dict[str, Cost] = defaultdict(Cost)
     large: dict[str, Cost] = defaultdict(Cost)
-    with TemporaryDirectory() as small_folder, TemporaryDirectory() as large_folder:
-        small_jobs = plan_jobs(Path(small_folder), files, langs, 1)
-        large_jobs = plan_jobs(Path(large_folder), files, langs, COPIES)
-        for small_job, large_job in zip(small_jobs, large_jobs, strict=True):
-            small_cost, large_cost = run_together(small_job, large_job)
-            small[small_job.step].add(small_cost)
-            large[large_job.step].add(large_cost)
-            if large_job.step == "describe":
-                lengths = read_json(large_job.output / REPORT)["train"]["lengths"]
-                words = sum(side["words"]["total"] for side in lengths.values())
-                print(f"{COPIES} copies: {words:,} words on both sides")
+    for small_job, job in zip(plan_jobs(SMALL, files, langs, FACTOR), plan_jobs(LARGE, files, langs, 1), strict=True):
+        before, large_cost, after = small_job.run(), job.run(), small_job.run()
+        small[job.step].add(Cost(mean([before.seconds, after.seconds]), before.memory_mb, before.disk_mb))
+        large[job.step].add(large_cost)
     return small, large
 
 
-def main() -> None:
-    """Measures the corpus that the command line names, and prints a table in Markdown."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=lambda name: Path(name).absolute())
-    parser.add_argument("--langs", nargs=2, required=True)
-    arguments = parser.parse_args()
-    small_costs, large_costs = measure(arguments.files, arguments.langs)
+def print_rate() -> None:
+    """The pairs a second from the file to the arrays that a model reads, less the parser's jobs."""
+    with chdir(LARGE), on_cores(2):
+        jobs = {job.name: job for job in plan_here().jobs}
+        wanted = [ARTIFACTS / name / MANIFEST for name in ("subwords/train", "syntax/parsed/source/train")]
+        remove(ARTIFACTS)
+        for job in jobs.values():
+            if job.step.rule not in PARSER_STEPS:
+                remove(STORE.folder(job.id))
+        seconds = snakemake(*wanted, "--cores", 2)
+        pairs = read_json(STORE.folder(jobs["tokenize/train"].id) / REPORT)["pairs"]
+    print(f"{pairs:,} pairs in {seconds:.0f} s: {pairs / seconds:,.0f} a second.")
 
+
+def print_steps(files: list[Path], langs: list[str]) -> None:
+    """Measures the corpus, and prints a table in Markdown."""
+    small_costs, large_costs = measure(files, langs)
     print("| step | CPU seconds | ratio | peak MB | ratio | disk MB |\n|---|--:|--:|--:|--:|--:|")
     over = []
     for step, small in small_costs.items():
@@ -182,6 +155,21 @@ def main() -> None:
             over.append(step)
     if over:
         raise SystemExit(f"Over the limits: {', '.join(over)}")
+
+
+def main() -> None:
+    """Runs the measurement that the command line names."""
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("rate")
+    steps = commands.add_parser("steps")
+    steps.add_argument("files", nargs="+", type=lambda name: Path(name).absolute())
+    steps.add_argument("--langs", nargs=2, required=True)
+    arguments = parser.parse_args()
+    if arguments.command == "rate":
+        print_rate()
+    else:
+        print_steps(arguments.files, arguments.langs)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,8 @@ FLOORS = {
     "syntaligner": 0.87,
     "features": 0.9,
     "pascal": 0.9,
+    "t5": 1.0,
+    "t5_syntaligner": 0.85,
     "parse": 1.25,
     "parse_tuned_peer": 1.25,
     "translate": 0.85,
@@ -72,14 +74,14 @@ def main() -> None:
         parser.error(f"no contest is named {', '.join(unknown)}. Choose from {', '.join(CONTESTS)}.")
 
     enter()
-    idle_run = snakemake("--cores", "all")
     results = []
     for name in chosen or CONTESTS:
         print(f"Timing {name}", file=sys.stderr)
         results += CONTESTS[name]()
 
     print_table(results)
-    print(f"\nA run with nothing to do takes {idle_run:.1f} s.")
+    if not chosen:
+        print(f"\nA run with nothing to do takes {snakemake('--cores', 'all'):.1f} s.")
     save(results, keep_others=bool(chosen))
     missed = [result.name for result in results if result.ratio < FLOORS.get(result.name, 0)]
     if missed:

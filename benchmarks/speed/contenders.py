@@ -28,6 +28,37 @@ def train_ours(system: str, settings: str, unit: str) -> None:
     train(system, json.loads(settings))
 
 
+def train_published(system: str, settings: str, loop: str) -> None:
+    """The same for a published model, without its slow first validation. `loop` is `ours` or `transformers`."""
+    from synmt.opennmt.training.trainer import Trainer
+    from synmt.opennmt.training.update import Updater
+
+    Trainer.validate = lambda *_, **__: None
+    if loop == "transformers":
+        Updater.update = _plain_update()
+    train_ours(system, settings, "updates")
+
+
+def _plain_update() -> Callable[..., Any]:
+    """An update as a user of `transformers` writes it, with fused AdamW and the model's own loss, on our batches."""
+    import torch
+    from transformers import AutoModelForSeq2SeqLM
+
+    model = AutoModelForSeq2SeqLM.from_pretrained("artifacts/models/t5/seed1/transformers", use_cache=False).train()
+    optimizer = torch.optim.AdamW(model.parameters(), lr=0.0001, fused=True)
+
+    def update(updater: Any, batches: list[Any], _tokens: int) -> Any:
+        (batch,), own_ids = batches, updater.trained["network"].own_ids
+        source, labels = batch["src"][..., 0], own_ids(batch["tgt"][:, 1:, 0], -100)
+        loss = model(own_ids(source, model.config.pad_token_id), source != _PADDING, labels=labels).loss
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return update
+
+
 def train_on_ids(folder: str, settings: str, device: str) -> None:
     """Our trainer alone, on the lines of token ids in a folder. `settings` are a Transformer's, in JSON."""
     import torch

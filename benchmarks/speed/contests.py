@@ -29,6 +29,7 @@ _ENDLESS = {"updates": 10**6, "validate_every": 10**6}
 _OPEN_GATE = {"gate_initial": 0.8**9, "gate_decay": 1.0}
 
 _TRAINING_ROUNDS = 21
+_PUBLISHED_ROUNDS = 5
 _PARSING_ROUNDS = 7
 _TRANSLATION_ROUNDS = 9
 _BENEPAR_BATCH = 64  # sentences; none of 16, 32 and 128 is faster
@@ -59,6 +60,7 @@ class Result:
 
 def training() -> list[Result]:
     """Our Transformer and RNN beside the stock trainers, and two encoders beside one."""
+    material.make()
     commands = {}  # each next to its peer
     if "EOLE_PYTHON" in os.environ:
         commands["eole"] = _stock_training("eole", "transformer", os.environ["EOLE_PYTHON"])
@@ -83,6 +85,7 @@ def training() -> list[Result]:
 
 def syntaligner() -> list[Result]:
     """SyntAligner's updates beside plain ones on the same batches."""
+    material.make()
     commands = {
         "syntaligner": _our_training("syntaligner-bi", _OPEN_GATE, "updates"),
         "continued": _our_training("transformer-continued", {}, "updates"),
@@ -95,13 +98,29 @@ def source_syntax() -> list[Result]:
     """The updates of each Transformer that learns from source trees, beside the plain one's on the same batches."""
     commands = {}
     for name in ("features", "transformer", "pascal", "multitask", "multisource_transformer"):
+        material.make(name)
         commands[name] = _our_training(name, DROPOUT, "updates")
     timings = take_turns(commands, _TRAINING_ROUNDS, SCRATCH)
     return [Result(name, "updates", timings[name], timings["transformer"]) for name in material.SOURCE_SYNTAX]
 
 
+def published() -> list[Result]:
+    """Fine-tuning t5-small beside a plain `transformers` loop, and SyntAligner's updates beside those plain ones."""
+    material.make("t5-syntaligner")
+    commands = {}
+    for name, system, changes, loop in [
+        ("transformers", "t5-continued", {"learning_rate": 0.0004}, "transformers"),  # so that it is another job
+        ("t5-continued", "t5-continued", {}, "ours"),
+        ("t5-syntaligner", "t5-syntaligner", _OPEN_GATE, "ours"),
+    ]:
+        commands[name] = _command("train_published", system, json.dumps(changes | _ENDLESS), loop)
+    stock, plain, aligner = take_turns(commands, _PUBLISHED_ROUNDS, SCRATCH).values()
+    return [Result("t5", "updates", plain, stock), Result("t5_syntaligner", "updates", aligner, plain)]
+
+
 def parse() -> list[Result]:
     """The benepar plugin beside benepar, on batches cut from the whole training set sorted by length."""
+    material.make()
     sentences = sorted(read_tokens(artifact("split/train/source.words")), key=len)
     # Batches at even distances, dealt out to the turns, so that each turn has short and long sentences.
     count = _PARSING_ROUNDS * _BENEPAR_BATCHES_A_TURN
@@ -118,6 +137,7 @@ def parse() -> list[Result]:
 
 def translate() -> list[Result]:
     """Raw text through the exported Transformer, beside plain CTranslate2 on the same sentences' subwords."""
+    material.make()
     exported = SCRATCH / "exported"
     remove(exported)
     export(Trained(Path(), "transformer", None), exported)
@@ -145,6 +165,7 @@ def translate() -> list[Result]:
 
 def prepare_scaling() -> list[Result]:
     """Tokenising, parsing and BPE, as Snakemake runs them from nothing on two cores and on one."""
+    material.make()
     settings = material.params()
     files = {"train": ["train.en", "train.de"], "valid": ["valid.en", "valid.de"]}
     settings["data"] = {"langs": ["en", "de"], "keep_out": [], **files}
@@ -168,9 +189,8 @@ def prepare_scaling() -> list[Result]:
     return [Result("prepare_scaling", "pairs", Timing(startup, [before, after]), Timing(startup, [one_core] * 2))]
 
 
-CONTESTS = {
-    contest.__name__: contest for contest in (training, syntaligner, source_syntax, parse, translate, prepare_scaling)
-}
+_ALL = (training, syntaligner, source_syntax, published, parse, translate, prepare_scaling)
+CONTESTS = {contest.__name__: contest for contest in _ALL}
 
 
 def write_stock_config(package: str, system: str, changes: dict[str, Any]) -> Path:

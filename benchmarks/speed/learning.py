@@ -25,6 +25,7 @@ def stock_loss(system: str, seed: int) -> float:
 def main() -> None:
     """Prints the losses of the Transformer and of seq2seq."""
     enter()
+    make()
     worse = []
     for system in ("transformer", "seq2seq"):
         ours = read_json(train(system, _SETTINGS) / CURVE)[-1]["valid_loss"]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Collection
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ import yaml
 from benchmarks.speed.turns import ROOT
 from synmt.base.files import remove
 from synmt.config.load import read_config
+from synmt.engine.job import Job
 from synmt.engine.rules import ALLOCATOR, ONE_CORE
-from synmt.engine.run import JobSpec, execute
+from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.engine.store import ARTIFACTS, MANIFEST, STORE
 from synmt.experiment.folder import create_experiment, presets
 from synmt.plan import Plan
@@ -33,6 +35,12 @@ SOURCE_SYNTAX = {
     "multisource_transformer": {"method": "multisource-transformer"},
 }
 
+PUBLISHED = {
+    "t5": {"method": "pretrained", "model": "google-t5/t5-small"},
+    "t5-continued": {"method": "continued", "from": "t5", "batch_tokens": 384},
+    "t5-syntaligner": {"method": "syntaligner", "from": "t5", "batch_tokens": 384, "variant": "attention"},
+}
+
 
 def params(system: str = "transformer", changes: dict[str, Any] | None = None) -> dict[str, Any]:
     """The content of the experiment's `params.yaml`, with any changes to one system's settings."""
@@ -41,6 +49,8 @@ def params(system: str = "transformer", changes: dict[str, Any] | None = None) -
     timed = {name: preset["systems"][name] for name in _TIMED} | SOURCE_SYNTAX
     for name, entry in timed.items():  # these are here for their inputs, so they need no training
         systems[name] = entry | {"updates": 1}
+    if system in PUBLISHED:
+        systems = deepcopy(PUBLISHED)
     systems[system] |= changes or {}
     return preset | {
         "systems": systems,
@@ -51,12 +61,18 @@ def params(system: str = "transformer", changes: dict[str, Any] | None = None) -
 
 
 def enter() -> None:
-    """Makes what is missing, and goes to the experiment's folder."""
-    print(f"Making what is missing of the data and models in {FOLDER}", file=sys.stderr)
+    """Goes to the experiment's folder."""
     write_experiment(FOLDER, params())
     os.chdir(FOLDER)
     SCRATCH.mkdir(exist_ok=True)
-    snakemake("--cores", "all")
+
+
+def make(system: str | None = None) -> None:
+    """Makes what is missing of the whole experiment, or of all that one system's training reads."""
+    print(f"Making what is missing of the data and models in {FOLDER}", file=sys.stderr)
+    write_experiment(Path(), params(system or "transformer"))
+    inputs = training_job(system, {}).parents if system else []
+    snakemake(*(ARTIFACTS / job.name / MANIFEST for job in inputs), "--cores", "all")
 
 
 def write_experiment(folder: Path, settings: dict[str, Any]) -> None:
@@ -80,13 +96,18 @@ def environment(allocator: bool) -> dict[str, str]:
     return variables
 
 
+def training_job(system: str, changes: dict[str, Any]) -> Job:
+    """A system's, with any changes to its settings."""
+    plan = Plan(read_config(params(system, changes)))
+    return next(run.train for run in plan.runs if run.system.name == system)
+
+
 def train(system: str, changes: dict[str, Any]) -> Path:
     """Runs a system's training job from its start, in this process, and returns the job's folder."""
-    plan = Plan(read_config(params(system, changes)))
-    job = next(run.train for run in plan.runs if run.system.name == system)
+    job = training_job(system, changes)
     for earlier in (STORE.folder(job.id), STORE.aside("scratch", job.id)):
         remove(earlier)
-    execute(JobSpec.of(job, plan.config.params.hardware), STORE)
+    execute(JobSpec.of(job, Hardware(device="cpu")), STORE)
     return STORE.folder(job.id)
 
 

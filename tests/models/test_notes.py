@@ -34,6 +34,7 @@ def test_a_failed_training_is_noted_and_gives_no_method_a_verdict(params, tmp_pa
         "stuck": {"method": "transformer", "learning_rate": 1e-9},
         "collapsed": {"method": "transformer", "learning_rate": 1, "updates": 200, "validate_every": 100},
         "wrecked": {"method": "continued", "from": "base", "learning_rate": 60},
+        "stopped": {"method": "continued", "from": "base", "learning_rate": 60, "updates": 30, "max_bleu_drop": 0.1},
         "mended": {"method": "continued", "from": "wild"},
         "method": {"method": "continued", "from": "base", "control": "wrecked"},
     }
@@ -44,9 +45,11 @@ def test_a_failed_training_is_noted_and_gives_no_method_a_verdict(params, tmp_pa
         "stuck": "training learned nothing",
         "collapsed": "training learned nothing",
         "wrecked": "training diverged",
+        "stopped": "training diverged; stopped early, since it was destroying its parent",
         "mended": "its parent's training failed",
         "method": "",
     }
+    assert json.loads((tmp_path / "artifacts/models/stopped/seed1/report.json").read_text())["updates"] == 6
     assert verdicts(tmp_path)["method"] == ("no verdict", "Its control, wrecked, has a note: training diverged.")
 
 

@@ -1,5 +1,9 @@
-"""The papers' presets from download to report, with a shrunken model, on small archives of the real layout."""
+"""The papers' presets from download to report, on small archives of the real layout.
 
+The models are shrunken, unless `FULL_SIZE=1` is set. Either way each takes two updates.
+"""
+
+import os
 import shutil
 from urllib.parse import urlsplit
 
@@ -35,7 +39,8 @@ NEWSTESTS = {
         f"wmt{n}": ("test.tgz", [f"test/newstest20{n}-ende-{k}.{{}}.sgm" for k in ("src", "ref")]) for n in (15, 16, 17)
     },
 }
-SCHEDULE = {"updates": 2, "warmup": 1, "validate_every": 2, "batch_tokens": 128}
+SCHEDULE = {"updates": 2, "warmup": 1, "validate_every": 2}
+FULL_SIZE = bool(os.environ.get("FULL_SIZE"))
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +102,8 @@ def shrunken(site, tmp_path, monkeypatch):
         params["parsing"]["shards"] = 2
         small = {"transformer": {"layers": 1, "size": 16, "feed_forward": 16}, "rnn": {"size": 16}, "finetune": {}}
         for group in small.keys() & params["defaults"].keys():
-            params["defaults"][group] |= small[group] | SCHEDULE
+            params["defaults"][group] |= SCHEDULE | ({} if FULL_SIZE else small[group] | {"batch_tokens": 128})
+        params["seeds"], params["word_aligner"] = [1], "eflomal"
         params["subwords"]["merges"], params["decoding"]["max_length"], params["hardware"] = 100, 4, {"device": "cpu"}
         params["sweeps"] = {
             name: {k: own[-1:] for k, own in keys.items()} for name, keys in params.get("sweeps", {}).items()

@@ -13,6 +13,7 @@ from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import join_pieces
+from synmt.subwords.vocabulary import Vocabulary
 
 
 @pytest.fixture
@@ -95,35 +96,64 @@ def test_a_perfect_hypothesis_scores_100_in_cased_and_in_lowercased_corpora(para
     assert notes == [f"{sum(len(line) > 12 for line in perfect)} valid references are over decoding.max_length"]
 
 
-def test_the_number_of_shards_does_not_change_the_trees(params):
-    params["systems"] = {"reader": {"method": "parse2seq", "trees": "shuffled"}}
-    trees = []
-    for shards in (1, 11):
+def test_the_number_of_shards_changes_no_key_and_no_file(params, tmp_path):
+    params["subwords"] |= {"max_length": 30}
+    params["systems"] = {"reader": {"method": "multisource", "trees": "shuffled", "unparsed": 0.3}}
+    found = []
+    for shards in (1, 7):
         params["parsing"]["shards"] = shards
-        trees.append(lines(Experiment(params).make("trees/shuffled/source/train") / "trees.txt"))
-    assert trees[0] == trees[1] != lines(Experiment(params).make("trees/parsed/source/train") / "trees.txt")
+        experiment = Experiment(params, tmp_path / f"work{shards}")
+        joined = ("tokenize/train", "trees/shuffled/source/train", "syntax/shuffled+unparsed=0.3/source/train")
+        contents = [read_json(experiment.make(name) / "manifest.json")["content"] for name in joined]
+        found.append(
+            (contents, [job.id for job in experiment.plan.kept if job.name != "report"])
+        )  # that lists the settings
+        assert f"shards/{joined[-1]}/{shards - 1}" in experiment.jobs
+    assert found[0] == found[1]
+    assert read_json(experiment.make("subwords/train") / "report.json")["dropped"]
+
+    syntax = experiment.make(joined[-1])
+    vocabulary, ids = Vocabulary.load(syntax / "lex.vocab"), Rows.open(syntax / "lex")
+    assert [" ".join(vocabulary.decode(ids[row])) for row in range(len(ids))] == lines(syntax / "lex.txt")
+
+
+def test_seeds_of_fine_tuning_can_share_one_parent(params, tmp_path):
+    params["systems"] = {
+        "transformer": {"method": "transformer", "train_once": True},
+        "continued": {"method": "continued", "from": "transformer"},
+        "aligner": {"method": "syntaligner", "from": "transformer", "max_seeds": 2},
+    }
+    experiment = Experiment(params | {"seeds": [4, 5, 6], "evaluation": {"test": False}, "decoding": {"max_length": 3}})
+    parent, *tuned = (run.train for run in experiment.plan.runs)
+    assert [run.seed for run in experiment.plan.runs] == [4, 4, 4, 5, 5, 6]
+    assert len({job.id for job in tuned}) == 5
+    assert {job.step.parent.origin for job in tuned} == {parent.id}
+    assert "All seeds that fine-tune transformer start from one model" in " ".join(experiment.finish().split())
 
 
 # A step whose output changes must get a new version, or old results are reused as if they were new.
 # When this fails, raise the step's version in synmt/stages/, and then record both here.
 PINNED = {
     "download": (1, "0532a6304dda"),
-    "tokenize": (2, "a682b15e6b3a"),
+    "read_text": (1, "b8f8e2315e03"),
+    "tokenize": (3, "a51646ad34f7"),
+    "merge_words": (1, "a682b15e6b3a"),
     "split": (2, "2f6278c98809"),
     "truecase": (2, "3e50a6dc09e3"),
     "learn_bpe": (1, "c56cef5449ae"),
     "apply_bpe": (2, "fb1ece4d018a"),
     "collect_references": (1, "850654b9b1ff"),
-    "parse": (2, "0509f5084986"),
-    "merge": (2, "a2880eba2ecd"),
+    "parse": (3, "ecf9309a5fe3"),
+    "merge": (3, "a2880eba2ecd"),
     "build_parser": (1, {"trees": 451}),
-    "project": (3, "8e0250574c26"),
-    "project_held_out": (3, "204b338d8b04"),
-    "describe": (4, "ddc75daae84d"),
-    "train": (5, pytest.approx(3.8897, abs=0.002)),
+    "project": (5, "6995e1e24f01"),
+    "merge_syntax": (1, "395abbb4c174"),
+    "project_held_out": (5, "2843a64490cd"),
+    "describe": (5, "a3a7ebf0b244"),
+    "train": (7, pytest.approx(3.8897, abs=0.002)),
     "translate": (3, "Der Könid."),
     "score": (3, pytest.approx(6.2, abs=0.2)),
-    "finetune": (5, pytest.approx(3.8795, abs=0.002)),
+    "finetune": (7, pytest.approx(3.8795, abs=0.002)),
 }
 
 
@@ -150,14 +180,15 @@ def test_each_steps_output_is_pinned_to_its_version(params):
         else:
             output = read_json(folder / "manifest.json")["content"][:12]
         found.setdefault(job.step.rule, (job.step.version, output))
-    # The others are random, are keyed by their code, or are pinned in the next test.
-    assert rule_names() - found.keys() == {"align_words", "analyze", "examples", "report", *PINNED_ALIGNMENT}
+    # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned in the next test.
+    unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner"}
+    assert rule_names() - found.keys() == {*unpinned, *PINNED_ALIGNMENT}
     assert found == PINNED
 
 
 PINNED_ALIGNMENT = {
     "smultron": (1, "828ffa525a41"),
-    "pair_spans": (1, "84be12106e49"),
+    "pair_spans": (2, "84be12106e49"),
     "probe": (1, pytest.approx([0.1383, 1.0, 0.2208], abs=0.03)),
 }
 

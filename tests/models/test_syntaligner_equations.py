@@ -66,6 +66,8 @@ def test_scores_pairs_and_loss_in_a_padded_batch(case, extra):
         losses = equations.info_nce(source, target, target_mask, pairs, gate["temperature"])
         assert len(losses) == len(gate["pairs"])
         assert losses.sum().item() / max(len(losses), 1) == pytest.approx(gate["loss"], abs=1e-6)
+        for_a_gpu = equations.mean_info_nce(source, target, target_mask, pairs, gate["temperature"])
+        assert for_a_gpu.item() == pytest.approx(gate["loss"], abs=1e-6)
 
 
 def test_gate():

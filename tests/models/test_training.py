@@ -11,7 +11,7 @@ from synmt.device import choose_device
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.batches import TrainingBatches
 from synmt.opennmt.training.loss import cross_entropy
-from synmt.opennmt.training.trainer import chosen_updates, out_of_patience
+from synmt.opennmt.training.trainer import chosen_updates, destroys_parent, out_of_patience
 from synmt.opennmt.training.update import Optimizer, rate_scale
 from synmt.plugin.settings import FineTuning, Training
 
@@ -55,6 +55,17 @@ def test_systems_get_the_same_batches_whatever_they_read_and_seeds_do_not(worksh
         return [rows.tolist() for rows in islice(batches.starting_at(0), 5)]
 
     assert first_targets("seq2seq", 1) == first_targets("multisource-lex", 1) != first_targets("seq2seq", 2)
+
+
+def test_a_fine_tuning_destroys_its_parent_when_it_is_far_below_it_twice():
+    def curve(*scores):
+        return [{"valid_bleu": score} for score in scores]
+
+    settings = FineTuning(max_bleu_drop=3)
+    assert destroys_parent(curve(30, 29, 26, 26), settings)
+    assert not destroys_parent(curve(30, 10), settings)
+    assert not destroys_parent(curve(30, 10, 28), settings)
+    assert not destroys_parent(curve(30, 10, 10), FineTuning())
 
 
 def test_inverse_sqrt_is_the_noam_schedule():

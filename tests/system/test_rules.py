@@ -34,11 +34,16 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
         "de": params["parsing"]["parsers"]["de"] | {"tokens": "leaves"},
     }
     params["systems"]["twice"] = {"method": "continued", "from": "transformer-continued"}
-    one_shard = params | {"parsing": params["parsing"] | {"shards": 1}}
-    sampled = params | {"data": {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}}
-    assert (
-        planned_edges(params) | planned_edges(one_shard) | planned_edges(sampled) == written_edges() - ONLY_FOR_PLUGINS
-    )
+    published = {
+        "t5": {"method": "pretrained", "model": "google-t5/t5-small", "revision": 40 * "0"},
+        "guided": {"method": "syntaligner", "from": "t5", "variant": "guided"},
+    }
+    only_published = {"systems": published, "sweeps": {}, "evaluation": {}, "word_aligner": "bert"}
+    data = {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}
+    planned = set()
+    for changes in ({}, {"word_aligner": "bert"}, only_published):
+        planned |= planned_edges(params | changes) | planned_edges(params | changes | {"data": data})
+    assert planned == written_edges() - ONLY_FOR_PLUGINS
 
 
 def test_the_dag_and_a_dry_run_name_jobs_by_system_seed_and_set(tmp_path):
@@ -60,10 +65,15 @@ def test_the_dag_and_a_dry_run_name_jobs_by_system_seed_and_set(tmp_path):
         "download toy",
         "learn BPE",
         "link artifacts/models/transformer/seed7/model.pt",
+        "merge the words of train",
+        "read test",
+        "read train",
+        "read valid",
         "split the training data",
-        "tokenize test",
-        "tokenize train",
-        "tokenize valid",
+        "tokenize test, shard 0",
+        "tokenize train, shard 0",
+        "tokenize train, shard 1",
+        "tokenize valid, shard 0",
         "train transformer, seed 7",
         "truecase",
     ]

@@ -32,13 +32,14 @@ def test_every_system_reaches_60_bleu(smoke):
     assert [(row["system"], row["test_set"]) for row in rows if "@" not in row["system"]] == [
         (name, test_set) for name in systems for test_set in ("valid", "test")
     ]
-    assert {entry["method"] for entry in systems.values()} == {point.name for point in entry_points(group=METHODS)}
+    methods = {point.name for point in entry_points(group=METHODS)} - {"pretrained"}  # which has to be downloaded
+    assert {entry["method"] for entry in systems.values()} == methods
     assert {row["system"]: row["bleu"] for row in rows if float(row["bleu"]) < 60 or row["note"]} == {}
 
 
 def test_every_rule_ran_and_has_a_log(smoke):
     ran = {log.parent.name for log in smoke.glob("logs/*/*.log") if "done in" in log.read_text()}
-    assert ran == rule_names() - {"smultron"}  # which has to be downloaded
+    assert ran == rule_names() - {"smultron", "adopt", "encode", "probe_aligner"}  # which need downloads
     assert "device: " in (smoke / "artifacts/models/transformer/seed1/log.txt").read_text()
 
 

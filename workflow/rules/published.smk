@@ -25,7 +25,7 @@ rule encode:
     input:
         text=made_by("split", "tokenize", "smultron"),
         tokenizer=made_by("adopt"),
-        trees=made_by("merge", "parse"),  # only for `subwords.max_parse_length`
+        trees=made_by("merge"),  # only for `subwords.max_parse_length`
     output:
         subwords=touch("work/.done/encode/{system}.{set}.{key}"),
     log:

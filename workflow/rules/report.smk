@@ -36,7 +36,7 @@ rule analyze:
         data_figures=made_by("describe"),
         trees=made_by("parse", "merge"),  # only for the analyses `depth` and `data`
         word_links=made_by("align_words"),  # only for `reordering`
-        data_counts=made_by("learn_bpe", "apply_bpe", "encode", "build_parser"),  # only for `data`
+        data_counts=made_by("merge_words", "learn_bpe", "apply_bpe", "encode", "build_parser"),  # only for `data`
     output:
         section=touch("work/.done/analyze/{analysis}.{key}"),
     log:

@@ -8,7 +8,7 @@ import re
 import subprocess
 
 from benchmarks.speed.contests import DROPOUT, write_stock_config
-from benchmarks.speed.material import enter, train
+from benchmarks.speed.material import enter, make, train
 from synmt.base.files import CURVE, read_json
 
 # onmt_train would smooth its validation loss too, and ours never is.

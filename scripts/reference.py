@@ -86,7 +86,9 @@ def method_tables() -> Iterator[str]:
         ]
         tables.setdefault(tuple(names), []).append(row(first, key, "", "; ".join([default(first, key), *others])))
     for names, own in sorted(tables.items(), key=lambda table: -len(table[0])):
-        title = "every method" if len(names) == len(methods) else ", ".join(f"`{name}`" for name in names)
+        title = ", ".join(f"`{name}`" for name in names)
+        if {*names, "pretrained"} == methods.keys():
+            title = "every method that trains"
         yield "\n".join([f"### For {title}\n", _HEAD, *own])
 
 

@@ -39,9 +39,6 @@ set-resources:
     runtime: 240 * attempt
   project:
     runtime: 360 * attempt
-  align_words:              # a guided system's job aligns the whole training data
-    mem_mb: 16000 * attempt
-    runtime: 720 * attempt
 
   # These can use GPUs. `gpu_model: a100` asks for one kind.
   build_parser:
@@ -60,6 +57,10 @@ set-resources:
     # slurm_partition: gpu
     mem_mb: 48000
     runtime: 1440
+  align_words:              # a guided system's job aligns the whole training data
+    # slurm_partition: gpu
+    mem_mb: 16000 * attempt
+    runtime: 720 * attempt
   probe:
     # slurm_partition: gpu
     mem_mb: 16000

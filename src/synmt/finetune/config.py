@@ -107,6 +107,7 @@ def stock_settings(options: Namespace, schedule: Schedule) -> dict[str, Any]:
         "adam_beta2": schedule.options.adam_beta2,
         "max_grad_norm": schedule.options.max_grad_norm,
         "average": 1,
+        "precision": "float32",
     }
     validate(FineTuning, values)
     return values

@@ -34,7 +34,7 @@ def test_a_failed_training_is_noted_and_gives_no_method_a_verdict(params, tmp_pa
         "stuck": {"method": "transformer", "learning_rate": 1e-9},
         "collapsed": {"method": "transformer", "learning_rate": 1, "updates": 200, "validate_every": 100},
         "wrecked": {"method": "continued", "from": "base", "learning_rate": 60},
-        "stopped": {"method": "continued", "from": "base", "learning_rate": 60, "updates": 30, "max_bleu_drop": 0.1},
+        "stopped": {"method": "continued", "from": "base", "learning_rate": 60, "updates": 30, "max_bleu_drop": 0.01},
         "mended": {"method": "continued", "from": "wild"},
         "method": {"method": "continued", "from": "base", "control": "wrecked"},
     }

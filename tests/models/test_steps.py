@@ -150,10 +150,10 @@ PINNED = {
     "merge_syntax": (1, "395abbb4c174"),
     "project_held_out": (5, "2843a64490cd"),
     "describe": (5, "a3a7ebf0b244"),
-    "train": (7, pytest.approx(3.8897, abs=0.002)),
+    "train": (7, pytest.approx(3.8897, abs=0.0002)),
     "translate": (3, "Der Könid."),
     "score": (3, pytest.approx(6.2, abs=0.2)),
-    "finetune": (7, pytest.approx(3.8795, abs=0.002)),
+    "finetune": (7, pytest.approx(3.8795, abs=0.0002)),
 }
 
 

@@ -29,11 +29,12 @@ def reporting_as_one(name):
 
 
 def ran(folder, *command):
-    """Runs the command, and returns the names of the jobs that it computed. Those that report count as one."""
+    """Runs the command, and returns the names of the jobs that it computed. Those that report count as one,
+    and temporary ones are left out."""
     shutil.rmtree(folder / "logs", ignore_errors=True)
     result = run(folder, *command)
     assert "The tables are in" in result.stdout + result.stderr
-    return {reporting_as_one(name) for name in computed(folder)}
+    return {reporting_as_one(name) for name in computed(folder) if not name.startswith(("shards/", "text/"))}
 
 
 def commit(folder):
@@ -94,6 +95,7 @@ def test_a_dvc_after_snakemake_recomputes_nothing_and_versions_every_job(first):
     folder, by_snakemake, by_dvc = first
     assert by_snakemake > FINE_TUNED
     assert by_dvc == set()
+    assert not [*folder.glob("work/project/*"), *folder.glob("work/read_text/*")], "temporary jobs are deleted"
     tracked = run(folder, "dvc", "list", "--recursive", "--dvc-only", ".", "artifacts").stdout.split()
     jobs = [path.removesuffix("/manifest.json") for path in tracked if path.endswith("manifest.json")]
     assert set(map(reporting_as_one, jobs)) == by_snakemake
@@ -124,12 +126,14 @@ def test_d_one_fine_tuning_key_reruns_only_that_system(first, second, folder):
 
 
 @either_command
-def test_e_a_touch_or_a_comment_reruns_nothing(folder, command):
+def test_e_a_touch_a_comment_or_more_shards_rerun_nothing(folder, command):
     for name in ("params.yaml", "Snakefile"):
         write_lines(folder / name, [*lines(folder / name), "# a comment"])
+    (folder / "params.yaml").write_text((folder / "params.yaml").read_text().replace("shards: 2", "shards: 5"))
     for path in (*folder.glob("corpus/*"), *folder.glob("work/tokenize/*/*"), *folder.glob("work/train/*/*")):
         os.utime(path)
-    assert ran(folder, *command) == set()
+    ran(folder, *command)
+    assert computed(folder) == {"report"}  # which lists the settings
 
 
 @either_command

@@ -74,8 +74,8 @@ def test_a_run_killed_in_parsing_training_and_fine_tuning_ends_with_the_same_wei
         kill_when(tmp_path, partial(reached, step, update))
     assert "interrupted: models/aligner/seed1" in run(tmp_path, "synmt", "status").stdout
 
-    run(tmp_path, "snakemake", "--cores", "all")
     assert {path: path.stat().st_mtime_ns for path in shards} == shards
+    run(tmp_path, "snakemake", "--cores", "all")
     for name in ("transformer", "aligner"):
         assert (tmp_path / f"artifacts/models/{name}/seed1/log.txt").read_text().count("resuming after update") == 2
     for name in MODELS:

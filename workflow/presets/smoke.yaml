@@ -24,7 +24,7 @@ defaults:
   transformer: {layers: 2, size: 64, feed_forward: 128, dropout: 0.0, updates: 400, batch_tokens: 256, warmup: 50,
                 learning_rate: 0.005, decay: linear, validate_every: 50, average: 2}
   finetune: {updates: 40, warmup: 10, decay: linear, validate_every: 20, average: 1}
-  syntaligner: {lambda_mim: 0.1, temperature: 1, gate_falls: 4}
+  syntaligner: {lambda_mim: 0.1, temperature: 1}
   rnn: {size: 64, dropout: 0.0, updates: 200, learning_rate: 0.01, decay: linear, validate_every: 50, average: 2}
 
 systems:

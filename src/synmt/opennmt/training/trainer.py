@@ -156,18 +156,19 @@ class Trainer(OpenNMTTrainer):
         return None if first is None or last is None else (first, last)
 
     def _accum_batches(self, rows: Iterator[Indices]) -> Iterator[tuple[list[Batch], int]]:
-        """Each update's batches and their target tokens. A rank builds only its own."""
+        """Each update's batches and their target subwords, by which OpenNMT-py divides. A rank builds only its own."""
         while True:
-            batches, tokens = [], 0
+            batches, normalization = [], 0
             for number, indices in enumerate(islice(rows, self._settings.accumulate)):
                 is_own = number % self._team.size == self._team.rank
                 batches.append(self._train.batch(indices, torch.device("cpu")) if is_own else {})
-                tokens += int(self._target_lengths[indices].sum()) + len(indices)  # each ends in </s>
-            yield batches, tokens
+                subwords = int(self._target_lengths[indices].sum())
+                normalization += subwords
+                self._tokens += subwords + len(indices)  # the logged loss counts </s> too
+            yield batches, normalization
 
-    def _gradient_accumulation(self, batches: Sequence[Batch], tokens: int, *_statistics: Statistics) -> None:
-        self._loss += self._updater.update(batches, tokens)
-        self._tokens += tokens
+    def _gradient_accumulation(self, batches: Sequence[Batch], normalization: int, *_statistics: Statistics) -> None:
+        self._loss += self._updater.update(batches, normalization)
         if self.updates % _UPDATES_BETWEEN_CHECKS == 0:
             self._check_loss()
         self._progress.advance()

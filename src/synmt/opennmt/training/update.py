@@ -44,16 +44,16 @@ class Updater:
         """How many updates have been made."""
         return self.optimizer.training_step - 1
 
-    def update(self, batches: Sequence[Batch], tokens: int) -> Tensor:
-        """Trains on batches of the CPU with so many target tokens, and returns their summed cross-entropy.
+    def update(self, batches: Sequence[Batch], normalization: int) -> Tensor:
+        """Trains on these batches of the CPU, and returns their summed cross-entropy.
 
         That stays on the device, so that a GPU never waits. Other ranks' batches are not read, and may be empty.
         Running out of memory is an error here, where OpenNMT-py's update would silently drop the batch.
         """
         with _tensor_cores():
-            return self._update(batches, tokens)
+            return self._update(batches, normalization)
 
-    def _update(self, batches: Sequence[Batch], tokens: int) -> Tensor:
+    def _update(self, batches: Sequence[Batch], normalization: int) -> Tensor:
         auxiliary = self._auxiliary
         if auxiliary and auxiliary.alternates:
             self._auxiliary_update(auxiliary, batches)
@@ -63,7 +63,7 @@ class Updater:
             with self._precision():
                 loss = summed_loss(self._network, self._states(batch), batch, self._settings.label_smoothing)
             total += loss.detach()
-            loss = loss / tokens
+            loss = loss / normalization
             if auxiliary:
                 loss = auxiliary.cross_entropy_weight * loss
                 if not auxiliary.alternates and (extra := auxiliary(batch, self.updates)) is not None:

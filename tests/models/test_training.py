@@ -7,7 +7,7 @@ import torch
 from models.opened import opened, same_weights, weights
 from synmt.base.errors import SynmtError
 from synmt.base.files import remove
-from synmt.device import choose_device
+from synmt.device import choose_device, mixes_precision
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.opennmt.batches import TrainingBatches
 from synmt.opennmt.training.loss import cross_entropy
@@ -122,14 +122,24 @@ def test_a_diverged_training_is_an_error(workshop):
         workshop(wild={"method": "transformer", "learning_rate": 1e30}).make("models/wild/seed1")
 
 
-def test_a_gpu_is_used_when_there_is_one_and_never_replaced_silently(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "a GPU")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [choose_device(setting).type for setting in ("auto", "cuda", "cpu")] == ["cuda", "cuda", "cpu"]
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+def test_a_card_that_torch_cannot_use_is_never_replaced_silently(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert choose_device("auto").type == "cpu"
-    with pytest.raises(SynmtError, match="finds no GPU"):
-        choose_device("cuda")
+    for visible, setting in (("", "cuda"), ("GPU-none-such", "auto")):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        with pytest.raises(SynmtError, match="finds no GPU that it can use"):
+            choose_device(setting)
+    assert choose_device("cpu").type == "cpu"
+
+
+def test_auto_takes_bfloat16_only_on_a_card_that_has_it(monkeypatch):
+    card = torch.device("cuda")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 0))
+    assert [mixes_precision("auto", card), mixes_precision("float32", card), mixes_precision("auto", CPU)] == [1, 0, 0]
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
+    assert not mixes_precision("auto", card)
+    with pytest.raises(SynmtError, match="has no bfloat16"):
+        mixes_precision("bfloat16", card)
 
 
 def test_batches_can_count_sentences(workshop):

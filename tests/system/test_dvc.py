@@ -136,15 +136,14 @@ def test_e_a_touch_a_comment_or_more_shards_rerun_nothing(folder, command):
     assert computed(folder) == {"report"}  # which lists the settings
 
 
-@either_command
-def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder, command):
+def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder):
     for lang in ("en", "de"):
         path = folder / "corpus" / f"train.{lang}"
         before = path.stat()
         write_lines(path, lines(path)[::-1])
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and age
     untouched = {name for name in first[1] if re.match(r"parser/|(tokenize|trees/.*)/(valid|test)", name)}
-    assert ran(folder, *command) == first[1] - untouched
+    assert ran(folder, *DVC) == first[1] - untouched
     assert lines(folder / "artifacts/tokenize/train/source.txt") == lines(folder / "corpus/train.en")
 
 

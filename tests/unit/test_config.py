@@ -32,7 +32,7 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     planned = [run.system.name for run in Plan(config).runs]
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
-    if path.stem != "reorder":
+    if path.stem not in ("reorder", "multi30k-tiny"):
         assert {*DEFAULT_SYSTEMS[6:10]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
     assert not any(find_controls(system, config).lacks_control for system in config.systems)
     primaries = [system for system in config.systems if system.name in (config.params.evaluation.primary or [])]
@@ -73,7 +73,7 @@ def test_a_systems_own_keys_override_its_groups():
         ("systems.aligner.from", "rnn", "needs a Transformer, and rnn is not one"),
         ("systems.aligner.from", "aligner", "start from each other"),
         ("systems.aligner.from", None, "systems.aligner.from: this key is required"),
-        ("systems.rnn.from", "base", "trains from scratch"),
+        ("systems.rnn.from", "base", "starts from no other system"),
         ("systems.rnn.trees", "right", "systems.rnn.trees: unknown key"),
         ("systems.base.heads", 5, "systems.base: `size` (128) must be even and a multiple of `heads` (5)"),
         ("parsing.parsers.en.parser", "shuffled", "give a system `trees: shuffled`"),

@@ -65,7 +65,7 @@ def test_two_test_sets_of_the_same_text_both_have_their_jobs(params):
 
 def test_with_test_scoring_off_no_model_sees_a_test_set(params):
     names = ids(params | {"evaluation": {"test": False}})
-    assert [name for name in names if name.endswith("/test")] == ["tokenize/test"]
+    assert [name for name in names if name.endswith("/test")] == ["text/test", "tokenize/test"]
 
 
 def test_other_trees_retrain_only_their_readers_unless_they_decide_the_length_filter(params):

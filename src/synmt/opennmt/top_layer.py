@@ -13,28 +13,28 @@ from torch import Tensor, nn
 
 
 class _Attention:
-    """Hooks that keep one attention module's queries and keys."""
+    """Hooks that keep what one attention module's queries and keys are made from. OpenNMT-py overwrites its queries."""
 
     def __init__(self, module: Any) -> None:
         if hasattr(module, "linear_query"):  # OpenNMT-py's
             projections, self._size = (module.linear_query, module.linear_keys), module.dim_per_head
-            self._scale = 1 / math.sqrt(self._size)
         elif hasattr(module, "q_proj"):  # Marian's and M2M-100's
-            projections, self._size, self._scale = (module.q_proj, module.k_proj), module.head_dim, module.scaling
+            projections, self._size = (module.q_proj, module.k_proj), module.head_dim
         else:  # T5's
-            projections, self._size, self._scale = (module.q, module.k), module.key_value_proj_dim, 1.0
+            projections, self._size = (module.q, module.k), module.key_value_proj_dim
+        self._divisor = 1.0 if hasattr(module, "q") else math.sqrt(self._size)  # T5 does not scale its logits
         self._projections = projections
-        self._outputs: dict[nn.Module, Tensor] = {}
+        self._inputs: dict[nn.Module, Tensor] = {}
         for projection in projections:
-            projection.register_forward_hook(self._keep)
+            projection.register_forward_pre_hook(self._keep)
 
-    def _keep(self, projection: nn.Module, _inputs: object, output: Tensor) -> None:
-        self._outputs[projection] = output
+    def _keep(self, projection: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        self._inputs[projection] = inputs[0]
 
     def queries_and_keys(self) -> tuple[Tensor, Tensor]:
         """Each is (batch, heads, length, size), and their product is the logits."""
-        queries, keys = (self._outputs[p].float().unflatten(-1, (-1, self._size)) for p in self._projections)
-        return queries.transpose(1, 2) * self._scale, keys.transpose(1, 2)
+        queries, keys = (p(self._inputs[p].float()).unflatten(-1, (-1, self._size)) for p in self._projections)
+        return queries.transpose(1, 2) / self._divisor, keys.transpose(1, 2)
 
 
 def _is_published(network: Any) -> bool:

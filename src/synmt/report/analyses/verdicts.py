@@ -51,7 +51,8 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
         paragraphs.append(_FEWER_SEEDS)
     answers = [answer(study, method, on_main_set) for method in study.methods]
     tables = [_table(study, name, results) for name, results in found.items() if results]
-    figures = [_figure(study, on_main_set, folder)] if on_main_set else []
+    has_method = any(study.systems[system].is_method for system, _ in on_main_set)
+    figures = [_figure(study, on_main_set, folder)] if has_method else []
     return ReportSection("Answers", paragraphs, answers, tables, figures, warnings)
 
 

@@ -62,9 +62,11 @@ class Plan:
         # A published model is taken as it is [adopt], and reads raw text through its own tokeniser instead [encode].
         self._published: dict[str, Arrays] = {}
         for system in config.systems:
-            if system.is_published and not system.parent and system.plain_name not in self._published:
+            if system.is_published and not system.parent:
+                published.check_system(system, config, self.parsers)
                 name, model = system.plain_name, self._train(system, params.seeds[0])
-                self._published[name] = published.PublishedArrays(params.subwords, sets, self.trees, name, model)
+                arrays = published.PublishedArrays(params.subwords, sets, self.trees, name, model)
+                self._published.setdefault(name, arrays)
         # The data's figures are those of our own subwords, if any system reads them.
         self.arrays = self.arrays_of(min(config.systems, key=lambda system: system.is_published))
 

@@ -25,6 +25,7 @@ from synmt.opennmt.training.loss import summed_loss
 from synmt.opennmt.training.update import Optimizer
 from synmt.published.bert import BertAligner
 from synmt.published.tokenizer import Tokenizer, covering_pieces
+from synmt.subwords.arrays import Rows
 from synmt_plugins.methods.syntaligner.equations import shared_attention
 
 pytestmark = pytest.mark.xdist_group("published")
@@ -217,3 +218,12 @@ def test_shared_attention_is_the_shared_mass_of_links_between_words():
     scores = shared_attention(attention, source_words, target_words, source, target)[0]
     assert scores.numpy() == pytest.approx(np.vstack([expected, [0, 0, 0]]), abs=1e-6)
     assert shared_mass(np.array([[1.0, 0], [1, 2]]), [(0, 0)], [(0, 0), (0, 1)]).tolist() == [[2 / 3, 2 / 5]]
+
+
+def test_a_line_that_the_tokeniser_drops_has_no_spans(base):
+    write_lines(Path("odd.en"), ["Yes", "The dog sleeps."])
+    write_lines(Path("odd.de"), ["\u200b", "Der Hund schläft."])
+    params = with_model(base, "t5", tuned={"method": "syntaligner", "from": "model", "trees": "right"})
+    params["data"] = base["data"] | {"train": ["odd.en", "odd.de"]}
+    spans = Rows.open(Experiment(params).make("spans/model/right/target/train") / "spans")
+    assert (spans.lengths() > 0).tolist() == [False, True]

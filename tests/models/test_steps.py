@@ -9,6 +9,7 @@ from smultron_sample import write_smultron
 from support import AWKWARD, DATA, Experiment, lines, tiny_params
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_tokens, write_lines
+from synmt.config.controls import Seeds, comparable_seeds
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
 from synmt.subwords.arrays import Rows
@@ -121,7 +122,7 @@ def test_seeds_of_fine_tuning_can_share_one_parent(params, tmp_path):
     params["systems"] = {
         "transformer": {"method": "transformer", "train_once": True},
         "continued": {"method": "continued", "from": "transformer"},
-        "aligner": {"method": "syntaligner", "from": "transformer", "max_seeds": 2},
+        "aligner": {"method": "syntaligner", "from": "transformer", "max_seeds": 2, "max_bleu_drop": 3},
     }
     experiment = Experiment(params | {"seeds": [4, 5, 6], "evaluation": {"test": False}, "decoding": {"max_length": 3}})
     parent, *tuned = (run.train for run in experiment.plan.runs)
@@ -129,6 +130,16 @@ def test_seeds_of_fine_tuning_can_share_one_parent(params, tmp_path):
     assert len({job.id for job in tuned}) == 5
     assert {job.step.parent.origin for job in tuned} == {parent.id}
     assert "All seeds that fine-tune transformer start from one model" in " ".join(experiment.finish().split())
+
+    study = experiment.plan.analyses["scores"].step
+    assert study.systems["aligner"].control == "continued"
+    for runs in study.runs.values():
+        for run in runs:
+            run.score.folder = experiment.store.folder(run.score.origin)
+    theirs, ours = study.paired_statistics("transformer", "continued", "valid")
+    assert len(theirs) == len(ours) == 3
+    assert comparable_seeds(Seeds("a", 5, "one parent"), Seeds("b", 5, "another")) == 1
+    assert comparable_seeds(Seeds("a", 1, "a"), Seeds("b", 5, None)) == 1
 
 
 # A step whose output changes must get a new version, or old results are reused as if they were new.

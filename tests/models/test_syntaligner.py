@@ -1,6 +1,7 @@
 import json
 import math
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -192,3 +193,10 @@ def test_the_loss_and_the_attention_import_without_opennmt(tmp_path):
     assert float(run(tmp_path, sys.executable, "-c", code).stdout) == pytest.approx(
         math.log(1 + math.exp(-4)), rel=1e-4
     )
+
+
+@pytest.mark.parametrize("updates", [1000, 1024, 256])
+def test_the_gate_falls_as_often_as_it_is_told(updates):
+    objective = SimpleNamespace(_settings=SyntAlignerSettings(updates=updates, gate_falls=4))
+    gates = dict.fromkeys(MutualInformation.eta(objective, update) for update in range(updates))
+    assert list(gates) == pytest.approx([1, 0.8, 0.64, 0.512, 0.4096])

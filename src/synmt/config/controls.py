@@ -28,18 +28,18 @@ class Controls(NamedTuple):
 def find_controls(system: System, config: Config) -> Controls:
     """The control is the system that the settings name, or else its ablation, or else a plainer method."""
     settings = system.method.settings
-    values = settings.model_dump()
+    values = _values(system)
     same_size = [other for other in config.unswept if other.size == system.size]
     siblings = [other for other in same_size if other is not system and other.parent is system.parent]
     plainer = []  # the baselines whose method it extends
     if not _is_baseline(system):
         plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
-    matching = [other for other in plainer if other.method.settings.model_dump().items() <= values.items()]
+    matching = [other for other in plainer if _values(other).items() <= values.items()]
 
     def same_but(changes: Mapping[str, Any]) -> list[System]:
         wanted = {**values, **changes}
         same_method = [other for other in siblings if other.method_name == system.method_name]
-        return [other for other in same_method if wanted != values and other.method.settings.model_dump() == wanted]
+        return [other for other in same_method if wanted != values and _values(other) == wanted]
 
     ablation = system.method.without_syntax()
     named = [other for other in same_size if other.plain_name == system.control]
@@ -82,6 +82,21 @@ def check_primaries(config: Config) -> None:
             )
 
 
+class Seeds(NamedTuple):
+    """How many seeds a system has, and the model that they have in common if one is trained once."""
+
+    system: str
+    number: int
+    one_model: str | None
+
+
+def comparable_seeds(first: Seeds, second: Seeds) -> int:
+    """On how many seeds two systems are compared. The luck of a model that only one of them has counts as one seed."""
+    if first.one_model != second.one_model:
+        return 1
+    return min((seeds.number for seeds in (first, second) if seeds.system != seeds.one_model), default=1)
+
+
 def seed_pool(system: System) -> str | None:
     """Systems with the same pool have one kind of network, one schedule and one size, and so like seed noise.
     A fine-tuned system is in none: most of its noise is its parent's."""
@@ -106,3 +121,8 @@ def control_trees(system: System, config: Config) -> str | None:
 
 def _is_baseline(system: System) -> bool:
     return vars(type(system.method)).get("is_baseline", False)
+
+
+def _values(system: System) -> dict[str, Any]:
+    """The settings that a control must share. A guard changes nothing until it stops a run, which then has a note."""
+    return system.method.settings.model_dump(exclude={"max_bleu_drop"})

@@ -65,7 +65,7 @@ class Config:
         """The first of `seeds`, so any two systems share the seeds of the one with fewer."""
         limits = [1 if system.train_once else None]
         for stage in reversed(system.lineage):
-            if stage is system.shared_ancestor:
+            if stage.train_once:
                 break
             limits.append(stage.max_seeds)
         if self.is_swept(system):

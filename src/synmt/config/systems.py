@@ -51,9 +51,9 @@ class System:
         return [*self.parent.lineage, self] if self.parent else [self]
 
     @property
-    def shared_ancestor(self) -> "System | None":
-        """The nearest ancestor that is trained once, and so is the same model for all of its seeds."""
-        return next((stage for stage in reversed(self.lineage[:-1]) if stage.train_once), None)
+    def one_model(self) -> "System | None":
+        """Itself or its nearest ancestor that is trained once: the model that all of its seeds have in common."""
+        return next((stage for stage in reversed(self.lineage) if stage.train_once), None)
 
     @property
     def tree_settings(self) -> WithTrees:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from synmt.config.controls import find_controls, methods, seed_pool
+from synmt.config.controls import Seeds, comparable_seeds, find_controls, methods, seed_pool
 from synmt.config.load import Config
 from synmt.config.systems import System
 from synmt.evaluation.seed_tests import LEVEL, MOST_SEEDS, POWER_OF_EACH_SIDE, SeedDesign
@@ -39,7 +39,7 @@ def forecast(config: Config) -> list[str]:
 
 
 def _design(config: Config, system: System, control: System) -> SeedDesign | None:
-    seeds = min(len(config.seeds(system)), len(config.seeds(control)))
+    seeds = comparable_seeds(_seeds(config, system), _seeds(config, control))
     if seeds < 2:
         return None
     if system.root is control.root:
@@ -48,6 +48,11 @@ def _design(config: Config, system: System, control: System) -> SeedDesign | Non
     if seed_pool(system) and seed_pool(system) == seed_pool(control):
         freedom = sum(len(config.seeds(other)) - 1 for other in config.unswept if seed_pool(other) == seed_pool(system))
     return SeedDesign(math.sqrt(2) * _OF_A_SCORE, seeds, freedom)
+
+
+def _seeds(config: Config, system: System) -> Seeds:
+    one_model = system.one_model.plain_name if system.one_model else None
+    return Seeds(system.plain_name, len(config.seeds(system)), one_model)
 
 
 def _outlook(config: Config, design: SeedDesign, family: int) -> str:

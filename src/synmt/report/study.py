@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, read_lines, statistics_name
+from synmt.config.controls import Seeds, comparable_seeds
 from synmt.config.sizes import Size
 from synmt.engine.job import Input, Record
 from synmt.evaluation.notes import flat_tree_notes
@@ -29,7 +30,7 @@ class StudiedSystem(Record):
     control_trees: str | None  # their name, if its trees hold no syntax
     trees: dict[str, list[str]]  # those that it reads, by set
     fine_tuned: bool
-    shared_ancestor: str | None = None  # the one model that all of its seeds start from
+    one_model: str | None  # itself or the ancestor that is trained once, if any is
     swept: bool
     curves: dict[str, str]
     baseline: str | None
@@ -181,9 +182,16 @@ class Study(Record):
     def paired_statistics(
         self, first: str, second: str, set_name: str, metric: str = ""
     ) -> tuple[Statistics, Statistics]:
-        """On the seeds that both have."""
-        shared = min(len(self.runs[first]), len(self.runs[second]))
-        return self.statistics(first, set_name, metric)[:shared], self.statistics(second, set_name, metric)[:shared]
+        """On the seeds that can be compared. A parent that is trained once stands beside each of them."""
+        seeds = comparable_seeds(self._seeds(first), self._seeds(second))
+        found = []
+        for name in (first, second):
+            statistics = self.statistics(name, set_name, metric)[:seeds]
+            found.append(np.broadcast_to(statistics, (seeds, *statistics.shape[1:])))
+        return found[0], found[1]
+
+    def _seeds(self, name: str) -> Seeds:
+        return Seeds(self.systems[name].plain_name, len(self.runs[name]), self.systems[name].one_model)
 
     def lines(self, set_name: str, file: str) -> list[str]:
         """Of a set's file, such as `source.words`."""

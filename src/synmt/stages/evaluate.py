@@ -56,6 +56,7 @@ class Translate(PluginStep):
     decoding: Decoding
     lang: str
     tokenizer: TokenizerKind  # the target's, for the words of a published model's translations
+    plain_apostrophes: bool  # likewise
 
     def run(self, context: Context) -> Report:
         from synmt.device import choose_device
@@ -98,7 +99,8 @@ class Translate(PluginStep):
             hypotheses = search(model, examples, self.decoding)
             return hypotheses, [orthography.decode(join_pieces(pieces)) for pieces in hypotheses]
         found = model.search([examples.words[row].tolist() for row in range(len(examples.words))], self.decoding)
-        tokenize, texts = make_tokenizer(self.tokenizer, self.lang), map(model.tokenizer.decode, found)
+        tokenize = make_tokenizer(self.tokenizer, self.lang, self.plain_apostrophes)
+        texts = map(model.tokenizer.decode, found)
         return list(map(model.tokenizer.pieces, found)), [Written(tokenize(text), text) for text in texts]
 
 
@@ -176,6 +178,7 @@ def plan_translation(
         decoding=params.decoding,
         lang=params.data.langs[1],
         tokenizer=params.data.tokenizers[1],
+        plain_apostrophes=params.data.plain_apostrophes,
     )
     name = f"translations/{run_folder(system, model.labels['seed'])}"
     return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), libraries_of(system), devices=1)

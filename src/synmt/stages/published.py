@@ -6,7 +6,9 @@ from contextlib import ExitStack
 from typing import Annotated
 
 from synmt.base.console import track, warn_of
+from synmt.base.errors import SynmtError
 from synmt.base.files import CURVE, PERFECT, PUBLISHED, count_lines, create, write_json
+from synmt.config.load import Config
 from synmt.config.schema import Subwords
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES, read_set
@@ -15,7 +17,7 @@ from synmt.plugin.settings import Published
 from synmt.stages import TextSet, file_name, run_folder
 from synmt.stages.arrays import Arrays
 from synmt.stages.download import FileFinder
-from synmt.stages.parse import Trees
+from synmt.stages.parse import Parsers, Trees
 from synmt.stages.subwords import Limits, SubwordWriter, source_trees
 from synmt.subwords.arrays import row_writer
 
@@ -91,6 +93,17 @@ class Encode(Step):
                     [f"its vocabulary lacks {share:.1%} of the {side}'s characters ({examples})"]
                 )
         return report
+
+
+def check_system(system: System, config: Config, parsers: Parsers) -> None:
+    """Refuses settings with which a published model would get wrong scores."""
+    if any(other.plain_name == system.plain_name and other.entry() != system.entry() for other in config.systems):
+        raise SynmtError(f"systems.{system.plain_name}: a published model must be the same at every training size.")
+    if config.params.evaluation.conventions and parsers.tokenizes("target"):
+        raise SynmtError(
+            "evaluation.conventions: the references have their parser's tokens, and a published model's translations "
+            "cannot be cut like them. Remove the conventions, and use the detokenised scores."
+        )
 
 
 def plan_adoption(system: System, seed: int, langs: list[str], files: FileFinder) -> Job:

@@ -212,7 +212,7 @@ class Analyses:
             control_trees=control_trees(system, self._config),
             trees={name: list(read) for name, read in run.trees.items()},
             fine_tuned=system.parent is not None,
-            shared_ancestor=system.shared_ancestor.plain_name if system.shared_ancestor else None,
+            one_model=system.one_model.plain_name if system.one_model else None,
             swept=self._config.is_swept(system),
             curves=dict(system.method.curves),
             baseline=controls.baseline.name if controls.baseline else None,

@@ -64,7 +64,8 @@ class Project(Sharded):
         with ExitStack() as stack:
             write_row = {name: stack.enter_context(row_writer(output / name)) for name in (_WORD_SPANS, *self.streams)}
             texts = {name: stack.enter_context(create(output / f"{name}.txt")) for name in PARSES if name in write_row}
-            for row, tree, subwords in zip(rows, self._kept_trees(lines, rows), sentences, strict=True):
+            for row, parsed, subwords in zip(rows, self._kept_trees(lines, rows), sentences, strict=True):
+                tree = parsed if subwords else None  # a published tokeniser may drop a whole line of invisible marks
                 if tree:
                     self._count_labels(tree, counts)
                 write_row[_WORD_SPANS]([end for span in usable_spans(tree) for end in (span.first, span.last)])

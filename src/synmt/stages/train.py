@@ -55,8 +55,9 @@ class Train(PluginStep):
         from synmt.opennmt.training.distributed import lead
 
         device = choose_device(context.device)
+        batch = "batch_sentences" if self.system.get("batch_sentences") else "batch_tokens"
         with (
-            explaining_memory("lower `batch_tokens`, and raise `accumulate` by the same factor"),
+            explaining_memory(f"lower `{batch}`, and raise `accumulate` by the same factor"),
             lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team,
         ):
             return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}

@@ -32,8 +32,9 @@ class SyntAlignerSettings(FineTuning, WithTrees):
     gate_initial: Share = 1.0
     #: What the gate is multiplied by at each interval.
     gate_decay: Share = 0.8
-    #: How often the gate falls, at even distances. The paper's falls about four times, and the presets follow it.
-    gate_falls: PositiveInt = 9
+    #: How often the gate falls, at even distances. The paper's falls about four times. If unset, it falls after each
+    #: tenth of the updates.
+    gate_falls: PositiveInt | None = None
     #: The update at which the gate first falls. If unset, it follows from `gate_falls`.
     gate_start: NonNegativeInt | None = None
     #: The number of updates between the gate's falls. If unset, it follows from `gate_falls`.

@@ -42,11 +42,11 @@ class MutualInformation(Auxiliary):
     def eta(self, update: int) -> float:
         """The score that a pair needs at this update."""
         settings = self._settings
-        even = max(settings.updates // (settings.gate_falls + 1), 1)
-        start = even if settings.gate_start is None else settings.gate_start
-        return equations.gate(
-            max(update, 0), settings.gate_initial, settings.gate_decay, start, settings.gate_interval or even
-        )
+        even = max(settings.updates // (settings.gate_falls + 1 if settings.gate_falls else 10), 1)
+        start, interval = even if settings.gate_start is None else settings.gate_start, settings.gate_interval or even
+        if settings.gate_falls:  # the updates that do not divide evenly stay at the last gate
+            update = min(update, start + (settings.gate_falls - 1) * interval)
+        return equations.gate(max(update, 0), settings.gate_initial, settings.gate_decay, start, interval)
 
     def forward(self, batch: Batch, update: int) -> Tensor | None:
         source, target = self.sides(batch)

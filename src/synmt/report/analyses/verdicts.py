@@ -20,6 +20,10 @@ _ONE_PARENT = (
     "All seeds that fine-tune {parent} start from one model. Their answers cover the luck of fine-tuning and the "
     "choice of test sentences, and hold for that model. Another training of {parent} might give others."
 )
+_TWO_PRECISIONS = (
+    "Some models were trained in bfloat16 and others in float32, as results/run.json shows. If that was not meant, "
+    "set `precision`."
+)
 _FEWER_SEEDS = (
     "Two systems are compared on the seeds that both have, so their difference need not be that of the means in the "
     "table of scores. A comparison with one seed cannot see the luck of training, so it stays undecided."
@@ -60,8 +64,10 @@ def _warnings(study: Study) -> list[str]:
     warnings = [_ONE_SEED] if len(study.seeds) == 1 and study.methods else []
     if study.main_set == "valid":
         warnings.append(_ONLY_VALID)
-    shared = dict.fromkeys(method.shared_ancestor for method in study.methods if len(study.runs[method.name]) > 1)
+    shared = dict.fromkeys(method.one_model for method in study.methods if len(study.runs[method.name]) > 1)
     warnings += [_ONE_PARENT.format(parent=name) for name in shared if name]
+    if {run.training.get("precision") for runs in study.runs.values() for run in runs} >= {"bfloat16", "float32"}:
+        warnings.append(_TWO_PRECISIONS)
     warnings += [f"{note[0].upper()}{note[1:]}." for note in study.set_notes(study.main_set)]
     for name, system in study.systems.items():
         if not system.is_method and (notes := unfit(study, name, study.main_set)):  # a method's answer has its own

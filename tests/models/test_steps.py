@@ -225,3 +225,12 @@ def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
     }
     versions = {job.step.rule: job.step.version for job in experiment.jobs.values()}
     assert {step: (versions[step], output) for step, output in outputs.items()} == PINNED_ALIGNMENT
+
+
+def test_the_quick_starts_sample_is_read_as_latin_1(params, monkeypatch):
+    def download(step, context):
+        (context.output / "de-en").write_bytes("Frau Präsidentin .\r\nMadam President .\r\n0-0\r\n".encode("latin-1"))
+
+    monkeypatch.setattr("synmt.stages.download.Download.run", download)
+    experiment = Experiment(params | {"data": {"corpus": "europarl-sample", "langs": ["de", "en"]}})
+    assert lines(experiment.make("tokenize/train") / "source.words") == ["Frau Präsidentin ."]

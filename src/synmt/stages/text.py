@@ -80,7 +80,7 @@ class ReadText(Step):
                     f"Give the raw text, or set `data.tokenizer` to `none` for `{lang}`, "
                     "which takes the tokens as they are and undoes Moses' escapes."
                 )
-        if references := read_references(self._paths, self._reading):
+        if not self.europarl_sample and (references := read_references(self._paths, self._reading)):
             write_json(context.output / REFERENCES, references, None)
 
     @property

@@ -29,6 +29,7 @@ _ENVIRONMENT = ALLOCATOR | {"TOKENIZERS_PARALLELISM": "false"}
 ONE_CORE = _ENVIRONMENT | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _PYTHON = f"{shlex.quote(sys.executable)} -P -m"
 _NOW = STORE.aside("done", "now")  # written each time that Snakemake starts
+_PICTURE_FLAGS = frozenset(["--dag", "--rulegraph", "--filegraph", "--d3dag"])
 _LONGEST_LABEL = 50  # characters; a log's name must fit the file system
 
 
@@ -176,8 +177,9 @@ def _labels(_dag: Any, job: Any) -> set[tuple[str, str]]:
 
 
 def _awaited(job: Job) -> list[Job]:
-    """Its parents. A finished job must not be run again because something that it was made from is gone."""
-    if STORE.is_finished(job.id):
+    """Its parents. A finished job must not be run again because something that it was made from is gone.
+    A picture of the graph shows them all, since a run deletes its shards."""
+    if STORE.is_finished(job.id) and _PICTURE_FLAGS.isdisjoint(sys.argv):
         return [parent for parent in job.parents if STORE.is_finished(parent.id)]
     return job.parents
 

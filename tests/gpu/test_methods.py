@@ -54,7 +54,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpu")
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         patch.setattr("synmt.stages.links.AlignWords.run", diagonal_links)
-        patch.setattr("synmt.engine.job.library_version", lambda name: "any")
+        patch.setattr("synmt.engine.job.version", lambda name: "any")  # a bare host lacks some libraries
         tiny_params(folder)
         write_model("t5", folder / "t5", [*lines(folder / "corpus/train.en"), *lines(folder / "corpus/train.de")])
         yield folder

@@ -74,6 +74,7 @@ def run_analyses(root, seeds, kinds):
         common = {"name": name, "plain_name": name, "root": name, "number": number, "size": None, "seed_pool": "F"}
         common |= {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
         common |= {"curves": {}, "trees": {}, "baseline": "control", "control": "control", "on_control_trees": []}
+        common |= {"one_model": None}
         common |= {"is_method": True, "primary": True, "lacks_control": False, "control_trees": None}
         systems.append(common | about)
         for seed in seeds:

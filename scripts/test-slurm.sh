@@ -90,9 +90,9 @@ END
 
 check_smoke() {
     local made completed listed scored
-    made=$(printf '%s\n' work/*/*/manifest.json | cut -d/ -f2,3 | grep -v '^download/' | sort)
+    made=$(printf '%s\n' work/.orders/*/* | cut -d/ -f3,4 | grep -v '^download/' | sort)
     completed=$(squeue --noheader --states=COMPLETED --format=%k | sed -E 's|^rule_(.*)_wildcards_.*([0-9a-f]{20}).*|\1/\2|' | sort)
-    diff <(echo "$made") <(echo "$completed") || fail "the jobs in work/ (<) are not the ones that Slurm ran (>)."
+    diff <(echo "$made") <(echo "$completed") || fail "the planned jobs (<) are not the ones that Slurm ran (>)."
 
     squeue --noheader --states=COMPLETED --Format=Comment:80,tres-per-job:40 >"$TEST_SLURM_FOLDER/gpus"
     ! grep -E '^rule_(train|finetune|translate)_' "$TEST_SLURM_FOLDER/gpus" | grep -v gpu || fail "these had no GPU."

@@ -63,7 +63,8 @@ def greedy_bleu(model: AnyModel, examples: Examples) -> float:
     rows = range(len(examples.target))
     decoding = Decoding(beam=1, max_length=int(examples.target.lengths().max()) + 10)
     if isinstance(model, Model):
-        references = [model.vocabulary("tgt").decode(examples.target[row].tolist()) for row in rows]
+        vocabulary = model.vocabulary("tgt")
+        references = [vocabulary.decode(examples.target[row].tolist()) for row in rows]
         found, wanted = (list(map(join_pieces, side)) for side in (search(model, examples, decoding), references))
     else:
         hypotheses = model.search([examples.words[row].tolist() for row in rows], decoding)

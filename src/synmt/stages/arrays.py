@@ -17,9 +17,7 @@ from synmt.stages.parse import Trees
 from synmt.stages.subwords import ApplyBpe, Limits
 from synmt.stages.syntax import MergeSyntax, Project, ProjectHeldOut, load_vocabulary
 from synmt.subwords.arrays import Rows
-from synmt.subwords.segmenters import (
-    group_pieces,
-)
+from synmt.subwords.segmenters import group_pieces
 from synmt.subwords.streams import PARSES, stream_row
 from synmt.subwords.vocabulary import Vocabulary
 

@@ -17,13 +17,7 @@ from synmt.engine.job import Context, Input, Job, KeyName, Record, Report, Step
 from synmt.evaluation.notes import filter_notes
 from synmt.stages import TextSet
 from synmt.subwords.arrays import row_writer
-from synmt.subwords.segmenters import (
-    SubwordType,
-    count_pieces,
-    learn_segmenter,
-    open_segmenter,
-    segmenter_class,
-)
+from synmt.subwords.segmenters import SubwordType, count_pieces, learn_segmenter, open_segmenter, segmenter_class
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.brackets import read_trees
 from synmt.trees.linearize import unlexicalized

@@ -21,6 +21,16 @@ from synmt.opennmt.training.loss import summed_loss
 from synmt.plugin.settings import Optimization
 
 
+@contextmanager
+def _tensor_cores() -> Iterator[None]:
+    """Lets a GPU multiply float32 matrices as TF32. Validation and search keep the full precision."""
+    before, torch.backends.cuda.matmul.allow_tf32 = torch.backends.cuda.matmul.allow_tf32, True
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.allow_tf32 = before
+
+
 class Updater:
     """Holds the optimiser, and makes one update at a time."""
 
@@ -44,16 +54,13 @@ class Updater:
         """How many updates have been made."""
         return self.optimizer.training_step - 1
 
+    @_tensor_cores()
     def update(self, batches: Sequence[Batch], normalization: int) -> Tensor:
         """Trains on these batches of the CPU, and returns their summed cross-entropy.
 
         That stays on the device, so that a GPU never waits. Other ranks' batches are not read, and may be empty.
         Running out of memory is an error here, where OpenNMT-py's update would silently drop the batch.
         """
-        with _tensor_cores():
-            return self._update(batches, normalization)
-
-    def _update(self, batches: Sequence[Batch], normalization: int) -> Tensor:
         auxiliary = self._auxiliary
         if auxiliary and auxiliary.alternates:
             self._auxiliary_update(auxiliary, batches)
@@ -97,16 +104,6 @@ class Updater:
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._team.device.type, torch.bfloat16, enabled=self.is_mixed)
-
-
-@contextmanager
-def _tensor_cores() -> Iterator[None]:
-    """Lets a GPU multiply float32 matrices as TF32. Validation and search keep the full precision."""
-    before, torch.backends.cuda.matmul.allow_tf32 = torch.backends.cuda.matmul.allow_tf32, True
-    try:
-        yield
-    finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
 
 
 def rate_scale(settings: Optimization, update: int) -> float:

@@ -80,8 +80,8 @@ class Plan:
                 if seed in config.seeds(system):
                     self.runs.append(self._run(system, seed, scored))
 
-        # The data is measured [describe]. The analyses read the runs [analyze], as does a page of sentences [examples].
-        # The analyses are then joined [report].
+        # The data is measured as a whole [describe] and by sentence [measure]. The analyses read the runs [analyze],
+        # as does a page of sentences [examples]. The analyses are then joined [report].
         read_trees = [run.trees for run in self.runs]
         self.describe = describe.plan_describe(self.arrays, self._published, scored, read_trees, params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
@@ -95,6 +95,7 @@ class Plan:
             scored,
             self.describe,
             measured,
+            text=sets[main_set].folder,
             source_trees=self._real_trees(main_set),
             links=self._links_of(main_set) if has_links else None,
             aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]

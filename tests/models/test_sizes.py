@@ -68,6 +68,28 @@ def test_bad_sizes_are_named(params, sizes, message):
         Experiment(params | {"training_sizes": sizes})
 
 
+def test_a_system_and_its_sweep_may_leave_out_sizes(params):
+    systems = SYSTEMS | {"parse2seq": {"method": "parse2seq", "sizes": [40]}}
+    experiment = Experiment(params | {"systems": systems, "sweeps": {"parse2seq": {"size": [8]}}})
+    trained = {name.split("/")[1] for name in experiment.jobs if name.startswith("models/")}
+    assert trained == {"seq2seq@pairs=40", "seq2seq@pairs=all", "parse2seq@pairs=40", "parse2seq@size=8@pairs=40"}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "other", "message"),
+    [
+        ([20], {}, r"seq2seq.sizes: should be a list of some of `training_sizes`, found \[20\]"),
+        (40, {}, "should be a list"),
+        ([40], {"control": "seq2seq"}, "parse2seq.control: seq2seq lacks the size all"),
+        ([40], {"sizes": [40]}, "no system has the size all"),
+    ],
+)
+def test_bad_sizes_of_one_system_are_named(params, sizes, other, message):
+    systems = {"seq2seq": {"method": "seq2seq", "sizes": sizes}, "parse2seq": {"method": "parse2seq", **other}}
+    with pytest.raises(SynmtError, match=message):
+        Experiment(params | {"systems": systems})
+
+
 @pytest.mark.parametrize("job", ["describe", "models/seq2seq@pairs=5000/seed1"])
 def test_a_size_that_the_corpus_lacks_is_refused(params, job):
     params["defaults"]["rnn"]["updates"] = 6

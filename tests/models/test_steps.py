@@ -161,6 +161,7 @@ PINNED = {
     "merge_syntax": (1, "395abbb4c174"),
     "project_held_out": (5, "2843a64490cd"),
     "describe": (5, "a3a7ebf0b244"),
+    "measure": (1, "ce74508fe1bf"),
     "train": (7, pytest.approx(3.8897, abs=0.0002)),
     "translate": (3, "Der Könid."),
     "score": (3, pytest.approx(6.2, abs=0.2)),
@@ -225,6 +226,24 @@ def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
     }
     versions = {job.step.rule: job.step.version for job in experiment.jobs.values()}
     assert {step: (versions[step], output) for step, output in outputs.items()} == PINNED_ALIGNMENT
+
+
+@pytest.mark.parametrize(
+    ("langs", "file", "expected"),
+    [
+        (["en", "ja"], "source.words", "i ca n't , and she does n't . it 's 6 o'clock ."),
+        (["ja", "en"], "target.words", "i can 't , and she doesn 't . it 's 6 o 'clock ."),
+    ],
+)
+def test_tanakas_contractions_are_mended_only_in_a_source(params, monkeypatch, langs, file, expected):
+    def download(step, context):
+        english = "i can 't , and she doesn 't . it 's 6 o 'clock ."
+        name = step.resource.removeprefix("tanaka/")
+        write_lines(context.output / name, [english if name.endswith(".en") else "６ 時 だ 。"])
+
+    monkeypatch.setattr("synmt.stages.download.Download.run", download)
+    experiment = Experiment(params | {"data": {"corpus": "tanaka", "langs": langs, "tokenizer": "none"}})
+    assert lines(experiment.make("tokenize/official") / file) == [expected]
 
 
 def test_the_quick_starts_sample_is_read_as_latin_1(params, monkeypatch):

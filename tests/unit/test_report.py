@@ -14,6 +14,7 @@ from synmt.plugin.metric import Scoring
 from synmt.report.analyses.buckets import buckets
 from synmt.report.sections import ReportSection, Table, latex
 from synmt.report.study import FinishedRun
+from synmt.stages.describe import Measure
 from synmt.stages.evaluate import Score
 from synmt.stages.report import Analyze, Examples, Report
 from synmt.trees.brackets import parse_tree
@@ -83,13 +84,15 @@ def run_analyses(root, seeds, kinds):
             runs[name].append(finished(root, root / f"{number}.{seed}", output, ["no MIM updates"] * (name == "idle")))
 
     study = {"studied": systems, "runs": runs, "seeds": seeds, "sets": ["valid"], "margin": 5, **SCORING}
-    study |= {"texts": {"valid": given(root / "valid")}, "describe": given(root / "describe.json")}
-    study |= {"source_trees": given(root / "trees"), "links": given(root / "links")}
+    study["describe"] = given(root / "describe.json")
+    measured = {"length": "valid/source.words", "depth": "trees", "reordering": "links"}
     for kind in kinds:
-        run(Analyze(**study, kind=kind), root / kind)
+        if kind in measured:
+            run(Measure(quantity=kind, lines=given(root / measured[kind])), root / kind)
+        run(Analyze(**study, kind=kind, measures=given(root / kind / "measures.json")), root / kind)
     params = {"data": {"langs": ["en", "de"], "train": [ODD]}, "systems": {ODD: {"method": ODD}}}
     run(Report(analyses=[given(root / kind) for kind in kinds], params=params, versions={}), root)
-    run(Examples(**study, analyses=[]), root)
+    run(Examples(**study, text=given(root / "valid"), source_trees=given(root / "trees"), analyses=[]), root)
     return root, outputs
 
 

@@ -24,6 +24,28 @@ rule describe:
         experiment.run_job
 
 
+rule measure:
+    """Gives each sentence of the first test set its length, its tree's depth, or how much it is reordered. Writes
+    artifacts/measures/QUANTITY/measures.json.
+    """
+    input:
+        words=made_by("split", "tokenize"),
+        trees=made_by("parse"),
+        word_links=made_by("align_words"),
+    output:
+        measures=touch("work/.done/measure/{quantity}.{key}"),
+    log:
+        "logs/measure/{quantity}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(5)
+    message:
+        "measure each sentence's {wildcards.quantity}"
+    shell:
+        experiment.run_job
+
+
 rule analyze:
     """Makes one section of the report, such as `verdicts`, `scores` or a sweep. Writes
     artifacts/analyses/NAME/results/.
@@ -32,11 +54,10 @@ rule analyze:
         scores=made_by("score"),
         translations=made_by("translate"),  # with each training's figures and curve
         agreement=made_by("probe", "probe_aligner"),
-        sentences=made_by("split", "tokenize"),
         data_figures=made_by("describe"),
-        trees=made_by("parse", "merge"),  # only for the analyses `depth` and `data`
-        word_links=made_by("align_words"),  # only for `reordering`
-        data_counts=made_by("merge_words", "learn_bpe", "apply_bpe", "encode", "build_parser"),  # only for `data`
+        measures=made_by("measure"),  # only for the analyses `length`, `depth` and `reordering`
+        pair_counts=made_by("tokenize", "merge_words", "split", "learn_bpe", "apply_bpe", "encode"),  # only for `data`
+        tree_counts=made_by("build_parser", "parse", "merge"),  # likewise
     output:
         section=touch("work/.done/analyze/{analysis}.{key}"),
     log:

@@ -32,6 +32,7 @@ TRAINING = "training.json"  # beside a model's translations: the copy of its tra
 CURVE = "curve.json"
 CHOICES = "span_choices.json"
 EXAMPLE = "example.json"
+MEASURES = "measures.json"  # a number for each sentence of a set
 SECTION = "section.json"
 SUMMARY = "summary.txt"
 RESULT_FILES = "results"  # the folder of an analysis or of the report whose files go to results/

@@ -13,7 +13,10 @@ from synmt.base.errors import SynmtError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-_PRESETS = "smoke, reorder, multi30k-quick, multi30k-en-de, iwslt14-de-en, nc11-en-fr, wmt14-en-de or wmt17-en-de."
+_PRESETS = (
+    "smoke, reorder, tanaka-en-ja, multi30k-quick, multi30k-en-de, multi30k-tiny, iwslt14-de-en, nc11-en-fr, "
+    "wmt14-en-de or wmt17-en-de."
+)
 _LANGS = typer.Option(metavar="SRC TGT", help="The two languages' codes.")
 _FILE_LISTS = ("--train", "--valid", "--test")
 
@@ -82,14 +85,30 @@ def status() -> None:
 
 
 @app.command()
-def report() -> None:
+def report(
+    kept: Annotated[bool, typer.Option("--kept", help="From statistics.zip alone: see `synmt keep`.")] = False,
+) -> None:
     """Make the scores and the report again from stored translations. It needs no model.
 
     Example: synmt report
     """
+    from synmt.experiment.kept import report_from_kept
     from synmt.experiment.results import plan_here, report_again
 
-    print(report_again(plan_here()), file=sys.stderr)
+    make = report_from_kept if kept else report_again
+    print(make(plan_here()), file=sys.stderr)
+
+
+@app.command()
+def keep() -> None:
+    """Write statistics.zip, a small file for git from which anyone can make the report. It quotes no corpus.
+
+    Example: synmt keep
+    """
+    from synmt.experiment import kept
+    from synmt.experiment.results import plan_here
+
+    print(kept.keep(plan_here()), file=sys.stderr)
 
 
 @app.command()

@@ -13,7 +13,7 @@ from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Params
-from synmt.config.sizes import Size
+from synmt.config.sizes import Size, check_own_sizes
 from synmt.config.systems import Sweep, System, read_sweeps
 from synmt.corpus.languages import entry_for
 from synmt.plugin.registry import PLUGINS, add_plugins, find_metric
@@ -92,6 +92,7 @@ def read_config(values: object) -> Config:
                 f"parsing.parsers.{lang}.parser: `{entry['parser']}` reuses a real parser's trees. "
                 f"Name that parser here, and give a system `trees: {entry['parser']}`."
             )
+    check_own_sizes(params.systems, params.training_sizes)
     systems: list[System] = []
     sweeps: list[Sweep] = []
     sizes: list[Size | None] = [*params.training_sizes] or [None]

@@ -94,9 +94,9 @@ class Data(Section):
 
     #: The source and the target language, such as `[de, en]`. `deu`, `pt-BR` and `zh_CN` are understood too.
     langs: Annotated[list[Language], Field(min_length=2, max_length=2)]
-    #: A corpus that synmt knows: `europarl-sample` and `multi30k` have de, en and fr; `toy` has de and en; `reorder`
-    #: has src and tgt. Give this or `train`.
-    corpus: Literal["europarl-sample", "multi30k", "toy", "reorder"] | None = None
+    #: A corpus that synmt knows: `europarl-sample` and `multi30k` have de, en and fr; `tanaka` has en and ja;
+    #: `toy` has de and en; `reorder` has src and tgt. Give this or `train`.
+    corpus: Literal["europarl-sample", "multi30k", "tanaka", "toy", "reorder"] | None = None
     #: Your training data: one file, a list of files, or a list of parts that each have their files.
     train: Files | None = None
     #: Your validation data, in the same form as `train`. Without it, synmt samples pairs from the training data.

@@ -1,6 +1,6 @@
-"""`training_sizes`: every system once for each size, with the settings that are given by size."""
+"""`training_sizes`: each system once for each of its sizes, with the settings that are given by size."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from synmt.base.errors import SynmtError
@@ -12,6 +12,29 @@ Entries = Mapping[str, Mapping[str, Any]]
 def sized_name(name: str, size: Size | None) -> str:
     """What a system is called at one size."""
     return name if size is None else f"{name}@pairs={size}"
+
+
+def check_own_sizes(systems: Entries, training_sizes: Sequence[Size]) -> None:
+    """Refuses a system's `sizes` that the run lacks, or that its parent or its named control lacks."""
+    for name, entry in systems.items():
+        own = entry.get("sizes", training_sizes)
+        if "sizes" in entry and not (isinstance(own, list) and own and all(size in training_sizes for size in own)):
+            raise SynmtError(f"systems.{name}.sizes: should be a list of some of `training_sizes`, found {own!r}.")
+    for size in training_sizes:
+        trained = trained_at(systems, size)
+        if not trained:
+            raise SynmtError(f"training_sizes: no system has the size {size} among its `sizes`.")
+        for name, entry in at_size(trained, size, "systems").items():
+            for key in ("from", "control"):
+                if (other := str(entry.get(key))) in systems and other not in trained:
+                    raise SynmtError(
+                        f"systems.{name}.{key}: {other} lacks the size {size}. Give both the same `sizes`."
+                    )
+
+
+def trained_at(systems: Entries, size: Size | None) -> Entries:
+    """The systems whose `sizes` has this one, and those without that key."""
+    return {name: entry for name, entry in systems.items() if size in entry.get("sizes", [size])}
 
 
 def at_size(entries: Entries, size: Size | None, where: str) -> Entries:

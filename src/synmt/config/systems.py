@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
-from synmt.config.sizes import Entries, Size, at_size, sized_name
+from synmt.config.sizes import Entries, Size, at_size, sized_name, trained_at
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
 from synmt.plugin.settings import PARSED, FineTuning, Optimization, Published, WithTrees, tree_settings
 from synmt.subwords.streams import ANNOTATIONS, PARSES
 
 # An entry's keys that are not settings of its method.
-_SYSTEM_KEYS = ("method", "from", "control", "max_seeds", "train_once")
+_SYSTEM_KEYS = ("method", "from", "control", "max_seeds", "train_once", "sizes")
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,12 +105,15 @@ def read_sweeps(
     sweeps: Mapping[str, Mapping[str, Sequence[Any]]], entries: Entries, defaults: Entries, size: Size | None
 ) -> tuple[list[System], list[Sweep]]:
     """The systems of `entries` at one training size, followed by those of the sweeps."""
-    entries, defaults = at_size(entries, size, "systems"), at_size(defaults, size, "defaults")
+    all_names = list(entries)
+    entries, defaults = at_size(trained_at(entries, size), size, "systems"), at_size(defaults, size, "defaults")
     read_systems(entries, defaults)  # first alone, so that a system's fault is not blamed on a sweep
     everything, found = dict(entries), []
     for system, keys in sweeps.items():
+        if system not in all_names:
+            raise SynmtError(f"sweeps.{system}: no system has this name. {suggest(system, all_names)}")
         if system not in entries:
-            raise SynmtError(f"sweeps.{system}: no system has this name. {suggest(system, entries)}")
+            continue
         for key, values in keys.items():
             members = {f"{system}@{key}={show(value)}": {**entries[system], key: value} for value in values}
             with prefixed(f"sweeps.{system}.{key}"):

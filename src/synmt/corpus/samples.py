@@ -1,4 +1,4 @@
-"""The corpora with a layout of their own: the Europarl sample, and SMULTRON with its gold alignments of phrases."""
+"""The corpora with ways of their own: the Europarl sample, Tanaka, and SMULTRON with its gold phrase links."""
 
 import re
 from collections import defaultdict
@@ -34,6 +34,12 @@ def read_sample(path: Path, langs: Sequence[str]) -> Iterator[tuple[str, str]]:
     for *sentences, _alignment in zip(lines, lines, lines, strict=True):
         text = {lang: running_text(line, lang) for lang, line in zip(stored, sentences, strict=True)}
         yield text[langs[0]], text[langs[1]]
+
+
+def mend_contractions(line: str) -> str:
+    """Tanaka's English has `don 't` and `o 'clock`, where parsers have learned `do n't` and `o'clock`."""
+    line = re.sub(r"(?<=\w)n 't\b", " n't", line)
+    return re.sub(r"\bo 'clock\b", "o'clock", line)
 
 
 class LinkedPair(NamedTuple):

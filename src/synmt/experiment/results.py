@@ -19,7 +19,7 @@ from synmt.base.files import (
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.engine.job import Job, library_version, with_ancestors
 from synmt.engine.run import JobSpec, execute
-from synmt.engine.store import ARTIFACTS, STORE, publish, publish_one, refuse_mixed_lineage, restore
+from synmt.engine.store import ARTIFACTS, STORE, Store, publish, publish_one, refuse_mixed_lineage, restore
 from synmt.experiment.index import INDEX, index_of
 from synmt.plan import Plan
 from synmt.report.sections import ReportSection, aligned
@@ -54,7 +54,7 @@ def finish(plan: Plan) -> str:
     _check_sizes(plan)
     publish(plan.jobs, STORE, ARTIFACTS)
     write_json(ARTIFACTS / INDEX, index_of(plan))
-    return _write_results(plan)
+    return write_results(plan, plan.report, STORE, libraries_of(plan))
 
 
 def report_again(plan: Plan) -> str:
@@ -83,45 +83,51 @@ def report_again(plan: Plan) -> str:
         for job in (*to_make.values(), *plan.analyses.values(), plan.report):
             if not job.is_temporary:
                 publish_one(job, STORE, ARTIFACTS)
-        return _write_results(plan)
+        return write_results(plan, plan.report, STORE, libraries_of(plan))
 
 
-def _write_results(plan: Plan) -> str:
-    report = ARTIFACTS / plan.report.name
-    names = files_in(report / RESULT_FILES)
+def write_results(plan: Plan, report: Job, store: Store, libraries: dict[str, str]) -> str:
+    """Copies a finished report to `results/`, and returns its summary. `libraries` are those that made its figures."""
+    made = store.verified(report.id)
+    names = files_in(made / RESULT_FILES)
     # Only what an earlier run wrote is removed: the folder may hold files of the user's too.
     for name in set(_last_run().get("files", [])).intersection(files_in(RESULTS)).difference(names):
         (RESULTS / name).unlink()
     for name in names:
         with replacing(RESULTS / name) as temporary:
-            shutil.copyfile(report / RESULT_FILES / name, temporary)
-    write_json(_RUN, _record(plan))
-    summary = (report / SUMMARY).read_text(encoding="utf-8")
+            shutil.copyfile(made / RESULT_FILES / name, temporary)
+    write_json(_RUN, _record(plan, report, store, libraries))
+    summary = (made / SUMMARY).read_text(encoding="utf-8")
     if others := sorted(set(files_in(RESULTS, ["tables/*", "figures/*"])).difference(names)):
         summary += f"These files in {RESULTS}/ are not this run's: {', '.join(others)}\n"
     return f"{summary}\nThe tables are in {RESULTS}/, and {RESULTS / 'report.html'} shows them with the figures.\n"
 
 
-def _record(plan: Plan) -> dict[str, Any]:
-    """What `run.json` holds. It comes from the stored jobs, so a clone that pulls them writes the same."""
-    figures, seconds = {}, {}
+def libraries_of(plan: Plan) -> dict[str, str]:
+    """The installed version of each library that is in a job's key."""
     libraries: dict[str, str] = {}
-    copies = {run.train.name: STORE.folder(run.translate.id) / TRAINING for run in plan.runs}  # the model may be gone
     for job in plan.jobs:
         libraries |= job.recipe["libraries"]
+    return libraries
+
+
+def _record(plan: Plan, report: Job, store: Store, libraries: dict[str, str]) -> dict[str, Any]:
+    """What `run.json` holds. It comes from the stored jobs, so a clone that pulls them writes the same."""
+    figures, seconds = {}, {}
+    copies = {run.train.name: store.folder(run.translate.id) / TRAINING for run in plan.runs}  # the model may be gone
     for job in plan.kept:
-        report = copies.get(job.name, STORE.folder(job.id) / REPORT)
-        if report.exists() and not isinstance(job.step, Score):
-            figures[job.name] = read_json(report)
-        if STORE.is_finished(job.id):
-            seconds[job.name] = STORE.manifest(job.id).get("seconds")  # the first release kept none
-    libraries["torch"] = ", ".join(sorted({figures[run.train.name]["torch"] for run in plan.runs}))
+        file = copies.get(job.name, store.folder(job.id) / REPORT)
+        if file.exists() and not isinstance(job.step, Score):
+            figures[job.name] = read_json(file)
+        if store.is_finished(job.id):
+            seconds[job.name] = store.manifest(job.id).get("seconds")  # the first release kept none
+    torch = ", ".join(sorted({figures[run.train.name]["torch"] for run in plan.runs}))
     return {
         "format": FORMAT,
         "version": library_version("synmt"),
-        "libraries": dict(sorted(libraries.items())),
-        "report": plan.report.id,
-        "files": files_in(STORE.folder(plan.report.id) / RESULT_FILES),
+        "libraries": dict(sorted((libraries | {"torch": torch}).items())),
+        "report": report.id,
+        "files": files_in(store.folder(report.id) / RESULT_FILES),
         "jobs": figures,
         "seconds": seconds,
     }
@@ -141,7 +147,7 @@ def state_of_results(plan: Plan) -> str:
     if not all(STORE.is_finished(job.id) for job in plan.kept):
         return "results/ cannot be checked, since not all of the jobs that made it are here. `dvc pull` may have them."
     made = STORE.verified(plan.report.id, RESULT_FILES)
-    changed = [] if _last_run() == _record(plan) else [_RUN.name]
+    changed = [] if _last_run() == _record(plan, plan.report, STORE, libraries_of(plan)) else [_RUN.name]
     for name in files_in(made):
         if not (RESULTS / name).is_file() or checksum(RESULTS / name) != checksum(made / name):
             changed.append(name)

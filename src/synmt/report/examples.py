@@ -51,7 +51,9 @@ def examples_page(study: Study, folders: Sequence[Path]) -> str:
 def _by_difference(study: Study, system: str, control: str) -> list[_Sentence]:
     set_name, chrf, sentences = study.main_set, CHRF().sentence_score, []
     outputs = [read_lines(study.runs[name][0].translate.path / f"{set_name}.out") for name in (system, control)]
-    lines = zip(study.lines(set_name, "source.txt"), study.lines(set_name, "target.txt"), *outputs, strict=True)
+    assert study.text
+    sides = [read_lines(study.text.path / name) for name in ("source.txt", "target.txt")]
+    lines = zip(*sides, *outputs, strict=True)
     for number, (source, reference, ours, theirs) in enumerate(lines, 1):
         if ours != theirs:
             difference = chrf(ours, [reference]).score - chrf(theirs, [reference]).score

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, read_lines, statistics_name
+from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, statistics_name
 from synmt.config.controls import Seeds, comparable_seeds
 from synmt.config.sizes import Size
 from synmt.engine.job import Input, Record
@@ -103,14 +103,14 @@ class Study(Record):
     runs: dict[str, list[FinishedRun]]  # by system
     seeds: list[int]
     sets: list[str]  # `valid`, then the test sets
-    texts: dict[str, Input]  # by set
     describe: Input
     metrics: list[str]  # the first decides
     scoring: Scoring
     margin: float
     # Each of these is for one or two analyses.
-    source_trees: Input | None = None  # of the main set, as are the word links
-    links: Input | None = None
+    measures: Input | None = None  # a number for each sentence of the main set
+    text: Input | None = None  # that set's folder and its source's trees, which only the examples may read
+    source_trees: Input | None = None
     word_aligner: str = ""
     aligner_probe: Input | None = None  # the report on that aligner itself
     sweep: StudiedSweep | None = None
@@ -192,10 +192,6 @@ class Study(Record):
 
     def _seeds(self, name: str) -> Seeds:
         return Seeds(self.systems[name].plain_name, len(self.runs[name]), self.systems[name].one_model)
-
-    def lines(self, set_name: str, file: str) -> list[str]:
-        """Of a set's file, such as `source.words`."""
-        return list(read_lines(self.texts[set_name].path / file))
 
     def faults(self, system: str, sets: Sequence[str]) -> list[str]:
         """The notes that keep it from a verdict on these sets."""

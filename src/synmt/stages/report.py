@@ -17,6 +17,7 @@ from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
 from synmt.stages import PluginStep, file_name, plugin_code
 from synmt.stages.arrays import Arrays
+from synmt.stages.describe import plan_measure
 from synmt.stages.evaluate import Translate
 from synmt.stages.parse import BuildParser, Merge, Parse
 
@@ -104,8 +105,8 @@ class Report(_ReportStep):
 class Analyses:
     """Plans `jobs`, one for each analysis that the run has systems for, and the `report`.
 
-    `source_trees` and `links` are those of the main set, if the run can have them. `arrays` are those that were
-    described. `aligner_probe` measures the word aligner itself.
+    `text` is the main set's folder, and `source_trees` and `links` are that set's, if the run can have them.
+    `arrays` are those that were described. `aligner_probe` measures the word aligner itself.
     """
 
     def __init__(
@@ -116,12 +117,13 @@ class Analyses:
         scored: Sequence[str],
         describe: Job,
         measured: Sequence[Job],
+        text: Input,
         source_trees: Input | None,
         links: Input | None,
         aligner_probe: Job | None,
     ) -> None:
         self._config, self._runs, self._describe = config, runs, describe
-        self._scored = {name: arrays.sets[name] for name in scored}
+        self._scored = list(scored)
         self._code = report_code() | plugin_code(METRICS, *config.metrics)
         self._methods = methods(config)
         first_runs = {run.system: run for run in reversed(runs)}
@@ -136,11 +138,11 @@ class Analyses:
         if len(config.sizes) > 1:
             self._add("sizes", main)
         self._add("inputs", without_parses)
-        self._add("length", main)
+        self._add("length", main, measures=plan_measure("length", text / "source.words"))
         if source_trees:
-            self._add("depth", main, source_trees=source_trees)
+            self._add("depth", main, measures=plan_measure("depth", source_trees))
         if links:
-            self._add("reordering", main, links=links)
+            self._add("reordering", main, measures=plan_measure("reordering", links))
         for sweep in config.sweeps:
             self._add_sweep(sweep)
         of_aligner = aligner_probe / REPORT if aligner_probe else None
@@ -152,7 +154,8 @@ class Analyses:
         # Without a pair in the settings, the figure of span scores quotes the corpus, and stays out of git.
         private = [self.jobs["span_scores"]] if aligners and not example else []
         self.report = self._plan_report([job.output for job in self.jobs.values() if job not in private])
-        examples = Examples(**self._study(main), source_trees=source_trees, analyses=[job.output for job in private])
+        quoting = [job.output for job in private]
+        examples = Examples(**self._study(main), text=text, source_trees=source_trees, analyses=quoting)
         self.jobs["examples"] = Job(examples, "examples", code=self._code)
 
     def _add(self, kind: str, systems: Collection[System], name: str = "", **fields: Any) -> None:
@@ -189,8 +192,7 @@ class Analyses:
             "studied": studied,
             "runs": runs,
             "seeds": seeds if studied else [],
-            "sets": list(self._scored),
-            "texts": {name: text.folder for name, text in self._scored.items()},
+            "sets": self._scored,
             "describe": self._describe / REPORT,
             "metrics": self._config.metrics,
             "scoring": self._config.params.scoring,

@@ -33,6 +33,7 @@ from synmt.stages.parse import Parsers, paths_of
 log = logging.getLogger(__name__)
 
 _MULTI30K_SETS = {"train": "train", "valid": "val", "test2016": "test_2016_flickr", "test2017": "test_2017_flickr"}
+_TANAKA_SETS = {"train": "train", "valid": "dev", "official": "test"}  # `test` is left free for a larger sample
 
 
 class ReadText(Step):
@@ -47,6 +48,7 @@ class ReadText(Step):
     langs: list[str]
     endings: list[str] = []  # a file's ending says how it is read, and the rest of its name counts for nothing
     europarl_sample: bool = False
+    tanaka_source: bool = False  # whether the source is the Tanaka corpus's English
     encoding: str = "utf-8"
     columns: list[Any] | None = None
     header: bool | None = None
@@ -92,13 +94,14 @@ class ReadText(Step):
         return Reading(self.langs, self.encoding, self.columns, self.header, self.translators)
 
     def _lines(self) -> Iterable[tuple[str, str]]:
-        from synmt.corpus.samples import read_sample
+        from synmt.corpus.samples import mend_contractions, read_sample
 
         if self.pair:
             return [(normalize(self.pair[0]), normalize(self.pair[1]))]
         if self.europarl_sample:
             return read_sample(self._paths[0], list(map(language_of, self.langs)))
-        return read_pairs(self._paths, self._reading)
+        pairs = read_pairs(self._paths, self._reading)
+        return ((mend_contractions(source), target) for source, target in pairs) if self.tanaka_source else pairs
 
 
 def check_pairs(where: str, found: int, expected: int | None) -> None:
@@ -324,6 +327,8 @@ def _files_of(name: str, data: Data, files: FileFinder) -> dict[str, Any]:
     fields["endings"] = ["".join(Path(source.user_file or source.member).suffixes[-2:]) for source in sources]
     fields["translators"] = translators_of(references, data.langs)
     fields["europarl_sample"] = references[0].startswith(f"{PREFIX}europarl-sample/")
+    if references[0].startswith(f"{PREFIX}tanaka/") and language_of(data.langs[0]) == "en":
+        fields["tanaka_source"] = True
     return fields | {"files": sources}
 
 
@@ -349,6 +354,9 @@ def _known_corpus(data: Data) -> dict[str, list[str]]:
         case "multi30k":
             sets = {name: [f"multi30k/{stem}.{lang}.gz" for lang in langs] for name, stem in _MULTI30K_SETS.items()}
             served, offered = set(sets["train"]) <= CATALOG.keys(), "de, en and fr"
+        case "tanaka":
+            sets = {name: [f"tanaka/{stem}.{lang}" for lang in langs] for name, stem in _TANAKA_SETS.items()}
+            served, offered = set(langs) == {"en", "ja"}, "en and ja"
         case "toy":
             sets = {name: [f"toy/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
             served, offered = set(langs) <= {"de", "en"}, "de and en"

@@ -1,53 +1,43 @@
 """Scores by a sentence's length, by the depth of its tree, and by how much it is reordered."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synmt.base.files import read_lines, read_tokens
-from synmt.evaluation.alignment import parse_links, reordering
+from synmt.base.files import read_json
 from synmt.report.figures import drawing, plot
 from synmt.report.sections import Figure, ReportSection, Table, spread
 from synmt.report.study import Study
-from synmt.trees.brackets import parse_tree
 
 _BUCKETS = 5
 
 
 def analyze_length(study: Study, folder: Path) -> ReportSection:
     """By the source's length (Currey and Heafield's Figure 1)."""
-    lengths = [len(line.split()) for line in study.lines(study.main_set, "source.words")]
-    return _by_bucket(study, folder, "length", "source words", lengths, ReportSection("Sentence length"))
+    return _by_bucket(study, folder, "length", "source words", ReportSection("Sentence length"))
 
 
 def analyze_depth(study: Study, folder: Path) -> ReportSection:
     """By the depth of the source's real tree, whichever trees a system reads."""
-    assert study.source_trees
-    depths = [parse_tree(line).depth if line else 0 for line in read_lines(study.source_trees.path)]
     text = "Depth is the most phrases that hold one word of the source. Deep trees are also long sentences."
-    return _by_bucket(study, folder, "depth", "tree depth", depths, ReportSection("Tree depth", [text]))
+    return _by_bucket(study, folder, "depth", "tree depth", ReportSection("Tree depth", [text]))
 
 
 def analyze_reordering(study: Study, folder: Path) -> ReportSection:
     """By how far the reference departs from the source's word order."""
-    assert study.links
-    shares = [round(100 * reordering(parse_links(links))) for links in read_tokens(study.links.path)]
     text = (
         "Reordering is the percentage of pairs of source words whose translations stand the other way round in the "
         "reference, by the word aligner's links. Syntax should matter most where it is high."
     )
-    section = ReportSection("Reordering", [text])
-    return _by_bucket(study, folder, "reordering", "% of word pairs reordered", shares, section)
+    return _by_bucket(study, folder, "reordering", "% of word pairs reordered", ReportSection("Reordering", [text]))
 
 
-def _by_bucket(
-    study: Study, folder: Path, name: str, measure: str, values: Sequence[int], section: ReportSection
-) -> ReportSection:
-    """Adds the table and the figures to the section. `values` has the measure of each sentence of the main set."""
+def _by_bucket(study: Study, folder: Path, name: str, measure: str, section: ReportSection) -> ReportSection:
+    """Adds the table and the figures to the section."""
+    assert study.measures
     set_name, metric = study.main_set, study.metric_title
-    members = buckets(np.array(values))
+    members = buckets(np.array(read_json(study.measures.path)))
     sizes = [f"{inside.sum():,}" for inside in members.values()]
     scores, rows = {}, [["sentences", *sizes]]
     for system in study.systems:

@@ -1,0 +1,131 @@
+"""`statistics.zip`: all that the analyses read of a run, so that its report can be made with no model and no corpus.
+
+It has a folder for each job, under the job's name in `artifacts/`, and a list of those jobs. It quotes no corpus.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+from synmt.base.errors import SynmtError, check_format
+from synmt.base.files import CURVE, EXAMPLE, MEASURES, REPORT, TRAINING, replacing, statistics_name
+from synmt.config.load import PARAMS_FILE
+from synmt.engine.job import Job, with_ancestors
+from synmt.engine.run import JobSpec, execute
+from synmt.engine.store import ARTIFACTS, STORE, Store, refuse_mixed_lineage, write_manifest
+from synmt.experiment.results import libraries_of, write_results
+from synmt.plan import Plan
+from synmt.stages.evaluate import Score
+from synmt.stages.report import Report
+
+KEPT = Path("statistics.zip")
+FORMAT = 1
+
+_CONTENTS = "contents.json"
+
+
+def keep(plan: Plan) -> str:
+    """Writes the file. A job that is not finished here stays in it, if the file has that job with the same key."""
+    refuse_mixed_lineage(plan.jobs, STORE, ARTIFACTS)
+    earlier, earlier_files = _read() if KEPT.exists() else ({"jobs": {}}, {})
+    jobs, files, unfinished = {}, {}, []
+    for job in _before_the_analyses(plan):
+        paths = {name: f"{job.name}/{name}" for name in _shareable_files(job, plan)}
+        if STORE.is_finished(job.id):
+            jobs[job.name] = {"id": job.id, "seconds": STORE.manifest(job.id).get("seconds", 0)}
+            for name, path in paths.items():
+                if (file := STORE.verified(job.id, name)).exists():
+                    files[path] = file.read_bytes()
+        elif job.name not in earlier["jobs"]:
+            unfinished.append(job.name)
+        elif earlier["jobs"][job.name]["id"] == job.id:
+            jobs[job.name] = earlier["jobs"][job.name]
+            files |= {path: earlier_files[path] for path in paths.values() if path in earlier_files}
+        else:
+            raise SynmtError(
+                f"{KEPT} has {job.name} from other settings or code, and that job is not finished here. "
+                "Finish the run first, or move the file away. Nothing was changed."
+            )
+
+    assert isinstance(plan.report.step, Report)
+    contents = {"format": FORMAT, "libraries": libraries_of(plan), "versions": plan.report.step.versions}
+    files[_CONTENTS] = json.dumps(contents | {"settings": _settings(plan), "jobs": jobs}).encode()
+    with replacing(KEPT) as temporary, ZipFile(temporary, "w") as archive:
+        for path, content in sorted(files.items()):
+            archive.writestr(ZipInfo(path), content, ZIP_DEFLATED)  # with no date, so that one run gives one file
+    lacking = f" It lacks {len(unfinished):,} that are not finished, such as {unfinished[0]}." if unfinished else ""
+    return f"{KEPT} has the figures of {len(jobs):,} jobs, in {KEPT.stat().st_size / 1e6:.1f} MB.{lacking}"
+
+
+def report_from_kept(plan: Plan) -> str:
+    """Makes `results/` from that file alone. Jobs are found by name, since an upgrade may have changed their keys."""
+    contents, files = _read()
+    then, now = contents["settings"], _settings(plan)
+    if changed := [name for name in then | now if then.get(name) != now.get(name)]:
+        raise SynmtError(
+            f"{KEPT} is from a run with another `{changed[0]}`. "
+            f"In {PARAMS_FILE}, only `evaluation.primary`, `evaluation.margin` and `hardware` may change."
+        )
+    # The page names the libraries that made the figures, and not those that are installed now.
+    report = replace(plan.report, step=plan.report.step.model_copy(update={"versions": contents["versions"]}))
+    needed = {parent.name for analysis in report.parents for parent in analysis.parents}
+    if lacking := sorted(needed - contents["jobs"].keys()):
+        raise SynmtError(f"{KEPT} lacks {lacking[0]}. Finish the run, and then run `synmt keep` again.")
+
+    with TemporaryDirectory() as temporary:
+        store = Store(Path(temporary))
+        for job in _before_the_analyses(plan):
+            if job.name in contents["jobs"]:
+                folder = store.folder(job.id)
+                folder.mkdir(parents=True, exist_ok=True)
+                for name in _shareable_files(job, plan):
+                    if content := files.get(f"{job.name}/{name}"):
+                        (folder / name).write_bytes(content)
+                write_manifest(folder, job.id, job.recipe, {}, contents["jobs"][job.name]["seconds"])
+        for job in (*report.parents, report):
+            execute(JobSpec.of(job, plan.config.params.hardware), store)
+        return write_results(plan, report, store, contents["libraries"])
+
+
+def _before_the_analyses(plan: Plan) -> list[Job]:
+    """The jobs that the report comes from, but for its own analyses."""
+    read = [parent for analysis in plan.report.parents for parent in analysis.parents]
+    return [job for job in with_ancestors(read) if not job.is_temporary]
+
+
+def _shareable_files(job: Job, plan: Plan) -> list[str]:
+    """Those that an analysis may read of a job. Only the example has words, and those are from the settings."""
+    names = [REPORT, TRAINING, CURVE, MEASURES]
+    if plan.config.params.analysis.example:
+        names.append(EXAMPLE)
+    if isinstance(job.step, Score):  # the tests are on the first metric, and the tables' marks on BLEU
+        names += [
+            statistics_name(name, metric) for name in job.step.sets for metric in (plan.config.metrics[0], "bleu")
+        ]
+    return names
+
+
+def _settings(plan: Plan) -> dict[str, Any]:
+    """All that decides the kept figures. Defaults are left out, so that a later release may add keys."""
+    free: Any = {"hardware": True, "evaluation": {"primary", "margin"}, "parsing": {"shards"}}
+    settings = plan.config.params.model_dump(mode="json", exclude=free, exclude_defaults=True)
+    inputs = [source for job in plan.jobs for source in job.step.inputs().values()]
+    settings["content of your files"] = sorted({source.origin for source in inputs if source.user_file})
+    return {name: value for name, value in settings.items() if value}
+
+
+def _read() -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The list of contents, and every file by its path."""
+    try:
+        with ZipFile(KEPT) as archive:
+            files = {path: archive.read(path) for path in archive.namelist()}
+        contents = json.loads(files[_CONTENTS])
+    except FileNotFoundError:
+        raise SynmtError(f"There is no {KEPT} here. `synmt keep` writes it after a run.") from None
+    except (BadZipFile, KeyError):
+        raise SynmtError(f"{KEPT} is damaged, or was not written by `synmt keep`.") from None
+    check_format(KEPT, contents["format"], FORMAT)
+    return contents, files

@@ -4,27 +4,23 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import AUXILIARY, LABELS, PUBLISHED, VOCABULARY
+from synmt.base.files import AUXILIARY, LABELS, PUBLISHED
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
-from synmt.corpus.lines import normalize
-from synmt.corpus.orthography import open_orthography
 from synmt.corpus.sets import SIDES
-from synmt.corpus.tokenizers import as_read, make_tokenizer
 from synmt.download.catalog import look_up
 from synmt.download.fetch import fetch
 from synmt.evaluation.alignment import consistent_pairs, shared_mass
 from synmt.inference.parsers import parse_lines
 from synmt.inference.phrase_pairs import PhrasePair
+from synmt.inference.preparing import Sentence, SentenceReader, SubwordSplitter
 from synmt.inference.trained import Trained
-from synmt.plugin.parser import parse_all
 from synmt.stages.links import BERT
 from synmt.subwords.arrays import Rows
-from synmt.subwords.segmenters import open_segmenter
 from synmt.subwords.spans import piece_ranges, spans_over, usable_spans, word_numbers
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.tree import Range, Tree, binarize
+from synmt.trees.tree import Range, Tree
 
 Aligned = tuple[Tree, Tree, list[PhrasePair]]
 
@@ -35,10 +31,10 @@ def align(trained: Trained, source: str, target: str) -> Aligned:
         others = dict.fromkeys(run["system"] for run in trained.index["runs"] if run["spans"])
         raise SynmtError(f"{trained.run['system']} aligns no phrases. Systems that do: {', '.join(others) or 'none'}.")
     trees, subwords, syntax = [], [], {}
-    for side, line, kind in zip(SIDES, (source, target), trained.index["tokenizers"], strict=True):
-        text = as_read(normalize(line), kind)
-        tree = _checked(_parse(trained, side, text), side)
-        ids, words = _subwords(trained, side, text, tree.words)
+    for side, line in zip(SIDES, (source, target), strict=True):
+        (sentence,) = _reader(trained, side).read([line])
+        tree = _checked(sentence.tree, side)
+        ids, words = _subwords(trained, side, sentence)
         labels = Vocabulary.load(trained.path(trained.run["spans"][side]["tables"], LABELS))
         trees.append(tree)
         subwords.append(Rows.of([ids]))
@@ -79,29 +75,28 @@ def _best_pairs(scores: list[list[float]], confident: Collection[tuple[int, int]
     return [PhrasePair(i, j, scores[i][j], (i, j) in confident) for i, j in enumerate(best)]
 
 
-def _checked(tree: Tree, side: str) -> Tree:
-    if not usable_spans(tree):
+def _checked(tree: Tree | None, side: str) -> Tree:
+    if not tree or not usable_spans(tree):
         raise SynmtError(f"The {side} is blank or could not be parsed, so it has no phrases to align.")
     return tree
 
 
-def _parse(trained: Trained, side: str, text: str) -> Tree:
+def _reader(trained: Trained, side: str) -> SentenceReader:
     data, trees = trained.index["data"], trained.run["spans"][side]
     lang, kind = data["langs"][SIDES.index(side)], trained.index["tokenizers"][SIDES.index(side)]
-    choice, files = ParserChoice.read(trees["parser"], lang, "parser"), trained.parser_files(trees)
-    tokenize = choice.tokenizer(files, make_tokenizer(kind, lang, data["plain_apostrophes"]))
-    (tree,) = parse_all(choice.parser.load(files, "cpu"), [tokenize(text)])
-    return binarize(tree) if trees["binarize"] else tree
+    reader = SentenceReader(kind, lang, data["plain_apostrophes"])
+    choice = ParserChoice.read(trees["parser"], lang, "parser")
+    reader.add_parser(choice, trained.parser_files(trees), trees["binarize"], "cpu")
+    return reader
 
 
-def _subwords(trained: Trained, side: str, text: str, words: Sequence[str]) -> tuple[list[int], list[Range]]:
+def _subwords(trained: Trained, side: str, sentence: Sentence) -> tuple[list[int], list[Range]]:
     """The sentence's ids, and the first and last subword of each word."""
     if trained.is_published:
         from synmt.published.tokenizer import Tokenizer
 
-        encoded = Tokenizer.load(trained.file(PUBLISHED)).encode(side, text, words)
+        encoded = Tokenizer.load(trained.file(PUBLISHED)).encode(side, sentence.text, sentence.words)
         return encoded.ids, encoded.words
-    vocabulary = Vocabulary.load(trained.file(VOCABULARY))
-    segmenter = open_segmenter(trained.file(trained.segmenter).parent, set(vocabulary.tokens))
-    pieces = [segmenter.segment(form) for form in open_orthography(trained.file("casing"), side).encode(text, words)]
-    return vocabulary.encode(piece for word in pieces for piece in word), piece_ranges(pieces)
+    splitter = SubwordSplitter(trained.file("casing"), trained.file(trained.segmenter).parent, side)
+    prepared = splitter.split(sentence)
+    return splitter.vocabulary.encode(prepared.subwords), piece_ranges(prepared.pieces)

@@ -2,11 +2,9 @@
 
 import ctypes
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import metadata
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
 
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import CASING, MODEL, VOCABULARY
@@ -15,18 +13,16 @@ from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
 from synmt.corpus.lines import normalize
-from synmt.corpus.orthography import Orthography, open_orthography
-from synmt.corpus.tokenizers import Tokenize, TokenizerKind, as_read, make_tokenizer
+from synmt.corpus.orthography import open_orthography
 from synmt.engine.gpus import local_gpus
 from synmt.engine.job import is_installed
 from synmt.engine.run import Hardware
+from synmt.inference.preparing import Prepared, SentenceReader, SubwordSplitter
 from synmt.inference.trained import CTRANSLATE2, Bundle
-from synmt.plugin.parser import Parse, parse_all
 from synmt.subwords.arrays import Rows
-from synmt.subwords.segmenters import Segmenter, join_pieces, open_segmenter
+from synmt.subwords.segmenters import join_pieces
 from synmt.subwords.streams import stream_row, vocabulary_file
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.tree import Tree, binarize
 
 log = logging.getLogger(__name__)
 
@@ -36,46 +32,6 @@ _MAX_SUBWORDS = 4000
 # On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
 CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 4096}
 _CUBLAS = "libcublas.so.12"
-
-
-class Prepared(NamedTuple):
-    """One line as a model reads it. It has a tree only if a parser was added."""
-
-    pieces: list[tuple[str, ...]]  # of each word
-    tree: Tree | None
-
-    @property
-    def subwords(self) -> list[str]:
-        """The pieces of all words in one list."""
-        return [piece for word in self.pieces for piece in word]
-
-
-class Preparer:
-    """Tokenises, parses, recases and segments one side's text."""
-
-    def __init__(self, kind: TokenizerKind, tokenize: Tokenize, orthography: Orthography, segmenter: Segmenter) -> None:
-        self._kind, self._tokenize = kind, tokenize
-        self._orthography, self._segmenter = orthography, segmenter
-        self._parse: Parse | None = None
-
-    def add_parser(self, choice: ParserChoice, files: Mapping[str, Path], binary: bool, device: str) -> None:
-        """Lines get trees from now on, and the parser's tokens if it makes any."""
-        self._parse, self._binary = choice.parser.load(files, device), binary
-        self._tokenize = choice.tokenizer(files, self._tokenize)
-
-    def prepare(self, lines: Sequence[str]) -> list[Prepared]:
-        """One result for each line. The parser sees the words before they are recased."""
-        texts = [as_read(normalize(line), self._kind) for line in lines]
-        sentences = [self._tokenize(text) for text in texts]
-        trees: Sequence[Tree | None] = [None] * len(lines)
-        if self._parse:
-            trees = [binarize(tree) if self._binary else tree for tree in parse_all(self._parse, sentences)]
-        prepared = []
-        for text, words, tree in zip(texts, sentences, trees, strict=True):
-            pieces = [self._segmenter.segment(form) for form in self._orthography.encode(text, words)]
-            prepared.append(Prepared(pieces, tree))
-        return prepared
-
 
 Engine = Callable[[Sequence[Prepared]], list[list[str]]]
 
@@ -103,15 +59,13 @@ class Translator:
             raise SynmtError("This model reads nothing but parses, so it cannot translate without its parser.")
         source, target = settings["langs"]
         self._engine = ENGINES[engine](bundle, decoding, device)
-        casing, kind = files[CASING].parent, settings["tokenizer"]
-        self._target = open_orthography(casing, "target", target)
-        segmenter = open_segmenter(files[VOCABULARY].parent, set(Vocabulary.load(files[VOCABULARY]).tokens))
-        tokenize = make_tokenizer(kind, source, settings["plain_apostrophes"])
-        self._preparer = Preparer(kind, tokenize, open_orthography(casing, "source"), segmenter)
+        self._target = open_orthography(files[CASING].parent, "target", target)
+        self._reader = SentenceReader(settings["tokenizer"], source, settings["plain_apostrophes"])
+        self._splitter = SubwordSplitter(files[CASING].parent, files[VOCABULARY].parent, "source")
         gets_leaves = False
         if parse and settings["parser"]:
             choice = ParserChoice.read(settings["parser"], source, "parser")
-            self._preparer.add_parser(choice, bundle.parser_files(), settings["binarize"], device)
+            self._reader.add_parser(choice, bundle.parser_files(), settings["binarize"], device)
             gets_leaves = choice.parser.tokenizes()
         if settings["trained_on_leaves"] and not gets_leaves:
             log.warning("This model was trained on the leaves of given trees. New text gets synmt's own tokens.")
@@ -127,7 +81,7 @@ class Translator:
             yield from self._translate_chunk(chunk)
 
     def _through_subwords(self, lines: list[str]) -> list[str]:
-        prepared = self._preparer.prepare(lines)
+        prepared = list(map(self._splitter.split, self._reader.read(lines)))
         for text, line in zip(lines, prepared, strict=True):
             _check_length(text, len(line.subwords))
             self.flat_trees += bool(line.tree and line.tree.is_flat)

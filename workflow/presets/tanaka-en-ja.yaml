@@ -32,8 +32,8 @@ defaults:
 systems:
   transformer: {method: transformer, max_seeds: &seeds {5000: 5, 15000: 3, all: 3}}
   features: {method: features, max_seeds: *seeds}
-  pascal: {method: pascal, max_seeds: *seeds}
-  # These two cost over twice as much as the others.
+  # Exploratory, and only at the smallest size, where syntax has the best chance.
+  pascal: {method: pascal, sizes: [5000]}
   multisource-transformer: {method: multisource-transformer, second: lex, sizes: [5000]}
   multitask: {method: multitask, sizes: [5000]}
   # Control trees, which hold no syntax. A primary system must beat them too.

@@ -8,7 +8,7 @@ import pytest
 
 from support import Experiment, lines, tiny_params
 from synmt.base.errors import SynmtError
-from synmt.base.files import checksum, files_in, read_json, remove
+from synmt.base.files import checksum, files_in, read_json, remove, write_json
 from synmt.engine import job
 from synmt.experiment.kept import KEPT, keep, report_from_kept
 
@@ -108,6 +108,20 @@ def test_seeds_from_two_machines_are_joined(finished, params):
         report_from_kept(plan)
     keep_without(1)
     assert KEPT.read_bytes() == (finished[0] / KEPT).read_bytes()
+
+
+def test_two_copies_of_a_parent_are_not_joined(params):
+    """Here `continued` has started from other weights than `aligner`, which only the file has."""
+    experiment = Experiment(params)
+    parent, control = (experiment.jobs[f"models/{name}/seed1"] for name in ("transformer", "continued"))
+    for name, planned in experiment.jobs.items():
+        if name.endswith(("transformer/seed1", "aligner/seed1")):
+            remove(Path("work", planned.id))
+    manifest = read_json(Path("work", control.id, "manifest.json"))
+    manifest["made_from"][parent.id] = "other weights"
+    write_json(Path("work", control.id, "manifest.json"), manifest)
+    with pytest.raises(SynmtError, match="another copy of models/transformer/seed1"):
+        keep(experiment.plan)
 
 
 def test_a_missing_or_damaged_file_is_named(params):

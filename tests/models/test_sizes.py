@@ -110,6 +110,8 @@ def test_the_forecast_follows_the_seeds_the_primaries_and_the_control_trees(para
     assert "1.0 TER" in only_one
     assert "two" not in only_one
     assert "control trees" not in only_one
+    by_size = SYSTEMS | {"parse2seq": {"method": "parse2seq", "max_seeds": {40: 3, "all": 1}}}
+    assert "parse2seq@pairs=all: one seed can decide nothing" in outlook(seeds=[1, 2, 3], systems=by_size)
 
 
 def test_two_sizes_give_rows_plots_and_curves_and_the_report_needs_no_model(params, tmp_path):

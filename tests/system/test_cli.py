@@ -125,7 +125,7 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example(tmp_path):
     result = run(tmp_path, sys.executable, "-X", "importtime", "-c", "from synmt.cli import main; main()", "--help")
     assert not re.findall(r"\| +(torch|numpy|pydantic|pandas)$", result.stderr, re.MULTILINE)
     commands = re.findall(r"^  (\w+) ", result.stdout.partition("Commands:")[2], re.MULTILINE)
-    assert len(commands) == 11
+    assert len(commands) == 12
     for command in commands:
         assert re.search(rf"Example:.*synmt {command}", CliRunner().invoke(app, [command, "--help"]).output, re.DOTALL)
 

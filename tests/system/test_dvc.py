@@ -142,7 +142,8 @@ def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder):
         before = path.stat()
         write_lines(path, lines(path)[::-1])
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and age
-    untouched = {name for name in first[1] if re.match(r"parser/|(tokenize|references|trees/.*)/(valid|test)", name)}
+    of_held_out_sets = r"parser/|measures/|(tokenize|references|trees/.*)/(valid|test)"
+    untouched = {name for name in first[1] if re.match(of_held_out_sets, name)}
     assert ran(folder, *DVC) == first[1] - untouched
     assert lines(folder / "artifacts/tokenize/train/source.txt") == lines(folder / "corpus/train.en")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection
 
 from synmt.config.controls import Seeds, comparable_seeds, find_controls, methods, seed_pool
 from synmt.config.load import Config
@@ -23,19 +24,25 @@ def forecast(config: Config) -> list[str]:
             primaries[system] = controls.control
     tested = Counter(system.size for system, control in primaries.items() if _design(config, system, control))
 
-    alike: dict[str, dict[str, None]] = {}
+    alike: dict[str, list[System]] = {}
     for system, control in primaries.items():
         design = _design(config, system, control)
         outlook = _outlook(config, design, tested[system.size]) if design else "one seed can decide nothing."
-        alike.setdefault(outlook, {})[system.plain_name] = None
+        alike.setdefault(outlook, []).append(system)
         if system.reads_trees and not find_controls(system, config).twins:
             lack = "without the same system on control trees, a gain cannot be put down to syntax."
-            alike.setdefault(lack, {})[system.plain_name] = None
-    lines = [f"  {', '.join(names)}: {outlook}" for outlook, names in alike.items()]
+            alike.setdefault(lack, []).append(system)
+    lines = [f"  {_names(systems, primaries)}: {outlook}" for outlook, systems in alike.items()]
     if not lines:
         return []
     assumed = f"if scores vary by {_OF_A_SCORE} from seed to seed, and fine-tuning gains by {_OF_A_PAIRED_DIFFERENCE}"
     return [f"What these seeds can show, {assumed}:" if tested else "What these seeds can show:", *lines]
+
+
+def _names(systems: list[System], primaries: Collection[System]) -> str:
+    """A system's size is named only where the line does not hold for all of its sizes."""
+    partly = {system.plain_name for system in primaries if system not in systems}
+    return ", ".join(dict.fromkeys(s.name if s.plain_name in partly else s.plain_name for s in systems))
 
 
 def _design(config: Config, system: System, control: System) -> SeedDesign | None:

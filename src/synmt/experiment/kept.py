@@ -20,6 +20,7 @@ from synmt.experiment.results import libraries_of, write_results
 from synmt.plan import Plan
 from synmt.stages.evaluate import Score
 from synmt.stages.report import Report
+from synmt.stages.train import Train
 
 KEPT = Path("statistics.zip")
 FORMAT = 1
@@ -35,7 +36,7 @@ def keep(plan: Plan) -> str:
     for job in _before_the_analyses(plan):
         paths = {name: f"{job.name}/{name}" for name in _shareable_files(job, plan)}
         if STORE.is_finished(job.id):
-            jobs[job.name] = {"id": job.id, "seconds": STORE.manifest(job.id).get("seconds", 0)}
+            jobs[job.name] = _entry(job)
             for name, path in paths.items():
                 if (file := STORE.verified(job.id, name)).exists():
                     files[path] = file.read_bytes()
@@ -50,6 +51,7 @@ def keep(plan: Plan) -> str:
                 "Finish the run first, or move the file away. Nothing was changed."
             )
 
+    _refuse_two_copies(jobs)
     assert isinstance(plan.report.step, Report)
     contents = {"format": FORMAT, "libraries": libraries_of(plan), "versions": plan.report.step.versions}
     files[_CONTENTS] = json.dumps(contents | {"settings": _settings(plan), "jobs": jobs}).encode()
@@ -94,6 +96,27 @@ def _before_the_analyses(plan: Plan) -> list[Job]:
     """The jobs that the report comes from, but for its own analyses."""
     read = [parent for analysis in plan.report.parents for parent in analysis.parents]
     return [job for job in with_ancestors(read) if not job.is_temporary]
+
+
+def _entry(job: Job) -> dict[str, Any]:
+    """What the list of contents says of a finished job. `models` has the checksum of each model that it read."""
+    manifest, models = STORE.manifest(job.id), {}
+    for parent in job.parents:
+        if isinstance(parent.step, Train):
+            models[parent.name] = manifest["made_from"][parent.id]
+    return {"id": job.id, "seconds": manifest.get("seconds", 0), "models": models}
+
+
+def _refuse_two_copies(jobs: dict[str, Any]) -> None:
+    """Two machines train other weights under one key, and a method and its control must share their parent's."""
+    copies: dict[str, str] = {}
+    for entry in jobs.values():
+        for model, content in entry["models"].items():
+            if copies.setdefault(model, content) != content:
+                raise SynmtError(
+                    f"{KEPT} has figures from another copy of {model} than the one here. "
+                    "Make all that starts from one model on one machine. Nothing was changed."
+                )
 
 
 def _shareable_files(job: Job, plan: Plan) -> list[str]:

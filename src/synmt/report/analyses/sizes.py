@@ -11,7 +11,7 @@ from synmt.report.figures import MARGIN_COLOUR, Series, drawing, line_style, plo
 from synmt.report.sections import Figure, ReportSection
 from synmt.report.study import Study
 
-_APART = 1.03  # each method's points stand so many times further right than the last one's, so that bars do not hide
+_APART = 1.05  # each method's points stand so many times further right than the last one's, so that bars do not hide
 
 
 def analyze_sizes(study: Study, folder: Path) -> ReportSection:
@@ -38,12 +38,14 @@ def analyze_sizes(study: Study, folder: Path) -> ReportSection:
         with _against_size(study, folder, "size-gains", f"difference in {metric}") as axes:
             axes.axhspan(-study.margin, study.margin, color=MARGIN_COLOUR, linewidth=0, zorder=0)
             axes.axhline(0, color="black", linewidth=0.8)
-            for number, (name, results) in enumerate(gains.items()):
-                shift, style = _APART ** (number - (len(gains) - 1) / 2), line_style(axes, study, name, plain=True)
-                axes.plot([shift * pairs for pairs in results], [r.difference for r in results.values()], **style)
+            for name, results in gains.items():
+                style, places = line_style(axes, study, name, plain=True), []
                 for size, result in results.items():
+                    beside = [other for other in gains if size in gains[other]]
+                    places.append(size * _APART ** (beside.index(name) - (len(beside) - 1) / 2))
                     if result.interval:
-                        axes.vlines(shift * size, *result.interval.bounds, color=style["color"], alpha=0.5)
+                        axes.vlines(places[-1], *result.interval.bounds, color=style["color"], alpha=0.5)
+                axes.plot(places, [result.difference for result in results.values()], **style)
         caption = "Each method minus its control. A bar is the 95% interval. The band counts as no difference."
         figures.append(Figure("size-gains", f"Gain on {set_name} by training size", caption))
     return ReportSection("Training size", figures=figures, folded=False)

@@ -1,5 +1,5 @@
 # Multi30k English to German: both papers with three seeds and every control. About seven CPU-hours.
-# docs/study.md in synmt's repository has the results and how the settings were chosen.
+# docs/multi30k.md in synmt's repository has the results and how the settings were chosen.
 # docs/reference.md explains every key.
 
 data:

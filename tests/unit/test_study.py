@@ -1,41 +1,73 @@
-"""The committed study: its settings are the preset's, and the README quotes its results."""
+"""The committed studies: their settings are the presets', and the docs quote their results."""
 
 import re
+import shutil
 
+import pytest
 import yaml
 
-from support import REPOSITORY, read_table
+from support import REPOSITORY, read_table, run
 from synmt.config.load import load_config
 from synmt.experiment.folder import presets
 from synmt.plan import Plan
 
-STUDY = REPOSITORY / "studies/multi30k"
-RESULTS = STUDY / "results"
+STUDIES = REPOSITORY / "studies"
+PRESETS = {"multi30k": "multi30k-en-de", "tanaka": "tanaka-en-ja"}
 
 
-def test_the_study_has_the_presets_settings():
-    study, preset = (yaml.safe_load(path.read_bytes()) for path in (STUDY / "params.yaml", presets()["multi30k-en-de"]))
-    assert study == preset
+def quoted_rows(page, cells):
+    """The rows of a page's tables that start with a system's name and have so many cells."""
+    rows = re.findall(r"^\| (`.*) \|$", (REPOSITORY / page).read_text(encoding="utf-8"), re.MULTILINE)
+    return [row.replace("`", "").split(" | ") for row in rows if row.count(" | ") == cells - 1]
 
 
-def test_the_results_have_every_run_of_the_settings():
-    planned = {(run.system.name, run.seed) for run in Plan(load_config(STUDY / "params.yaml")).runs}
-    assert {(row["system"], int(row["seed"])) for row in read_table(RESULTS / "bleu.tsv")} == planned
+@pytest.mark.parametrize("study", PRESETS)
+def test_a_study_has_its_presets_settings(study):
+    ours, preset = STUDIES / study / "params.yaml", presets()[PRESETS[study]]
+    assert yaml.safe_load(ours.read_bytes()) == yaml.safe_load(preset.read_bytes())
+
+
+@pytest.mark.parametrize("study", PRESETS)
+def test_the_results_have_every_run_of_the_settings(study):
+    planned = [(run.system.plain_name, run.seed) for run in Plan(load_config(STUDIES / study / "params.yaml")).runs]
+    rows = read_table(STUDIES / study / "results/bleu.tsv")
+    scored = [
+        (row["system"], int(row["seed"])) for row in rows if (row["test_set"], row["input"]) == ("valid", "normal")
+    ]
+    assert sorted(scored) == sorted(planned)
 
 
 def test_the_tuning_scores_no_test_set():
-    assert load_config(STUDY / "tuning.yaml").params.evaluation.test is False
+    assert load_config(STUDIES / "multi30k/tuning.yaml").params.evaluation.test is False
 
 
-def test_the_readmes_table_is_the_studys():
-    bleu = {row["system"]: row["test2016"] for row in read_table(RESULTS / "tables/bleu.tsv")}
-    compared = {
-        (row["system"], row["against"], bleu.get(row["system"]), row["Δ BLEU"], row["95% interval"])
-        for row in read_table(RESULTS / "tables/comparisons-test2016.tsv")
-    }
-    readme = (REPOSITORY / "README.md").read_text(encoding="utf-8")
-    quoted = re.findall(r"^\| `([\w-]+)` \| (.*?) \| `([\w-]+)` \| (.*?) \| (.*?) \| (.*?) \|$", readme, re.MULTILINE)
+def test_the_kept_statistics_give_the_committed_tables(tmp_path):
+    for name in ("params.yaml", "statistics.zip"):
+        shutil.copy(STUDIES / "tanaka" / name, tmp_path)
+    run(tmp_path, "synmt", "report", "--kept")
+    for name in ("tables.md", "bleu.tsv"):
+        made, committed = (folder / "results" / name for folder in (tmp_path, STUDIES / "tanaka"))
+        assert made.read_bytes() == committed.read_bytes(), "run `synmt report --kept` in studies/tanaka"
+
+
+def test_the_tanaka_page_quotes_its_comparisons():
+    columns = ("system", "against", "train_pairs", "Δ BLEU", "95% interval", "verdict")
+    table = read_table(STUDIES / "tanaka/results/tables/comparisons-test.tsv")
+    compared = [[row[column].partition(" (")[0] for column in columns] for row in table]
+    quoted = quoted_rows("docs/tanaka.md", len(columns))
+    assert len(quoted) >= 9
+    for row in quoted:
+        assert [cell.replace(",", "") for cell in row] in compared
+
+
+def test_the_multi30k_page_quotes_its_comparisons():
+    tables = STUDIES / "multi30k/results/tables"
+    bleu = {row["system"]: row["test2016"] for row in read_table(tables / "bleu.tsv")}
+    compared = []
+    for row in read_table(tables / "comparisons-test2016.tsv"):
+        system, control = row["system"], row["against"]
+        compared.append([system, bleu.get(system), control, bleu.get(control), row["Δ BLEU"], row["95% interval"]])
+    quoted = [row for row in quoted_rows("docs/multi30k.md", 6) if "±" in row[1]]
     assert len(quoted) >= 5
-    for system, score, control, control_score, difference, interval in quoted:
-        assert (system, control, score, difference, interval) in compared
-        assert control_score == bleu[control]
+    for row in quoted:
+        assert row in compared

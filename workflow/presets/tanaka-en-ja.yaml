@@ -1,5 +1,5 @@
 # When does syntax help? English to Japanese on the Tanaka corpus, at three training sizes.
-# docs/studies.md in synmt's repository has the results, and says how the settings were chosen.
+# docs/tanaka.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
 data:

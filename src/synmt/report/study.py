@@ -230,6 +230,7 @@ class Study(Record):
 
     def caveats(self, sets: Sequence[str]) -> str:
         """What every caption says."""
-        seeds = f"Mean ± standard deviation over {len(self.seeds)} seeds." if len(self.seeds) > 1 else "One seed."
+        count, some_have_fewer = len(self.seeds), any(len(runs) < len(self.seeds) for runs in self.runs.values())
+        seeds = f"Mean ± standard deviation over {'up to ' if some_have_fewer else ''}{count} seeds."
         notes = dict.fromkeys(note for name in sets for note in self.set_notes(name))
-        return " ".join([seeds, *(f"Note: {note}." for note in notes)])
+        return " ".join([seeds if count > 1 else "One seed.", *(f"Note: {note}." for note in notes)])

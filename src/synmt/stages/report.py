@@ -205,7 +205,7 @@ class Analyses:
             name=system.name,
             plain_name=system.plain_name,
             size=system.size,
-            number=[other.plain_name for other in self._config.systems].index(system.plain_name),
+            number=list(dict.fromkeys(other.plain_name for other in self._config.systems)).index(system.plain_name),
             root=system.root.name,
             seed_pool=seed_pool(system),
             family=system.root.method.architecture or system.root.method_name,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import AUXILIARY, LABELS, PUBLISHED
+from synmt.base.files import AUXILIARY, LABELS, PUBLISHED, VOCABULARY
 from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
@@ -97,6 +97,7 @@ def _subwords(trained: Trained, side: str, sentence: Sentence) -> tuple[list[int
 
         encoded = Tokenizer.load(trained.file(PUBLISHED)).encode(side, sentence.text, sentence.words)
         return encoded.ids, encoded.words
-    splitter = SubwordSplitter(trained.file("casing"), trained.file(trained.segmenter).parent, side)
+    bpe = trained.file(trained.segmenter).parent
+    splitter = SubwordSplitter(trained.file("casing"), bpe, trained.file(VOCABULARY), side)
     prepared = splitter.split(sentence)
     return splitter.vocabulary.encode(prepared.subwords), piece_ranges(prepared.pieces)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from synmt.base.files import VOCABULARY
 from synmt.config.parsers import ParserChoice
 from synmt.corpus.lines import normalize
 from synmt.corpus.orthography import open_orthography
@@ -58,10 +57,10 @@ class Prepared(NamedTuple):
 
 
 class SubwordSplitter:
-    """Recases and segments one side's words, with the files in the folders `casing` and `bpe`."""
+    """Recases and segments one side's words, with the folders `casing` and `bpe` and the file `vocabulary`."""
 
-    def __init__(self, casing: Path, bpe: Path, side: str) -> None:
-        self.vocabulary = Vocabulary.load(bpe / VOCABULARY)
+    def __init__(self, casing: Path, bpe: Path, vocabulary: Path, side: str) -> None:
+        self.vocabulary = Vocabulary.load(vocabulary)
         self._orthography = open_orthography(casing, side)
         self._segmenter = open_segmenter(bpe, set(self.vocabulary.tokens))
 

@@ -61,7 +61,7 @@ class Translator:
         self._engine = ENGINES[engine](bundle, decoding, device)
         self._target = open_orthography(files[CASING].parent, "target", target)
         self._reader = SentenceReader(settings["tokenizer"], source, settings["plain_apostrophes"])
-        self._splitter = SubwordSplitter(files[CASING].parent, files[VOCABULARY].parent, "source")
+        self._splitter = SubwordSplitter(files[CASING].parent, files[VOCABULARY].parent, files[VOCABULARY], "source")
         gets_leaves = False
         if parse and settings["parser"]:
             choice = ParserChoice.read(settings["parser"], source, "parser")

@@ -17,7 +17,7 @@ def sized_name(name: str, size: Size | None) -> str:
 def check_own_sizes(systems: Entries, training_sizes: Sequence[Size]) -> None:
     """Refuses a system's `sizes` that the run lacks, or that its parent or its named control lacks."""
     for name, entry in systems.items():
-        own = entry.get("sizes", training_sizes)
+        own = entry.get("sizes")
         if "sizes" in entry and not (isinstance(own, list) and own and all(size in training_sizes for size in own)):
             raise SynmtError(f"systems.{name}.sizes: should be a list of some of `training_sizes`, found {own!r}.")
     for size in training_sizes:

@@ -184,6 +184,14 @@ def _in_nltk(corpus: str, path: str) -> tuple[InZip, InConda]:
     return InZip(f"{_NLTK}/{corpus}.zip", member), InConda(_NLTK_PACKAGE, f"lib/nltk_data/corpora/{member}")
 
 
+def _files_at(corpus: str, address: str, files: dict[str, tuple[int, str]]) -> list[Resource]:
+    """A corpus of single files under one address. `files` has each one's size and checksum."""
+    return [
+        Resource(f"{corpus}/{name}", sha256, (Url(f"{address}/{name}"),), size=size)
+        for name, (size, sha256) in files.items()
+    ]
+
+
 def _spacy_model(name: str, sha256: str, package_sha256: str | None = None) -> Resource:
     """From upstream; else from conda-forge, or where that has no package, from the same wheel on PyPI."""
     release = f"{name}-3.8.0"
@@ -212,14 +220,8 @@ _RESOURCES = [
         Resource(f"europarl-sample/{pair}", sha256, _in_nltk("comtrans", f"alignment-{pair}.txt"), size=size)
         for pair, (size, sha256) in _EUROPARL_FILES.items()
     ),
-    *(
-        Resource(f"multi30k/{name}", sha256, (Url(f"{_MULTI30K}/{name}"),), size=size)
-        for name, (size, sha256) in _MULTI30K_FILES.items()
-    ),
-    *(
-        Resource(f"tanaka/{name}", sha256, (Url(f"{_TANAKA}/{name}"),), size=size)
-        for name, (size, sha256) in _TANAKA_FILES.items()
-    ),
+    *_files_at("multi30k", _MULTI30K, _MULTI30K_FILES),
+    *_files_at("tanaka", _TANAKA, _TANAKA_FILES),
     Resource(
         "ptb-sample",
         "d976c006e67fd6e7f254c147b6da343d16b2053925ceba996369dafa40c0ad3d",

@@ -19,7 +19,7 @@ subwords: {merges: 2000}
 seeds: [1, 2, 3, 4, 5]
 training_sizes: [5000, 15000, all]
 
-# The model is narrow, so that it converges within minutes on one core.
+# The model is narrow, so that it trains within minutes on one core.
 defaults:
   transformer: {layers: 2, size: 64, feed_forward: 256, heads: 4, attention_dropout: 0.0,
                 learning_rate: 0.007, warmup: 200, decay: linear, max_grad_norm: 1.0,

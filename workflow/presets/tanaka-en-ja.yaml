@@ -38,9 +38,11 @@ systems:
   multitask: {method: multitask, sizes: [5000]}
   # Control trees, which hold no syntax. A primary system must beat them too.
   features-shuffled: {method: features, trees: shuffled, max_seeds: *seeds}
+  multitask-shuffled: {method: multitask, trees: shuffled, sizes: [5000]}
   # Twice the updates, to tell a system that is better from one that only learns sooner.
-  transformer-longer: {method: transformer, updates: 10000, validate_every: 1000, sizes: [15000], max_seeds: 1}
-  features-longer: {method: features, updates: 10000, validate_every: 1000, sizes: [15000], max_seeds: 1}
+  transformer-longer: {method: transformer, sizes: [15000, all], max_seeds: 1,
+                       updates: &longer {15000: 10000, all: 12000}, validate_every: 1000}
+  features-longer: {method: features, sizes: [15000, all], max_seeds: 1, updates: *longer, validate_every: 1000}
 
 decoding: {beam: 5, max_length: 40}
 

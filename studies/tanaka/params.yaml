@@ -33,16 +33,15 @@ systems:
   transformer: {method: transformer, max_seeds: &seeds {5000: 5, 15000: 3, all: 3}}
   features: {method: features, max_seeds: *seeds}
   # Exploratory, and only at the smallest size, where syntax has the best chance.
-  pascal: {method: pascal, sizes: [5000]}
-  multisource-transformer: {method: multisource-transformer, second: lex, sizes: [5000]}
-  multitask: {method: multitask, sizes: [5000]}
+  pascal: {method: pascal, training_sizes: [5000]}
+  multisource-transformer: {method: multisource-transformer, second: lex, training_sizes: [5000]}
+  multitask: {method: multitask, training_sizes: [5000]}
   # Control trees, which hold no syntax. A primary system must beat them too.
   features-shuffled: {method: features, trees: shuffled, max_seeds: *seeds}
-  multitask-shuffled: {method: multitask, trees: shuffled, sizes: [5000]}
+  multitask-shuffled: {method: multitask, trees: shuffled, training_sizes: [5000]}
   # Twice the updates, to tell a system that is better from one that only learns sooner.
-  transformer-longer: {method: transformer, sizes: [15000, all], max_seeds: 1,
-                       updates: &longer {15000: 10000, all: 12000}, validate_every: 1000}
-  features-longer: {method: features, sizes: [15000, all], max_seeds: 1, updates: *longer, validate_every: 1000}
+  transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
+  features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
 
 decoding: {beam: 5, max_length: 40}
 

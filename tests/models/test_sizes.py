@@ -69,7 +69,7 @@ def test_bad_sizes_are_named(params, sizes, message):
 
 
 def test_a_system_and_its_sweep_may_leave_out_sizes(params):
-    systems = SYSTEMS | {"parse2seq": {"method": "parse2seq", "sizes": [40]}}
+    systems = SYSTEMS | {"parse2seq": {"method": "parse2seq", "training_sizes": [40]}}
     experiment = Experiment(params | {"systems": systems, "sweeps": {"parse2seq": {"size": [8]}}})
     trained = {name.split("/")[1] for name in experiment.jobs if name.startswith("models/")}
     assert trained == {"seq2seq@pairs=40", "seq2seq@pairs=all", "parse2seq@pairs=40", "parse2seq@size=8@pairs=40"}
@@ -78,14 +78,14 @@ def test_a_system_and_its_sweep_may_leave_out_sizes(params):
 @pytest.mark.parametrize(
     ("sizes", "other", "message"),
     [
-        ([20], {}, r"seq2seq.sizes: should be a list of some of `training_sizes`, found \[20\]"),
+        ([20], {}, r"seq2seq.training_sizes: should be a list of some of the run's sizes, found \[20\]"),
         (40, {}, "should be a list"),
         ([40], {"control": "seq2seq"}, "parse2seq.control: seq2seq lacks the size all"),
-        ([40], {"sizes": [40]}, "no system has the size all"),
+        ([40], {"training_sizes": [40]}, "no system has the size all"),
     ],
 )
 def test_bad_sizes_of_one_system_are_named(params, sizes, other, message):
-    systems = {"seq2seq": {"method": "seq2seq", "sizes": sizes}, "parse2seq": {"method": "parse2seq", **other}}
+    systems = {"seq2seq": {"method": "seq2seq", "training_sizes": sizes}, "parse2seq": {"method": "parse2seq", **other}}
     with pytest.raises(SynmtError, match=message):
         Experiment(params | {"systems": systems})
 

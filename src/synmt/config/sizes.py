@@ -8,6 +8,8 @@ from synmt.base.errors import SynmtError
 Size = int | Literal["all"]  # a number of training pairs
 Entries = Mapping[str, Mapping[str, Any]]
 
+OWN_SIZES = "training_sizes"  # as a key of one system
+
 
 def sized_name(name: str, size: Size | None) -> str:
     """What a system is called at one size."""
@@ -15,26 +17,26 @@ def sized_name(name: str, size: Size | None) -> str:
 
 
 def check_own_sizes(systems: Entries, training_sizes: Sequence[Size]) -> None:
-    """Refuses a system's `sizes` that the run lacks, or that its parent or its named control lacks."""
+    """Refuses a system's own size that the run lacks, or that its parent or its named control lacks."""
     for name, entry in systems.items():
-        own = entry.get("sizes")
-        if "sizes" in entry and not (isinstance(own, list) and own and all(size in training_sizes for size in own)):
-            raise SynmtError(f"systems.{name}.sizes: should be a list of some of `training_sizes`, found {own!r}.")
+        own = entry.get(OWN_SIZES)
+        if OWN_SIZES in entry and not (isinstance(own, list) and own and all(size in training_sizes for size in own)):
+            raise SynmtError(f"systems.{name}.{OWN_SIZES}: should be a list of some of the run's sizes, found {own!r}.")
     for size in training_sizes:
         trained = trained_at(systems, size)
         if not trained:
-            raise SynmtError(f"training_sizes: no system has the size {size} among its `sizes`.")
+            raise SynmtError(f"training_sizes: no system has the size {size} among its own `{OWN_SIZES}`.")
         for name, entry in at_size(trained, size, "systems").items():
             for key in ("from", "control"):
                 if (other := str(entry.get(key))) in systems and other not in trained:
                     raise SynmtError(
-                        f"systems.{name}.{key}: {other} lacks the size {size}. Give both the same `sizes`."
+                        f"systems.{name}.{key}: {other} lacks the size {size}. Give both the same `{OWN_SIZES}`."
                     )
 
 
 def trained_at(systems: Entries, size: Size | None) -> Entries:
-    """The systems whose `sizes` has this one, and those without that key."""
-    return {name: entry for name, entry in systems.items() if size in entry.get("sizes", [size])}
+    """The systems that list this size, and those that list none."""
+    return {name: entry for name, entry in systems.items() if size in entry.get(OWN_SIZES, [size])}
 
 
 def at_size(entries: Entries, size: Size | None, where: str) -> Entries:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
-from synmt.config.sizes import Entries, Size, at_size, sized_name, trained_at
+from synmt.config.sizes import OWN_SIZES, Entries, Size, at_size, sized_name, trained_at
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
 from synmt.plugin.settings import PARSED, FineTuning, Optimization, Published, WithTrees, tree_settings
 from synmt.subwords.streams import ANNOTATIONS, PARSES
 
 # An entry's keys that are not settings of its method.
-_SYSTEM_KEYS = ("method", "from", "control", "max_seeds", "train_once", "sizes")
+_SYSTEM_KEYS = ("method", "from", "control", "max_seeds", "train_once", OWN_SIZES)
 
 
 @dataclass(frozen=True, eq=False)

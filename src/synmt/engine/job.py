@@ -204,6 +204,14 @@ def is_installed(name: str) -> bool:
     return any(distributions(name=name))
 
 
+def library_versions(jobs: Iterable[Job]) -> dict[str, str]:
+    """The installed version of each library that is in one of these jobs' keys."""
+    versions: dict[str, str] = {}
+    for job in jobs:
+        versions |= job.recipe["libraries"]
+    return versions
+
+
 def with_ancestors(jobs: Iterable[Job]) -> list[Job]:
     """The jobs and all that they need, each after what it needs. Equal jobs under two names both stay."""
     ordered: dict[str, Job] = {}

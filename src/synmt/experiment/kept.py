@@ -13,10 +13,10 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 from synmt.base.errors import SynmtError, check_format
 from synmt.base.files import CURVE, EXAMPLE, MEASURES, REPORT, TRAINING, replacing, statistics_name
 from synmt.config.load import PARAMS_FILE
-from synmt.engine.job import Job, with_ancestors
+from synmt.engine.job import Job, library_versions, with_ancestors
 from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, refuse_mixed_lineage, write_manifest
-from synmt.experiment.results import libraries_of, write_results
+from synmt.experiment.results import write_results
 from synmt.plan import Plan
 from synmt.stages.evaluate import Score
 from synmt.stages.report import Report
@@ -53,7 +53,7 @@ def keep(plan: Plan) -> str:
 
     _refuse_two_copies(jobs)
     assert isinstance(plan.report.step, Report)
-    contents = {"format": FORMAT, "libraries": libraries_of(plan), "versions": plan.report.step.versions}
+    contents = {"format": FORMAT, "libraries": library_versions(plan.jobs), "versions": plan.report.step.versions}
     files[_CONTENTS] = json.dumps(contents | {"settings": _settings(plan), "jobs": jobs}).encode()
     with replacing(KEPT) as temporary, ZipFile(temporary, "w") as archive:
         for path, content in sorted(files.items()):

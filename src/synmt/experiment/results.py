@@ -17,7 +17,7 @@ from synmt.base.files import (
     write_json,
 )
 from synmt.config.load import PARAMS_FILE, load_config
-from synmt.engine.job import Job, library_version, with_ancestors
+from synmt.engine.job import Job, library_version, library_versions, with_ancestors
 from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, publish, publish_one, refuse_mixed_lineage, restore
 from synmt.experiment.index import INDEX, index_of
@@ -43,7 +43,8 @@ def plan_here() -> Plan:
 
 def _check_sizes(plan: Plan) -> None:
     """`data.sizes` is in no key, so a job may have finished before it was set."""
-    expected = {f"tokenize/{name}": size for name, size in plan.config.params.data.sizes.items()}
+    data = plan.config.params.data
+    expected = {f"tokenize/{name}": size for name, size in data.sizes.items() if name not in data.excerpts}
     for job in plan.kept:
         if job.name in expected and STORE.is_finished(job.id):
             check_pairs(job.name, read_json(STORE.verified(job.id, REPORT))["pairs"], expected[job.name])
@@ -54,7 +55,7 @@ def finish(plan: Plan) -> str:
     _check_sizes(plan)
     publish(plan.jobs, STORE, ARTIFACTS)
     write_json(ARTIFACTS / INDEX, index_of(plan))
-    return write_results(plan, plan.report, STORE, libraries_of(plan))
+    return write_results(plan, plan.report, STORE, library_versions(plan.jobs))
 
 
 def report_again(plan: Plan) -> str:
@@ -83,7 +84,7 @@ def report_again(plan: Plan) -> str:
         for job in (*to_make.values(), *plan.analyses.values(), plan.report):
             if not job.is_temporary:
                 publish_one(job, STORE, ARTIFACTS)
-        return write_results(plan, plan.report, STORE, libraries_of(plan))
+        return write_results(plan, plan.report, STORE, library_versions(plan.jobs))
 
 
 def write_results(plan: Plan, report: Job, store: Store, libraries: dict[str, str]) -> str:
@@ -101,14 +102,6 @@ def write_results(plan: Plan, report: Job, store: Store, libraries: dict[str, st
     if others := sorted(set(files_in(RESULTS, ["tables/*", "figures/*"])).difference(names)):
         summary += f"These files in {RESULTS}/ are not this run's: {', '.join(others)}\n"
     return f"{summary}\nThe tables are in {RESULTS}/, and {RESULTS / 'report.html'} shows them with the figures.\n"
-
-
-def libraries_of(plan: Plan) -> dict[str, str]:
-    """The installed version of each library that is in a job's key."""
-    libraries: dict[str, str] = {}
-    for job in plan.jobs:
-        libraries |= job.recipe["libraries"]
-    return libraries
 
 
 def _record(plan: Plan, report: Job, store: Store, libraries: dict[str, str]) -> dict[str, Any]:
@@ -147,7 +140,7 @@ def state_of_results(plan: Plan) -> str:
     if not all(STORE.is_finished(job.id) for job in plan.kept):
         return "results/ cannot be checked, since not all of the jobs that made it are here. `dvc pull` may have them."
     made = STORE.verified(plan.report.id, RESULT_FILES)
-    changed = [] if _last_run() == _record(plan, plan.report, STORE, libraries_of(plan)) else [_RUN.name]
+    changed = [] if _last_run() == _record(plan, plan.report, STORE, library_versions(plan.jobs)) else [_RUN.name]
     for name in files_in(made):
         if not (RESULTS / name).is_file() or checksum(RESULTS / name) != checksum(made / name):
             changed.append(name)

@@ -41,7 +41,8 @@ class BertAligner:
     """Encodes each sentence by itself. Words past BERT's 512 positions get no link."""
 
     def __init__(self, folder: Path, device: torch.device | str = "cpu") -> None:
-        self._tokenizer = BertTokenizerFast.from_pretrained(folder, split_special_tokens=True)
+        # `transformers` takes a large vocabulary for Mistral's, and would warn of a fault that this one lacks.
+        self._tokenizer = BertTokenizerFast.from_pretrained(folder, split_special_tokens=True, fix_mistral_regex=False)
         self._bert = BertModel.from_pretrained(folder, num_hidden_layers=_LAYER, add_pooling_layer=False)
         self._bert.to(device).eval()
 

@@ -11,7 +11,7 @@ from synmt.base.files import REPORT, RESULT_FILES, SUMMARY, write_lines
 from synmt.config.controls import control_trees, find_controls, methods, seed_pool
 from synmt.config.load import Config
 from synmt.config.systems import Sweep, System, show
-from synmt.engine.job import Context, Input, Job, library_version, with_ancestors
+from synmt.engine.job import Context, Input, Job, library_version, library_versions, with_ancestors
 from synmt.plugin.registry import METRICS, fingerprint
 from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
@@ -235,9 +235,7 @@ class Analyses:
             shown["systems"][system.name] = system.entry() | {key: value for key, value in more.items() if value}
         sweeps = self._config.sweeps
         shown["sweeps"] = {f"{sweep.system}.{sweep.key}": list(map(show, sweep.values)) for sweep in sweeps}
-        versions: dict[str, str] = {}
-        for job in with_ancestors(job for run in self._runs for job in run.jobs):
-            versions |= job.recipe["libraries"]
+        versions = library_versions(with_ancestors(job for run in self._runs for job in run.jobs))
         versions["synmt"] = library_version("synmt")
         return Job(Report(analyses=analyses, params=shown, versions=versions), "report", code=self._code)
 

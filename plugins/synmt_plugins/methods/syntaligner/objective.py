@@ -129,14 +129,14 @@ class MutualInformation(Auxiliary):
         return self._aligned(batch, source, target, eta).confident
 
     def _aligned(self, batch: Batch, source: Spans, target: Spans, eta: float) -> SpanAlignment:
-        if not self._cross_attention:
+        if self._cross_attention:
+            words = batch["source_word_numbers"][..., 0], batch["target_word_numbers"][..., 0]
+            attention = self._cross_attention.weights(batch["srclen"])
+            scores = equations.shared_attention(attention, *words, batch["source_spans"], batch["target_spans"])
+        else:
             scores = self.loss.scores(source, target)
-            return SpanAlignment(scores, equations.sample_pairs(scores, source.mask, target.mask, eta))
-        words = batch["source_word_numbers"][..., 0], batch["target_word_numbers"][..., 0]
-        attention = self._cross_attention.weights(batch["srclen"])
-        scores = equations.shared_attention(attention, *words, batch["source_spans"], batch["target_spans"])
-        passing = equations.sample_pairs(scores, source.mask, target.mask, eta)
-        return SpanAlignment(scores, passing & equations.mutual_best(scores))
+        pairs = equations.sample_pairs(scores, source.mask, target.mask, eta)
+        return SpanAlignment(scores, pairs & equations.mutual_best(scores) if self._cross_attention else pairs)
 
 
 @torch.no_grad()

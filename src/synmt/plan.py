@@ -42,8 +42,8 @@ class Plan:
         self._files = files = download.FileFinder(params.downloads)
         self.parsers = parse.Parsers(config, files)
 
-        # Files become text [read_text] and then words, the training set in shards [tokenize, merge_words].
-        # That set is cleaned and kept apart from the others [split].
+        # Files become text [read_text], of which only a part may be wanted [excerpt]. The text becomes words, the
+        # training set in shards [tokenize, merge_words]. That set is cleaned and kept apart from the others [split].
         sets = text.plan_sets(params.data, files, self.parsers, params.parsing.shards)
         scored = [name for name in sets if name == "valid" or (params.evaluation.test and name != "train")]
         # A scored set may have several references [collect_references].

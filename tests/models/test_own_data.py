@@ -44,6 +44,42 @@ def test_a_later_test_sets_overlap_with_training_is_counted_and_noted(params, tm
     assert (words["total"], words["median"], words["max"]) == (sum(counts), sorted(counts)[5], max(counts))
 
 
+def test_an_excerpt_has_evenly_spaced_pairs_and_is_noted(params, tmp_path):
+    params["data"] |= {"excerpts": {"train": 50, "test": 3}, "sizes": {"test": 12}}
+    experiment = Experiment(params)
+    for side, lang in (("source", "en"), ("target", "de")):
+        assert lines(experiment.make("tokenize/train") / f"{side}.txt") == lines(tmp_path / f"corpus/train.{lang}")[::4]
+        assert lines(experiment.make("tokenize/test") / f"{side}.txt") == lines(tmp_path / f"corpus/test.{lang}")[::4]
+    assert "test is an excerpt of 3 pairs" in report(experiment, "describe")["test"]["notes"]
+
+
+def test_an_excerpt_keeps_each_pairs_references(params, tmp_path):
+    def segments(word):
+        return "".join(f'<seg id="{number}">{word} {number}</seg>' for number in range(1, 5))
+
+    source = f'<src lang="en"><p>{segments("One")}</p></src>'
+    references = "".join(f'<ref lang="de" translator="{name}"><p>{segments(name)}</p></ref>' for name in "AB")
+    write_lines(tmp_path / "news.xml", [f'<dataset><doc id="d">{source}{references}</doc></dataset>'])
+    params["data"]["test"]["news"] = "news.xml"
+    params["data"]["excerpts"] = {"news": 2}
+    kept = json.loads((Experiment(params).make("references/news") / "references.json").read_text())
+    assert kept == [["A 1", "A 3"], ["B 1", "B 3"]]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"excerpts": {"test": 13}}, "13 is more than the set's 12 pairs"),
+        ({"excerpts": {"tets": 3}}, "no such set is named 'tets'"),
+        ({"excerpts": {"test": 3}, "references": {"test": "corpus/test.de"}}, "test has `data.references`"),
+    ],
+)
+def test_an_excerpt_that_cannot_be_taken_is_refused(params, data, message):
+    params["data"] |= data
+    with pytest.raises(SynmtError, match=message):
+        Experiment(params).make("tokenize/test")
+
+
 def test_every_nth_clean_pair_is_validation_and_lowercasing_comes_after_parsing(params, tmp_path):
     del params["data"]["valid"]
     params["data"] |= {"valid_every": 23, "lowercase": True}

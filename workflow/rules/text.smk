@@ -19,12 +19,30 @@ rule read_text:
         experiment.run_job
 
 
+rule excerpt:
+    """Keeps the pairs of a set that `data.excerpts` asks for. Its result is temporary."""
+    input:
+        text=made_by("read_text"),
+    output:
+        text=touch("work/.done/excerpt/{set}.{key}"),
+    log:
+        "logs/excerpt/{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "take an excerpt of {wildcards.set}"
+    shell:
+        experiment.run_job
+
+
 rule tokenize:
     """Cuts a set's text into words. Only the training set has several shards, which run side by side. For any other
     set it writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
     """
     input:
-        text=made_by("read_text"),
+        text=made_by("read_text", "excerpt"),
         given_trees=made_by("build_parser"),  # only with `tokens: leaves`: an index of your trees gives the words
     output:
         words=touch("work/.done/tokenize/{set}.shard{shard}.{key}"),

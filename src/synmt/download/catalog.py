@@ -19,7 +19,7 @@ class Url(NamedTuple):
 
 
 class InZip(NamedTuple):
-    """A file or folder inside a zip archive at its upstream address."""
+    """A file or folder inside a zip or tar archive at its upstream address."""
 
     url: str
     path: str
@@ -172,6 +172,11 @@ _TANAKA_FILES = {
     "train.en": (1701356, "148b05dcd28638fe20ee84f2b1127001c80982be352007dda241fb759adadc76"),
     "train.ja": (2784447, "fc81a1434349ec98a449d7ae9cd2530057f689637684ecfed3501ea6a8a07ecc"),
 }
+_WMT14_TESTS = "https://statmt.org/wmt14/test-full.tgz"
+_NEWSTEST2014_FILES = {
+    "newstest2014-deen-ref.de.sgm": "f10c95d057be397c0718b3c349840709810f4e39deed6906f7beace67af6ea3b",
+    "newstest2014-deen-src.en.sgm": "504d07744c489d23aefbd120bebf9720fadcb32891d4370f4fe05732de274099",
+}
 _SPACY = "https://github.com/explosion/spacy-models/releases/download"
 _BENEPAR = "https://github.com/nikitakit/self-attentive-parser/releases/download/models"
 _BENEPAR_MODELS = (
@@ -222,6 +227,10 @@ _RESOURCES = [
     ),
     *_files_at("multi30k", _MULTI30K, _MULTI30K_FILES),
     *_files_at("tanaka", _TANAKA, _TANAKA_FILES),
+    *(
+        Resource(f"wmt14/{name}", sha256, (InZip(_WMT14_TESTS, f"test-full/{name}"),))
+        for name, sha256 in _NEWSTEST2014_FILES.items()
+    ),
     Resource(
         "ptb-sample",
         "d976c006e67fd6e7f254c147b6da343d16b2053925ceba996369dafa40c0ad3d",
@@ -272,6 +281,7 @@ _TERMS = {
     "europarl-sample": "European Parliament proceedings, from NLTK's data, which states no licence.",
     "multi30k": "Elliott et al. 2016 and 2017. Non-commercial research.",
     "tanaka": "The Tanaka Corpus, as filtered in odashi/small_parallel_enja, which states no licence.",
+    "wmt14": "Bojar et al. 2014. For research.",
     "ptb-sample": "Penn Treebank, © LDC 1995. Non-commercial only.",
     "smultron": "Stockholm University. CC BY-NC 2.5 CH.",
     "all-MiniLM": "Sentence Transformers. Apache 2.0.",

@@ -48,6 +48,7 @@ class Describe(Step):
     bleu_tokenizer: BleuTokenizer
     moses_sides: list[str]
     largest_size: int  # of `training_sizes`. This job runs before any training, so it refuses that early.
+    excerpts: dict[str, int] = {}
 
     def run(self, context: Context) -> Report:
         kept = read_json(self.subwords["train"].path / REPORT)["kept"]
@@ -64,6 +65,8 @@ class Describe(Step):
         for name, sources in held_out.items():
             overlap, round_trip = sum(source in seen for source in sources), self._round_trip(name)
             notes = [f"{overlap:,} {name} sources are in the training data"] if overlap else []
+            if name in self.excerpts:
+                notes.append(f"{name} is an excerpt of {self.excerpts[name]:,} pairs")
             if round_trip < _POOR_ROUND_TRIP:
                 notes.append(f"a perfect translation of {name} scores {round_trip:.1f}")
             report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": warn_of(notes)}
@@ -171,5 +174,6 @@ def plan_describe(
         bleu_tokenizer=params.bleu_tokenizer,
         moses_sides=[side for side, kind in zip(SIDES, params.data.tokenizers, strict=True) if kind == "moses"],
         largest_size=max((size for size in params.training_sizes if isinstance(size, int)), default=0),
+        **params.data.model_dump(include={"excerpts"}, exclude_defaults=True),
     )
     return Job(step, "describe")

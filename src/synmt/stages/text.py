@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import REFERENCES, count_lines, create, read_json, read_lines, write_json
+from synmt.base.files import REFERENCES, count_lines, create, read_json, read_lines, write_json, write_lines
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import MAIN_SETS, Data
 from synmt.corpus import tokenizers
@@ -108,6 +108,27 @@ def check_pairs(where: str, found: int, expected: int | None) -> None:
     """Refuses a number of pairs other than the one in `data.sizes`."""
     if expected not in (None, found):
         raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {expected:,}.")
+
+
+class Excerpt(Step):
+    """Keeps evenly spaced pairs of a set's text, so that they come from all of its documents."""
+
+    version = 1
+
+    text: Input
+    pairs: int
+
+    def run(self, context: Context) -> None:
+        total = count_lines(self.text.path / "source.txt")
+        if self.pairs > total:
+            raise SynmtError(f"data.excerpts: {self.pairs:,} is more than the set's {total:,} pairs.")
+        rows = {number * total // self.pairs for number in range(self.pairs)}
+        for side in SIDES:
+            lines = enumerate(read_lines(self.text.path / f"{side}.txt"))
+            write_lines(context.output / f"{side}.txt", (line for row, line in lines if row in rows))
+        if (self.text.path / REFERENCES).exists():
+            references = read_json(self.text.path / REFERENCES)
+            write_json(context.output / REFERENCES, [references[row] for row in sorted(rows)], None)
 
 
 class Tokenize(PluginStep, Sharded):
@@ -262,7 +283,10 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> d
     kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
     _check_names("data.keep_out", kept_out, {*tests, "test"})
     _check_names("data.sizes", data.sizes, given)
+    _check_names("data.excerpts", data.excerpts, given)
     _check_names("data.references", data.references, given.keys() - {"train"})
+    if both := sorted(data.excerpts.keys() & data.references.keys()):
+        raise SynmtError(f"data.excerpts: {both[0]} has `data.references`, which are for its whole files. Remove one.")
     for choice in parsers.choices.values():
         _check_names(choice.where, choice.parser.named_sets(), {*given, "example", "smultron"})
     if data.valid_every and "valid" in given:
@@ -291,6 +315,8 @@ def plan_tokenize(name: str, data: Data, parsers: Parsers, **where: Any) -> Job:
     raw_sides = [side for side in SIDES if not parsers.tokenizes(side)]
     reading = ReadText(raw_sides=raw_sides, size=data.sizes.get(name), **fields, **where)
     text = Job(reading, f"text/{name}", {"set": name}, is_temporary=True).output
+    if pairs := data.excerpts.get(name):
+        text = Job(Excerpt(text=text, pairs=pairs), f"excerpts/{name}", {"set": name}, is_temporary=True).output
 
     code: dict[str, str] = {}
     libraries: tuple[str, ...] = ()

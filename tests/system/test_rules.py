@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from ruamel.yaml import YAML
 
 from support import REPOSITORY, Experiment, run, write_params
@@ -40,6 +41,7 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     }
     only_published = {"systems": published, "sweeps": {}, "evaluation": {}, "word_aligner": "bert"}
     data = {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}
+    data["excerpts"] = {"train": 2000}
     planned = set()
     for changes in ({}, {"word_aligner": "bert"}, only_published):
         planned |= planned_edges(params | changes) | planned_edges(params | changes | {"data": data})
@@ -77,3 +79,12 @@ def test_the_dag_and_a_dry_run_name_jobs_by_system_seed_and_set(tmp_path):
         "train transformer, seed 7",
         "truecase",
     ]
+
+
+@pytest.mark.parametrize(("flags", "is_limited"), [((), False), (("--max-jobs-per-timespan", "50/1s"), True)])
+def test_the_scheduler_has_a_rate_limit_only_if_the_user_sets_one(tmp_path, flags, is_limited):
+    create_experiment(tmp_path, "smoke")
+    with (tmp_path / "Snakefile").open("a") as snakefile:
+        snakefile.write("\nonsuccess:\n    print(workflow.scheduler.job_rate_limiter is not None)\n")
+    result = run(tmp_path, "snakemake", "--cores", "1", *flags, "--until", "download")
+    assert result.stdout.split() == [str(is_limited)]

@@ -30,6 +30,7 @@ ONE_CORE = _ENVIRONMENT | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREAD
 _PYTHON = f"{shlex.quote(sys.executable)} -P -m"
 _NOW = STORE.aside("done", "now")  # written each time that Snakemake starts
 _PICTURE_FLAGS = frozenset(["--dag", "--rulegraph", "--filegraph", "--d3dag"])
+_DEFAULT_RATE_LIMIT = (100, 1)  # Snakemake's, in jobs and seconds
 _LONGEST_LABEL = 50  # characters; a log's name must fit the file system
 
 
@@ -59,6 +60,7 @@ class Rules:
         )
         # `--dag` would label a job with its key, and hide the system and seed that it shares with its inputs.
         sys.modules["snakemake.dag"].DAG.new_wildcards = _labels
+        _lift_default_rate_limit(snakemake.scheduling_settings)
 
     def made_by(self, *rules: str) -> Any:
         """An input of a rule: those of a job's inputs that these rules make. A job may have none."""
@@ -170,6 +172,14 @@ class Rules:
             for parent in _awaited(self._by_key[job.wildcards.key]):
                 if not STORE.is_finished(parent.id) and self._mark(parent.key) not in named:
                     raise SynmtError(f'The rule {job.rule.name} needs an input `made_by("{parent.step.rule}")`.')
+
+
+def _lift_default_rate_limit(scheduling: Any) -> None:
+    """Under a limit, each finished job leaves a timer that makes Snakemake weigh all waiting jobs again every second.
+    That takes a growing share of a core from the trainings, and no flag turns it off. A user's own limit stays."""
+    limit = scheduling and scheduling.max_jobs_per_timespan
+    if limit and (limit.max_jobs, limit.timespan) == _DEFAULT_RATE_LIMIT:
+        scheduling.max_jobs_per_timespan = None
 
 
 def _labels(_dag: Any, job: Any) -> set[tuple[str, str]]:

@@ -19,6 +19,7 @@ from synmt.evaluation.alignment import shared_mass
 from synmt.inference.align import align
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
+from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.model import load_model
 from synmt.opennmt.top_layer import CrossAttention, TopLayer
 from synmt.opennmt.training.loss import summed_loss
@@ -26,7 +27,7 @@ from synmt.opennmt.training.update import Optimizer
 from synmt.published.bert import BertAligner
 from synmt.published.tokenizer import Tokenizer, covering_pieces
 from synmt.subwords.arrays import Rows
-from synmt_plugins.methods.syntaligner.equations import shared_attention
+from synmt_plugins.methods.syntaligner.equations import shared_attention, standardized
 
 pytestmark = pytest.mark.xdist_group("published")
 
@@ -218,6 +219,34 @@ def test_shared_attention_is_the_shared_mass_of_links_between_words():
     scores = shared_attention(attention, source_words, target_words, source, target)[0]
     assert scores.numpy() == pytest.approx(np.vstack([expected, [0, 0, 0]]), abs=1e-6)
     assert shared_mass(np.array([[1.0, 0], [1, 2]]), [(0, 0)], [(0, 0), (0, 1)]).tolist() == [[2 / 3, 2 / 5]]
+
+
+def test_standardized_states_ignore_scale_offset_and_padding():
+    states = torch.tensor([[[1.0, 10], [3, 24], [99, 99]], [[5, 5], [99, 99], [99, 99]]])
+    expected = torch.tensor([[[-0.2, -1.4], [0.2, 1.4], [0, 0]], [[0, 0], [0, 0], [0, 0]]])
+    for changed in (states, states / 8 + 2):
+        torch.testing.assert_close(standardized(changed, torch.tensor([2, 1])), expected)
+
+
+def test_span_scores_do_not_depend_on_the_scale_of_a_published_models_states(base):
+    params = with_model(base, "t5", tuned={"method": "syntaligner", "from": "model", "variant": "base"})
+    experiment = Experiment(params)
+    model = load_model(experiment.make("models/model/seed1"))
+    batch = {
+        "src": torch.tensor([[[7], [9], [12], [8]]]),
+        "srclen": torch.tensor([4]),
+        "tgt": torch.tensor([[[2], [11], [6], [14], [3]]]),
+        "source_spans": torch.tensor([[[0, 1, 0], [1, 3, 0]]]),
+        "target_spans": torch.tensor([[[0, 1, 0], [0, 2, 0]]]),
+    }
+    setup = Setup(model.network, {"source": ["X"], "target": ["X"]}, [], model.device)
+    objective, scores = experiment.plan.config.systems[-1].method.auxiliary(setup), []
+    for _ in range(2):
+        model.network(batch["src"], batch["tgt"], batch["srclen"])
+        scores.append(objective.align(batch, 1).scores)
+        model.network.model.decoder.final_layer_norm.weight.data /= 8
+    torch.testing.assert_close(*scores)
+    assert (scores[0] - 0.5).abs().max() > 0.01
 
 
 def test_a_line_that_the_tokeniser_drops_has_no_spans(base):

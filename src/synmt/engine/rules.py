@@ -60,7 +60,6 @@ class Rules:
         )
         # `--dag` would label a job with its key, and hide the system and seed that it shares with its inputs.
         sys.modules["snakemake.dag"].DAG.new_wildcards = _labels
-        _lift_default_rate_limit(snakemake.scheduling_settings)
 
     def made_by(self, *rules: str) -> Any:
         """An input of a rule: those of a job's inputs that these rules make. A job may have none."""
@@ -143,6 +142,7 @@ class Rules:
             self._lock = STORE.claim()
         for spec in self._specs.values():
             spec.save(STORE)
+        _lift_default_rate_limit(self._snakemake.scheduler)
         if self._forks:
             imports: dict[str, list[str]] = {}
             waiting = {job.wildcards.key for job in ours if job.is_local and self._snakemake.dag.needrun(job)}
@@ -174,12 +174,12 @@ class Rules:
                     raise SynmtError(f'The rule {job.rule.name} needs an input `made_by("{parent.step.rule}")`.')
 
 
-def _lift_default_rate_limit(scheduling: Any) -> None:
+def _lift_default_rate_limit(scheduler: Any) -> None:
     """Under a limit, each finished job leaves a timer that makes Snakemake weigh all waiting jobs again every second.
     That takes a growing share of a core from the trainings, and no flag turns it off. A user's own limit stays."""
-    limit = scheduling and scheduling.max_jobs_per_timespan
+    limit = scheduler.job_rate_limiter
     if limit and (limit.max_jobs, limit.timespan) == _DEFAULT_RATE_LIMIT:
-        scheduling.max_jobs_per_timespan = None
+        scheduler.job_rate_limiter = None
 
 
 def _labels(_dag: Any, job: Any) -> set[tuple[str, str]]:

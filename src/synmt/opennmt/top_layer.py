@@ -37,7 +37,8 @@ class _Attention:
         return queries.transpose(1, 2) / self._divisor, keys.transpose(1, 2)
 
 
-def _is_published(network: Any) -> bool:
+def is_published(network: Any) -> bool:
+    """Whether the network is Hugging Face's, and not OpenNMT-py's."""
     return hasattr(network, "attentions")
 
 
@@ -58,7 +59,7 @@ class TopLayer:
     @classmethod
     def of_encoder(cls, network: Any) -> "TopLayer":
         """Watches the encoder of this network."""
-        if _is_published(network):
+        if is_published(network):
             layers = network.attentions("encoder")
             return cls(network.model.get_encoder(), layers[-1], layers[0])
         return cls(network.encoder, network.encoder.transformer[-1].self_attn)
@@ -66,7 +67,7 @@ class TopLayer:
     @classmethod
     def of_decoder(cls, network: Any) -> "TopLayer":
         """Watches the decoder of this network."""
-        if _is_published(network):
+        if is_published(network):
             layers = network.attentions("decoder")
             return cls(network.model.get_decoder(), layers[-1], layers[0], len(network.lead) - 1)
         return cls(network.decoder, network.decoder.transformer_layers[-1].self_attn)
@@ -90,7 +91,7 @@ class CrossAttention:
     """Watches the decoder's attention to the source, in every layer."""
 
     def __init__(self, network: Any) -> None:
-        if _is_published(network):
+        if is_published(network):
             modules, self._skipped = network.attentions("cross"), len(network.lead) - 1
         else:
             modules, self._skipped = [layer.context_attn for layer in network.decoder.transformer_layers], 0

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import embedding
 
 _GATE_TOLERANCE = 1e-6
+_LEAST_VARIANCE = 1e-8
 
 
 def span_mask(spans: Tensor) -> Tensor:
@@ -23,6 +24,15 @@ def decoder_positions(spans: Tensor, state: Literal["predicts", "reads"]) -> Ten
     if state == "predicts":
         return spans
     return torch.cat([spans[..., :2] + span_mask(spans)[..., None], spans[..., 2:]], dim=-1)
+
+
+def standardized(states: Tensor, lengths: Tensor) -> Tensor:
+    """Ours: each sentence's states less their mean, and scaled so that what is left has a variance of 1."""
+    real = (torch.arange(states.size(1), device=states.device) < lengths[:, None])[..., None]
+    counts = lengths[:, None, None]
+    centered = (states - (states * real).sum(1, keepdim=True) / counts) * real
+    variance = centered.square().sum(1, keepdim=True).mean(2, keepdim=True) / counts
+    return centered * (variance + _LEAST_VARIANCE).rsqrt()
 
 
 def span_vectors(states: Tensor, spans: Tensor, label_table: Tensor, fencepost: bool = False) -> Tensor:

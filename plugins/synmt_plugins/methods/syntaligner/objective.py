@@ -5,7 +5,7 @@ from torch import Tensor
 
 from synmt.opennmt.auxiliary import Auxiliary, Setup, SpanAlignment
 from synmt.opennmt.batches import Batch
-from synmt.opennmt.top_layer import CrossAttention, TopLayer
+from synmt.opennmt.top_layer import CrossAttention, TopLayer, is_published
 from synmt.opennmt.training.loss import summed_loss
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.syntaligner import SyntAlignerSettings, equations
@@ -110,14 +110,21 @@ class MutualInformation(Auxiliary):
     def sides(self, batch: Batch, weight: float | None = None) -> tuple[Spans, Spans]:
         """The spans of the batch that the network has just read."""
         settings = self._settings
-        source = _attention(self._encoder, batch["srclen"]) if settings.variant in ("src", "bi") else None
         # <s> and the subwords. Only sentences shorter than their batch feed </s> to the decoder.
-        target = _attention(self._decoder, 1 + _target_lengths(batch)) if settings.variant in ("tgt", "bi") else None
+        source_lengths, target_lengths = batch["srclen"], 1 + _target_lengths(batch)
+        source = _attention(self._encoder, source_lengths) if settings.variant in ("src", "bi") else None
+        target = _attention(self._decoder, target_lengths) if settings.variant in ("tgt", "bi") else None
         target_spans = equations.decoder_positions(batch["target_spans"], settings.target_state)
+        source_states = self._states(self._encoder, source_lengths)
+        target_states = self._states(self._decoder, target_lengths)
         return (
-            self.loss.source(self._encoder.states, batch["source_spans"], source, weight or settings.w_src),
-            self.loss.target(self._decoder.states, target_spans, target, weight or settings.w_tgt),
+            self.loss.source(source_states, batch["source_spans"], source, weight or settings.w_src),
+            self.loss.target(target_states, target_spans, target, weight or settings.w_tgt),
         )
+
+    def _states(self, layer: TopLayer, lengths: Tensor) -> Tensor:
+        """The equations suppose states of about unit size. T5's differ so little that Equation 5 would be flat."""
+        return equations.standardized(layer.states, lengths) if is_published(self._setup.network) else layer.states
 
     def _run(self, batch: Batch) -> tuple[Spans, Spans]:
         self._setup.network(batch["src"], batch["tgt"], batch["srclen"])

@@ -32,12 +32,13 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     planned = [run.system.name for run in Plan(config).runs]
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
-    if path.stem not in ("reorder", "multi30k-tiny", "tanaka-en-ja"):
+    if path.stem not in ("reorder", "multi30k-tiny", "tanaka-en-ja", "t5-multi30k"):
         assert {*DEFAULT_SYSTEMS[6:10]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
     assert not any(find_controls(system, config).lacks_control for system in config.systems)
     primaries = [system for system in config.systems if system.plain_name in (config.params.evaluation.primary or [])]
     assert primaries or path.stem == "multi30k-en-de"  # the study's, which had none
-    assert all(find_controls(system, config).twins for system in primaries)
+    without_control_trees = [system.name for system in primaries if not find_controls(system, config).twins]
+    assert without_control_trees == (["tgt"] if path.stem == "t5-multi30k" else [])  # only the best has them there
 
 
 def test_a_systems_own_keys_override_its_groups():

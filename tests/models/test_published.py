@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from synmt.opennmt.top_layer import CrossAttention, TopLayer
 from synmt.opennmt.training.loss import summed_loss
 from synmt.opennmt.training.update import Optimizer
 from synmt.published.bert import BertAligner
+from synmt.published.greedy import greedy_search
 from synmt.published.tokenizer import Tokenizer, covering_pieces
 from synmt.subwords.arrays import Rows
 from synmt_plugins.methods.syntaligner.equations import shared_attention, standardized
@@ -148,6 +150,23 @@ def test_the_key_holds_the_content_or_the_commit_and_no_code_of_the_model_is_run
     with pytest.raises(SynmtError, match="not without running its code"):
         Experiment(with_model(base, str(tmp_path))).make("models/model/seed1")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("kind", ["t5", "marian", "m2m"])
+def test_greedy_search_equals_that_of_transformers_when_sentences_end_at_different_steps(base, kind):
+    model = AutoModelForSeq2SeqLM.from_pretrained(kind).eval()
+    inputs = AutoTokenizer.from_pretrained(kind)(lines(Path("corpus/valid.en")), return_tensors="pt", padding=True)
+    options = {**inputs, "max_length": 16, "num_beams": 1, "no_repeat_ngram_size": 1}
+    # Random weights seldom end a sentence, so the tokens that the first sentence starts with stand for the end.
+    ends = model.generate(**options)[0, 1:4].tolist()
+
+    def search(**how):
+        rows = model.generate(**options, eos_token_id=ends, **how)[:, 1:].tolist()
+        return [list(takewhile(lambda token: token not in ends, row)) for row in rows]
+
+    expected = search()
+    assert len(set(map(len, expected))) > 1
+    assert search(custom_generate=greedy_search) == expected
 
 
 def test_a_fine_tuning_resumes_to_the_same_weights(base, monkeypatch):

@@ -14,6 +14,7 @@ from synmt.base.errors import SynmtError, check_format
 from synmt.base.files import read_json, write_json
 from synmt.config.schema import Decoding
 from synmt.device import batch_for, explaining_memory
+from synmt.published.greedy import greedy_search
 from synmt.published.network import Network
 from synmt.published.tokenizer import ID_OFFSET, Tokenizer
 
@@ -77,6 +78,8 @@ class PublishedModel:
         """The best hypothesis of each source by Hugging Face's search, in synmt's ids. A blank one gets a blank one."""
         model, lead = self.network.model.eval(), self.tokenizer.lead
         options = search_options(decoding, self.tokenizer)
+        if decoding.beam == 1:
+            options |= {"custom_generate": greedy_search, "use_cache": True}
         waiting = sorted((row for row in range(len(sources)) if len(sources[row])), key=lambda row: -len(sources[row]))
         hypotheses: list[list[int]] = [[] for _ in sources]
         progress = Progress(len(waiting), "sentences")

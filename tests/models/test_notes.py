@@ -7,7 +7,7 @@ import pytest
 
 from support import Experiment, bleu_rows, read_table, tiny_params
 from synmt.base.files import write_lines
-from synmt.evaluation.notes import training_notes
+from synmt.evaluation.notes import second_loss_notes, training_notes
 
 SCHEDULE = {"updates": 60, "validate_every": 30, "learning_rate": 0.01}
 
@@ -128,3 +128,18 @@ def test_a_collapse_is_told_from_overfitting(valid, train, kept, expected):
     losses = enumerate(zip(valid, [None, *train], strict=True))
     curve = [{"update": 500 * n, "valid_loss": on_valid, "train_loss": on_train} for n, (on_valid, on_train) in losses]
     assert training_notes(curve, kept, unigram_loss=5.9) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "expected"),
+    [
+        (4.4, 8.4, ["second loss diverged"]),
+        (4.4, 5.3, []),
+        (4.4, 4.38, ["second loss hardly moved"]),
+        (4.4, 2.0, []),
+        (-4.4, -5.0, []),
+        (0, 0, []),
+    ],
+)
+def test_a_second_loss_that_stays_put_or_blows_up_is_noted(first, last, expected):
+    assert second_loss_notes(first, last) == expected

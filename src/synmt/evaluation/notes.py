@@ -9,9 +9,11 @@ LEARNED_NOTHING = "training learned nothing"
 BAD_PARENT = "its parent's training failed"
 DESTROYED_PARENT = "stopped early, since it was destroying its parent"
 SECOND_LOSS_STUCK = "second loss hardly moved"
+SECOND_LOSS_DIVERGED = "second loss diverged"
 
 _DOUBLED_PERPLEXITY = math.log(2)
 _LEAST_CHANGE = 0.02  # of a loss, as a share of where it began
+_MOST_GROWTH = 1.5  # of a second loss, as a multiple of where it began
 _UPDATES_TO_BEAT_UNIGRAMS = 200  # a shorter run need only beat random weights
 _MOST_FLAT_TREES = 0.2
 _MOST_DROPPED = 0.2
@@ -42,6 +44,8 @@ def inherited_notes(parent_notes: Sequence[str]) -> list[str]:
 def second_loss_notes(first: float, last: float) -> list[str]:
     """From a method's auxiliary loss on validation data, before the first update and after the last.
     One that is zero both times, such as a loss that needs dropout, cannot be judged there."""
+    if last > _MOST_GROWTH * first > 0:
+        return [SECOND_LOSS_DIVERGED]
     return [] if first == last == 0 or abs(last - first) > _LEAST_CHANGE * abs(first) else [SECOND_LOSS_STUCK]
 
 

@@ -60,7 +60,7 @@ evaluation:
   primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
 
 analysis:
-  smultron: true            # also measure alignment against people's phrase links (de and en)
+  smultron: true            # also measure alignment against gold phrase alignments (de and en)
   example:                  # for the figure of one span's scores
     source: Ich glaube, dass die Kommission diesen Vorschlag prüfen muss.
     target: I believe that the Commission must examine this proposal.

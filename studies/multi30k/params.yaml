@@ -65,7 +65,7 @@ evaluation:
   conventions: [tokenized-lowercased]
 
 analysis:
-  smultron: true            # also measure alignment against people's phrase links
+  smultron: true            # also measure alignment against gold phrase alignments
   example:                  # for the figure of one span's scores
     source: A woman with a red umbrella waits at the old harbour.
     target: Eine Frau mit einem roten Schirm wartet am alten Hafen.

@@ -47,7 +47,7 @@ evaluation:
   margin: 1.0
 
 analysis:
-  smultron: true            # also measure alignment against people's phrase links
+  smultron: true            # also measure alignment against gold phrase alignments
 
 hardware:
   device: auto              # a GPU when there is one

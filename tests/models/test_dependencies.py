@@ -82,7 +82,10 @@ def test_the_documented_encoder_has_its_controls_and_translates_raw_text_as_in_t
     params["systems"] = YAML(typ="safe").load(SYSTEMS)
     config = Experiment(params).config
     controls = find_controls(config.systems[1], config)
-    assert [system.name for system in (controls.control, *controls.twins)] == ["transformer", "siblings-chain"]
+    assert [system.name for system in (controls.control, *controls.on_control_trees)] == [
+        "transformer",
+        "siblings-chain",
+    ]
 
     searched = []
 

@@ -50,10 +50,13 @@ def test_each_method_is_compared_with_its_proper_control_and_its_baseline():
     assert [name for name, own in found.items() if own.lacks_control] == ["longer", "other-parent", "wide-reader"]
 
 
-def test_a_twin_differs_in_its_trees_alone():
-    twins = {name: [twin.name for twin in own.twins] for name, own in controls(SYSTEMS).items() if own.twins}
-    assert twins == {"aligner": ["shuffled"], "other-parser": ["shuffled"]}
-    assert controls(SYSTEMS, parser="balanced")["aligner"].twins == []
+def test_a_system_on_control_trees_differs_in_its_trees_alone():
+    found = {name: [other.name for other in its.on_control_trees] for name, its in controls(SYSTEMS).items()}
+    assert {name: others for name, others in found.items() if others} == {
+        "aligner": ["shuffled"],
+        "other-parser": ["shuffled"],
+    }
+    assert controls(SYSTEMS, parser="balanced")["aligner"].on_control_trees == []
 
 
 def test_without_the_two_encoder_control_the_plain_rnn_is_one():

@@ -35,8 +35,8 @@ def test_each_source_method_comes_with_its_control_and_control_trees(proposed):
     config, found = proposed("en"), {}
     for system in config.systems:
         controls = find_controls(system, config)
-        if controls.twins:
-            found[system.method_name] = (controls.control.name, *(twin.trees for twin in controls.twins))
+        if trees := [other.trees for other in controls.on_control_trees]:
+            found[system.method_name] = (controls.control.name, *trees)
     assert found == {
         "multisource-transformer": ("multisource-transformer-words", "shuffled"),
         "features": ("transformer", "shuffled"),

@@ -21,17 +21,17 @@ from synmt.trees.brackets import parse_tree
 
 ODD = '_<script>$\\x$|"&'
 # The share of words that each system gets wrong, and what sets it apart from a method with the control `control`.
-TWIN = {"is_method": False, "primary": False, "control_trees": "shuffled"}
+SHUFFLED = {"is_method": False, "primary": False, "control_trees": "shuffled"}
 SYSTEMS = {
     "control": (0.3, {"is_method": False, "primary": False, "control": None, "baseline": None, "reads_trees": False}),
     "good": (0.1, {"on_control_trees": ["good-shuffled"]}),
-    "good-shuffled": (0.3, TWIN),
+    "good-shuffled": (0.3, SHUFFLED),
     "bad": (0.5, {}),
     ODD: (0.3, {}),
     "idle": (0.1, {}),
     "alone": (0.1, {"control": None, "lacks_control": True}),
     "bigger": (0.1, {"on_control_trees": ["bigger-shuffled"]}),
-    "bigger-shuffled": (0.1, TWIN),
+    "bigger-shuffled": (0.1, SHUFFLED),
     "unchecked": (0.1, {"primary": False}),
 }
 REFERENCES = [" ".join([*(f"w{line}x{n}" for n in range(5 + line % 10)), "<b>"]) for line in range(200)]
@@ -135,6 +135,8 @@ def test_one_seed_decides_nothing_and_says_why(tmp_path):
     assert found["good"].word == found["bad"].word == found[ODD].word == "undecided"
     assert "needs three seeds or more" in found["good"].headline
     assert "test sentences does not explain that" in found["good"].details
+    assert "could not be told" not in found["good"].details
+    assert "against shuffled trees" in found["good"].details
     assert "test sentences could explain that" in found[ODD].details
     assert "This run has one seed" in (tmp_path / "summary.txt").read_text()
 

@@ -52,7 +52,7 @@ evaluation:
   primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
 
 analysis:
-  smultron: true            # also measure alignment against people's phrase links
+  smultron: true            # also measure alignment against gold phrase alignments
   example:                  # for the figure of one span's scores
     source: A woman with a red umbrella waits at the old harbour.
     target: Eine Frau mit einem roten Schirm wartet am alten Hafen.

@@ -18,8 +18,8 @@ class Controls(NamedTuple):
     baseline: System | None
     # The same training without the method's idea.
     control: System | None
-    # The same method on control trees.
-    twins: list[System]
+    # The same method with trees that hold no syntax.
+    on_control_trees: list[System]
     # Whether it is itself a baseline or a control, and so claims nothing.
     is_plain: bool
     lacks_control: bool
@@ -61,8 +61,10 @@ def find_controls(system: System, config: Config) -> Controls:
 def methods(config: Config) -> list[System]:
     """The systems that get an answer: those that are no baseline, and no other system's control trees."""
     controls = {system: find_controls(system, config) for system in config.unswept}
-    twins = {twin for found in controls.values() for twin in found.twins}
-    return [system for system, found in controls.items() if not found.is_plain and system not in twins]
+    tree_controls: set[System] = set()
+    for found in controls.values():
+        tree_controls.update(found.on_control_trees)
+    return [system for system, found in controls.items() if not found.is_plain and system not in tree_controls]
 
 
 def check_primaries(config: Config) -> None:

@@ -29,7 +29,7 @@ def forecast(config: Config) -> list[str]:
         design = _design(config, system, control)
         outlook = _outlook(config, design, tested[system.size]) if design else "one seed can decide nothing."
         alike.setdefault(outlook, []).append(system)
-        if system.reads_trees and not find_controls(system, config).twins:
+        if system.reads_trees and not find_controls(system, config).on_control_trees:
             lack = "without the same system on control trees, a gain cannot be put down to syntax."
             alike.setdefault(lack, []).append(system)
     lines = [f"  {_names(systems, primaries)}: {outlook}" for outlook, systems in alike.items()]

@@ -32,8 +32,7 @@ def answer(study: Study, system: StudiedSystem, found: Found) -> Answer:
         return Answer(name, NO_VERDICT, why_not[0], " ".join(why_not[1:]), not system.primary)
     control = study.systems[str(system.control)]
     result = found[system.name, control.name]
-    twins = [twin for twin in system.on_control_trees if (system.name, twin) in found]
-    against_trees = [found[system.name, twin] for twin in twins]
+    against_trees = [found[system.name, other] for other in system.on_control_trees if (system.name, other) in found]
     word = _word(system, result, against_trees)
 
     headline = f"{signed(result.difference)} {study.metric_title} against {control.plain_name}."
@@ -46,13 +45,13 @@ def answer(study: Study, system: StudiedSystem, found: Found) -> Answer:
         headline += " It is better; whether syntax is the cause needs control trees."
 
     sentences = [_certainty(result, study.margin)]
-    for twin in system.on_control_trees:
-        sentences += _about_twin(study, system, twin, found)
+    for tree_control in system.on_control_trees:
+        sentences.append(_about_control_trees(study, system, tree_control, found))
     if system.control_trees:
         sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
     elif not system.reads_trees:
         sentences.append("It reads no trees.")
-    elif not twins:
+    elif not against_trees:
         sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
     return Answer(name, word, headline, " ".join(sentences), not system.primary)
 
@@ -108,12 +107,18 @@ def _certainty(result: Comparison, margin: float) -> str:
     return f"With one seed, the choice of test sentences {reach} that (p {p_value(result.bootstrap_p_holm)})."
 
 
-def _about_twin(study: Study, system: StudiedSystem, twin: str, found: Found) -> list[str]:
-    if not (result := found.get((system.name, twin))):
-        return [f"{twin} is left out: {'; '.join(unfit(study, twin, study.main_set))}."]
-    trees, control = study.systems[twin].control_trees, study.systems[str(system.control)]
-    alone = found[twin, control.name]
-    return [
-        f"Real trees {_RELATION[result.verdict]} {trees} trees ({signed(result.difference)}),",
-        f"and those {_RELATION[alone.verdict]} {control.plain_name} ({signed(alone.difference)}).",
-    ]
+def _about_control_trees(study: Study, system: StudiedSystem, tree_control: str, found: Found) -> str:
+    """`tree_control` names the same method on control trees."""
+    if not (real := found.get((system.name, tree_control))):
+        return f"{tree_control} is left out: {'; '.join(unfit(study, tree_control, study.main_set))}."
+    trees, control = study.systems[tree_control].control_trees, study.systems[str(system.control)]
+    without_syntax = found[tree_control, control.name]
+    if real.seeds == 1:  # no verdict is possible, however large the difference
+        return (
+            f"Real trees scored {signed(real.difference)} against {trees} trees, "
+            f"and those {signed(without_syntax.difference)} against {control.plain_name}."
+        )
+    return (
+        f"Real trees {_RELATION[real.verdict]} {trees} trees ({signed(real.difference)}), "
+        f"and those {_RELATION[without_syntax.verdict]} {control.plain_name} ({signed(without_syntax.difference)})."
+    )

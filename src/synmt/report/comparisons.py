@@ -20,11 +20,11 @@ def compare(study: Study, set_name: str) -> Found:
         if method.control:
             pair = (method.name, method.control)
             family_of[pair] = ("control", method.size) if method.primary else pair
-        for twin in method.on_control_trees:
-            pair = (method.name, twin)
+        for tree_control in method.on_control_trees:
+            pair = (method.name, tree_control)
             family_of[pair] = ("trees", method.size) if method.primary else pair
             if method.control:
-                family_of[twin, method.control] = (twin, method.control)
+                family_of[tree_control, method.control] = (tree_control, method.control)
 
     families: dict[object, list[Pair]] = {}
     for pair, family in family_of.items():

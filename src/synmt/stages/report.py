@@ -219,7 +219,7 @@ class Analyses:
             curves=dict(system.method.curves),
             baseline=controls.baseline.name if controls.baseline else None,
             control=controls.control.name if controls.control else None,
-            on_control_trees=[other.name for other in controls.twins],
+            on_control_trees=[other.name for other in controls.on_control_trees],
             is_method=system in self._methods,
             primary=system in self._methods and self._config.is_primary(system),
             lacks_control=controls.lacks_control,

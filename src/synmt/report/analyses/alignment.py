@@ -16,8 +16,8 @@ _REFERENCES = {
     ),
     "smultron": (
         "Span alignment against SMULTRON's phrase links",
-        "People made these links, on economic texts, which are outside most training data. Only the phrases that both "
-        "parsers found count, and they are few. A right pair that SMULTRON does not list lowers the precision.",
+        "These are gold alignments of economic texts, which are outside most training data. Only the phrases that "
+        "both parsers found count, and they are few. A right pair that SMULTRON does not list lowers the precision.",
     ),
 }
 _STAGES = ("chance", "position", "before", "after")

@@ -12,7 +12,7 @@ from synmt.experiment.folder import presets
 from synmt.plan import Plan
 
 STUDIES = REPOSITORY / "studies"
-PRESETS = {"multi30k": "multi30k-en-de", "tanaka": "tanaka-en-ja"}
+PRESETS = {"multi30k": "multi30k-en-de", "pretrained": "t5-multi30k", "tanaka": "tanaka-en-ja"}
 
 
 def quoted_rows(page, cells):
@@ -41,13 +41,14 @@ def test_the_tuning_scores_no_test_set():
     assert load_config(STUDIES / "multi30k/tuning.yaml").params.evaluation.test is False
 
 
-def test_the_kept_statistics_give_the_committed_tables(tmp_path):
+@pytest.mark.parametrize("study", ["pretrained", "tanaka"])
+def test_the_kept_statistics_give_the_committed_tables(study, tmp_path):
     for name in ("params.yaml", "statistics.zip"):
-        shutil.copy(STUDIES / "tanaka" / name, tmp_path)
+        shutil.copy(STUDIES / study / name, tmp_path)
     run(tmp_path, "synmt", "report", "--kept")
     for name in ("tables.md", "bleu.tsv"):
-        made, committed = (folder / "results" / name for folder in (tmp_path, STUDIES / "tanaka"))
-        assert made.read_bytes() == committed.read_bytes(), "run `synmt report --kept` in studies/tanaka"
+        made, committed = (folder / "results" / name for folder in (tmp_path, STUDIES / study))
+        assert made.read_bytes() == committed.read_bytes(), f"run `synmt report --kept` in studies/{study}"
 
 
 def test_the_tanaka_page_quotes_its_comparisons():

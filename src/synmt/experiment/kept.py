@@ -80,7 +80,8 @@ def report_from_kept(plan: Plan) -> str:
     with TemporaryDirectory() as temporary:
         store = Store(Path(temporary))
         for job in _before_the_analyses(plan):
-            if job.name in contents["jobs"]:
+            # One job may have several names, as a published model has for each seed.
+            if job.name in contents["jobs"] and not store.is_finished(job.id):
                 folder = store.folder(job.id)
                 folder.mkdir(parents=True, exist_ok=True)
                 for name in _shareable_files(job, plan):

@@ -51,7 +51,7 @@ def answer(study: Study, system: StudiedSystem, found: Found) -> Answer:
         sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
     elif not system.reads_trees:
         sentences.append("It reads no trees.")
-    elif not against_trees:
+    elif not against_trees and word == UNDECIDED:
         sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
     return Answer(name, word, headline, " ".join(sentences), not system.primary)
 

@@ -61,6 +61,22 @@ def test_the_tanaka_page_quotes_its_comparisons():
         assert [cell.replace(",", "") for cell in row] in compared
 
 
+def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment():
+    tables = STUDIES / "pretrained/results/tables"
+
+    def rows(name, *columns):
+        return [[row[column].partition(" ±")[0] for column in columns] for row in read_table(tables / name)]
+
+    compared = rows("comparisons-test2016.tsv", "system", "against", "Δ BLEU", "95% interval", "verdict")
+    quoted = quoted_rows("docs/pretrained.md", 5)
+    assert len(quoted) == 4
+    assert all(row in compared for row in quoted)
+    quoted = quoted_rows("docs/pretrained.md", 4)
+    assert quoted[:6] == rows("bleu.tsv", "system", "test2016", "test2017", "newstest2014")
+    aligned = [[system, before, after] for system, _, before, after in quoted[6:9]]
+    assert aligned == rows("alignment-smultron.tsv", "system", "before", "after")[:3]
+
+
 def test_the_multi30k_page_quotes_its_comparisons():
     tables = STUDIES / "multi30k/results/tables"
     bleu = {row["system"]: row["test2016"] for row in read_table(tables / "bleu.tsv")}

@@ -12,8 +12,8 @@ seeds: [1, 2, 3]            # one is enough for a first look, but decides nothin
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
-  # On a small model, a stronger loss pairs most phrases with the whole sentence (docs/methods.md).
-  syntaligner: {lambda_mim: 0.02, temperature: 32, gate_falls: 4}
+  # The loss must be strong enough to be learnt. docs/methods.md says how to check that in a fine-tuning's log.
+  syntaligner: {lambda_mim: 0.02, gate_falls: 4}
   transformer:
     max_grad_norm: 1.0
     decay: linear

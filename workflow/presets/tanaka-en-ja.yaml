@@ -38,6 +38,7 @@ systems:
   multitask: {method: multitask, training_sizes: [5000]}
   # Control trees, which hold no syntax. A primary system must beat them too.
   features-shuffled: {method: features, trees: shuffled, max_seeds: *seeds}
+  multitask-shuffled: {method: multitask, trees: shuffled, training_sizes: [5000]}
   # Twice the updates, to tell a system that is better from one that only learns sooner.
   transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
   features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}

@@ -147,6 +147,7 @@ def test_seeds_of_fine_tuning_can_share_one_parent(params, tmp_path):
 PINNED = {
     "download": (1, "0532a6304dda"),
     "read_text": (1, "b8f8e2315e03"),
+    "excerpt": (1, "26f3f2568879"),
     "tokenize": (3, "a51646ad34f7"),
     "merge_words": (1, "a682b15e6b3a"),
     "split": (2, "2f6278c98809"),
@@ -192,6 +193,13 @@ def test_each_steps_output_is_pinned_to_its_version(params):
         else:
             output = read_json(folder / "manifest.json")["content"][:12]
         found.setdefault(job.step.rule, (job.step.version, output))
+    params["data"]["excerpts"] = {"train": 50}
+    experiment = Experiment(params)
+    [excerpt] = (job for job in experiment.jobs.values() if job.step.rule == "excerpt")
+    found["excerpt"] = (
+        excerpt.step.version,
+        read_json(experiment.make(excerpt.name) / "manifest.json")["content"][:12],
+    )
     # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned in the next test.
     unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner"}
     assert rule_names() - found.keys() == {*unpinned, *PINNED_ALIGNMENT}

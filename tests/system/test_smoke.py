@@ -39,7 +39,8 @@ def test_every_system_reaches_60_bleu(smoke):
 
 def test_every_rule_ran_and_has_a_log(smoke):
     ran = {log.parent.name for log in smoke.glob("logs/*/*.log") if "done in" in log.read_text()}
-    assert ran == rule_names() - {"smultron", "adopt", "encode", "probe_aligner"}  # which need downloads
+    needing_downloads = {"smultron", "adopt", "encode", "probe_aligner"}
+    assert ran == rule_names() - needing_downloads - {"excerpt"}  # the toy corpus is used whole
     assert "device: " in (smoke / "artifacts/models/transformer/seed1/log.txt").read_text()
 
 

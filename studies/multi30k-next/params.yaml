@@ -53,6 +53,8 @@ systems:
   # The paper's own temperature and schedule.
   syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, temperature: 1, schedule: alternate,
                         max_seeds: 1}
+  # At a temperature of 2, the span loss of `src` does not fall.
+  syntaligner-src-sharp: {method: syntaligner, from: transformer, variant: src, temperature: 1, max_seeds: 3}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   multisource-words: {method: multisource, second: words}

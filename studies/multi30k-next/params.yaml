@@ -53,7 +53,7 @@ systems:
   # The paper's own temperature and schedule.
   syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, temperature: 1, schedule: alternate,
                         max_seeds: 1}
-  # At a temperature of 2, the span loss of `src` does not fall.
+  # A second try for `src`, whose span loss rises at a temperature of 2.
   syntaligner-src-sharp: {method: syntaligner, from: transformer, variant: src, temperature: 1, max_seeds: 3}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}

@@ -37,8 +37,9 @@ def test_the_results_have_every_run_of_the_settings(study):
     assert sorted(scored) == sorted(planned)
 
 
-def test_the_tuning_scores_no_test_set():
-    assert load_config(STUDIES / "multi30k/tuning.yaml").params.evaluation.test is False
+@pytest.mark.parametrize("study", ["multi30k", "multi30k-next"])
+def test_the_tuning_scores_no_test_set(study):
+    assert load_config(STUDIES / study / "tuning.yaml").params.evaluation.test is False
 
 
 @pytest.mark.parametrize("study", ["pretrained", "tanaka"])

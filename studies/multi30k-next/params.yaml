@@ -1,5 +1,5 @@
 # Multi30k English to German: both papers, with five seeds and control trees for the primary systems.
-# docs/multi30k.md in synmt's repository has the results, and says how the settings were chosen.
+# It has no report yet. statistics.zip has the finished runs, and tuning.yaml the trials that chose the settings.
 # docs/reference.md explains every key.
 
 data:

@@ -2,9 +2,7 @@
 
 
 rule train:
-    """Trains a model from random weights: a Transformer, LightConv, MG-SA or an RNN. Writes
-    artifacts/models/SYSTEM/seedN/model.pt and curve.json.
-    """
+    """Trains a model from random weights. Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json."""
     input:
         subwords=made_by("apply_bpe"),
         vocabulary=made_by("learn_bpe"),

@@ -109,7 +109,8 @@ class Data(Section):
     keep_out: list[str] | None = None
     #: The number of pairs that a set's files must have, by set: `{test: 6750}`.
     sizes: dict[str, PositiveInt] = Field(default_factory=dict)
-    #: Keeps only so many evenly spaced pairs of a set's files, by set: `{train: 2000, news: 500}`. The tables note it.
+    #: Keeps only so many evenly spaced pairs of a set's files, by set: `{train: 2000, news: 500}`. The tables note it
+    #: of a scored set.
     excerpts: dict[str, PositiveInt] = Field(default_factory=dict)
     #: The text encoding of your corpus files, such as `latin-1`.
     encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"

@@ -1,18 +1,16 @@
 """Which phrases of one sentence pair belong together, by a trained system or by the BERT aligner."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import AUXILIARY, LABELS, PUBLISHED, VOCABULARY
-from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import look_up
 from synmt.download.fetch import fetch
 from synmt.evaluation.alignment import consistent_pairs, shared_mass
-from synmt.inference.parsers import parse_lines
+from synmt.inference.parsers import config_here, parse_lines
 from synmt.inference.phrase_pairs import PhrasePair
 from synmt.inference.preparing import Sentence, SentenceReader, SubwordSplitter
 from synmt.inference.trained import Trained
@@ -54,7 +52,7 @@ def align(trained: Trained, source: str, target: str) -> Aligned:
 
 def align_with_bert(source: str, target: str, langs: Sequence[str] | None, parser: str | None) -> Aligned:
     """Needs no trained system. The languages and their parsers are the current experiment's, unless they are given."""
-    config = load_config(Path(PARAMS_FILE)) if Path(PARAMS_FILE).exists() and Path("Snakefile").exists() else None
+    config = config_here()
     if not (langs := langs or (config.params.data.langs if config else None)):
         raise SynmtError("Outside an experiment folder, `--bert` needs the two languages: --langs en de")
     trees = []

@@ -24,6 +24,12 @@ from synmt.trees.tree import Tree
 log = logging.getLogger(__name__)
 
 
+def config_here() -> Config | None:
+    """The settings of the experiment in the current folder, if it is one."""
+    is_experiment = Path(PARAMS_FILE).exists() and Path("Snakefile").exists()
+    return load_config(Path(PARAMS_FILE)) if is_experiment else None
+
+
 def parse_lines(
     lines: Iterable[str], lang: str, name: str, model: str | None, tokenizer: TokenizerKind | None, use_experiment: bool
 ) -> Iterator[Tree]:
@@ -32,8 +38,7 @@ def parse_lines(
         check_language(lang)
     except ValueError as error:
         raise SynmtError(f"--lang: {error}") from None
-    in_experiment = use_experiment and Path(PARAMS_FILE).exists() and Path("Snakefile").exists()
-    config = load_config(Path(PARAMS_FILE)) if in_experiment else None
+    config = config_here() if use_experiment else None
     if find_parser(name, "--parser").borrows_trees:
         raise SynmtError(f"`{name}` reuses the trees of a training corpus. Give a system `trees: {name}` instead.")
     choice = config.parser(lang) if config and model is None else None

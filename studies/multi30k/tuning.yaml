@@ -1,41 +1,49 @@
 # The trials that chose the study's settings: one seed, on the validation set alone.
 
 data:
-  corpus: multi30k
   langs: [en, de]
-  keep_out: [test2016, test2017]
+  train: ["catalog:multi30k/train.en.gz", "catalog:multi30k/train.de.gz"]
+  valid: ["catalog:multi30k/val.en.gz", "catalog:multi30k/val.de.gz"]
+  test:
+    # The first set decides the verdicts. It joins the other two, since 1,000 captions show only large differences.
+    both:
+      - &test2016 ["catalog:multi30k/test_2016_flickr.en.gz", "catalog:multi30k/test_2016_flickr.de.gz"]
+      - &test2017 ["catalog:multi30k/test_2017_flickr.en.gz", "catalog:multi30k/test_2017_flickr.de.gz"]
+    test2016: *test2016
+    test2017: *test2017
+  keep_out: [both]          # of training; a set that you add under `test` retrains nothing
+  tokenizer: moses
 
 parsing:
   shards: 2
   parsers:
+    # Trained here on the Penn Treebank sample. Without `treebank`, benepar's published model is used.
     en: {parser: benepar, treebank: ptb-sample, updates: 700}
     de: {parser: spacy}
 
 subwords: {merges: 4000}
 
 defaults:
-  transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, dropout: 0.15, batch_tokens: 1024, updates: 11000,
-                learning_rate: 0.003, warmup: 500, decay: linear, max_grad_norm: 1.0, validate_every: 500,
-                patience: null, average: 4}
-  finetune: {batch_tokens: 1024, updates: 500, learning_rate: 0.0002, decay: linear, validate_every: 500, average: 1}
-  rnn: {size: 128, dropout: 0.1, decay: linear, patience: null, average: 2}
+  # 28 epochs.
+  transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, relative_positions: 8,
+                dropout: 0.2, attention_dropout: 0.0, batch_tokens: 2048, updates: 7000,
+                learning_rate: 0.004, warmup: 500, decay: linear, max_grad_norm: 1.0,
+                validate_every: 250, patience: null, average: 4}
+  # One epoch.
+  finetune: {batch_tokens: 1024, updates: 510, learning_rate: 0.0005, decay: linear, validate_every: 255, average: 1}
+  syntaligner: {lambda_mim: 0.02, temperature: 2, gate_falls: 4}
+  rnn: {size: 128, batch_tokens: 1024, learning_rate: 0.007, decay: linear, validate_every: 250, patience: null,
+        average: 2}
 
 systems:
-  seq2seq-512: {method: seq2seq, batch_tokens: 512, updates: 5000, learning_rate: 0.005, validate_every: 500}
-  seq2seq-1024: {method: seq2seq, batch_tokens: 1024, updates: 2500, learning_rate: 0.008, validate_every: 250}
   transformer: {method: transformer}
-  continued: {method: continued, from: transformer}
-  syntaligner: {method: syntaligner, from: transformer, variant: tgt, temperature: 32, lambda_mim: 0.02}
-
-sweeps:
-  continued:
-    learning_rate: [0.00005, 0.0002, 0.0005, 0.001]
-    label_smoothing: [0.0, 0.1, 0.2]
-    batch_tokens: [512, 1024]
-    updates: [250, 500]
-    adam_beta2: [0.98, 0.998]
-    warmup: [30, 150]
-  syntaligner: {temperature: [8, 32, 128], lambda_mim: [0.005, 0.02, 0.1, 1.0]}
+  transformer-continued: {method: continued, from: transformer}
+  syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt}
+  no-dropout: {method: seq2seq, dropout: 0.0, updates: 3000}
+  some-dropout: {method: seq2seq, dropout: 0.1, updates: 3000}
+  much-dropout: {method: seq2seq, dropout: 0.25, updates: 3000}
+  no-dropout-longer: {method: seq2seq, dropout: 0.0, updates: 6000}
+  some-dropout-longer: {method: seq2seq, dropout: 0.1, updates: 6000, learning_rate: 0.005}
 
 decoding: {beam: 5, max_length: 80}
 evaluation: {test: false, conventions: [tokenized-lowercased]}

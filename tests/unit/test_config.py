@@ -36,7 +36,7 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
         assert {*DEFAULT_SYSTEMS[6:10]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
     assert not any(find_controls(system, config).lacks_control for system in config.systems)
     primaries = [system for system in config.systems if system.plain_name in (config.params.evaluation.primary or [])]
-    assert primaries or path.stem == "multi30k-en-de"  # the study's, which had none
+    assert primaries
     without_control_trees = [system.name for system in primaries if not find_controls(system, config).on_control_trees]
     assert without_control_trees == (["tgt"] if path.stem == "t5-multi30k" else [])  # only the best has them there
 

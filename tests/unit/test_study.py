@@ -37,12 +37,11 @@ def test_the_results_have_every_run_of_the_settings(study):
     assert sorted(scored) == sorted(planned)
 
 
-@pytest.mark.parametrize("study", ["multi30k", "multi30k-next"])
-def test_the_tuning_scores_no_test_set(study):
-    assert load_config(STUDIES / study / "tuning.yaml").params.evaluation.test is False
+def test_the_tuning_scores_no_test_set():
+    assert load_config(STUDIES / "multi30k/tuning.yaml").params.evaluation.test is False
 
 
-@pytest.mark.parametrize("study", ["pretrained", "tanaka"])
+@pytest.mark.parametrize("study", PRESETS)
 def test_the_kept_statistics_give_the_committed_tables(study, tmp_path):
     for name in ("params.yaml", "statistics.zip"):
         shutil.copy(STUDIES / study / name, tmp_path)
@@ -78,14 +77,18 @@ def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment():
     assert aligned == rows("alignment-smultron.tsv", "system", "before", "after")[:3]
 
 
-def test_the_multi30k_page_quotes_its_comparisons():
+def test_the_multi30k_page_quotes_its_comparisons_and_scores():
     tables = STUDIES / "multi30k/results/tables"
-    bleu = {row["system"]: row["test2016"] for row in read_table(tables / "bleu.tsv")}
-    compared = []
-    for row in read_table(tables / "comparisons-test2016.tsv"):
-        system, control = row["system"], row["against"]
-        compared.append([system, bleu.get(system), control, bleu.get(control), row["Δ BLEU"], row["95% interval"]])
-    quoted = [row for row in quoted_rows("docs/multi30k.md", 6) if "±" in row[1]]
-    assert len(quoted) >= 5
-    for row in quoted:
-        assert row in compared
+
+    def rows(name, *columns):
+        table = read_table(tables / name)
+        return [[row[column].partition(" (")[0].rstrip(" ↑⇑") for column in columns] for row in table]
+
+    compared = rows("comparisons-both.tsv", "system", "against", "Δ BLEU", "95% interval", "verdict")
+    quoted = quoted_rows("docs/multi30k.md", 5)
+    assert len(quoted) >= 6
+    assert all(row in compared for row in quoted)
+    scored = rows("bleu.tsv", "system", "valid", "both", "test2016", "test2017")
+    quoted = [[system, *scores] for system, _seeds, *scores in quoted_rows("docs/multi30k.md", 6)]
+    assert len(quoted) >= 10
+    assert all(row in scored for row in quoted)

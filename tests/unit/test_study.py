@@ -13,12 +13,19 @@ from synmt.plan import Plan
 
 STUDIES = REPOSITORY / "studies"
 PRESETS = {"multi30k": "multi30k-en-de", "pretrained": "t5-multi30k", "tanaka": "tanaka-en-ja"}
+COMPARISON = ("system", "against", "Δ BLEU", "95% interval", "verdict")
 
 
 def quoted_rows(page, cells):
     """The rows of a page's tables that start with a system's name and have so many cells."""
     rows = re.findall(r"^\| (`.*) \|$", (REPOSITORY / page).read_text(encoding="utf-8"), re.MULTILINE)
     return [row.replace("`", "").split(" | ") for row in rows if row.count(" | ") == cells - 1]
+
+
+def result_rows(study, table, columns, cut_at):
+    """Those columns of a study's table. Each cell is cut where the part that its page leaves out begins."""
+    rows = read_table(STUDIES / study / "results/tables" / table)
+    return [[row[column].partition(cut_at)[0] for column in columns] for row in rows]
 
 
 @pytest.mark.parametrize("study", PRESETS)
@@ -53,8 +60,7 @@ def test_the_kept_statistics_give_the_committed_tables(study, tmp_path):
 
 def test_the_tanaka_page_quotes_its_comparisons():
     columns = ("system", "against", "train_pairs", "Δ BLEU", "95% interval", "verdict")
-    table = read_table(STUDIES / "tanaka/results/tables/comparisons-test.tsv")
-    compared = [[row[column].partition(" (")[0] for column in columns] for row in table]
+    compared = result_rows("tanaka", "comparisons-test.tsv", columns, cut_at=" (")
     quoted = quoted_rows("docs/tanaka.md", len(columns))
     assert len(quoted) >= 9
     for row in quoted:
@@ -62,33 +68,25 @@ def test_the_tanaka_page_quotes_its_comparisons():
 
 
 def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment():
-    tables = STUDIES / "pretrained/results/tables"
-
-    def rows(name, *columns):
-        return [[row[column].partition(" ±")[0] for column in columns] for row in read_table(tables / name)]
-
-    compared = rows("comparisons-test2016.tsv", "system", "against", "Δ BLEU", "95% interval", "verdict")
+    compared = result_rows("pretrained", "comparisons-test2016.tsv", COMPARISON, cut_at=" ±")
     quoted = quoted_rows("docs/pretrained.md", 5)
     assert len(quoted) == 4
     assert all(row in compared for row in quoted)
     quoted = quoted_rows("docs/pretrained.md", 4)
-    assert quoted[:6] == rows("bleu.tsv", "system", "test2016", "test2017", "newstest2014")
+    scored = result_rows("pretrained", "bleu.tsv", ("system", "test2016", "test2017", "newstest2014"), cut_at=" ±")
+    assert quoted[:6] == scored
     aligned = [[system, before, after] for system, _, before, after in quoted[6:9]]
-    assert aligned == rows("alignment-smultron.tsv", "system", "before", "after")[:3]
+    measured = result_rows("pretrained", "alignment-smultron.tsv", ("system", "before", "after"), cut_at=" ±")
+    assert aligned == measured[:3]
 
 
 def test_the_multi30k_page_quotes_its_comparisons_and_scores():
-    tables = STUDIES / "multi30k/results/tables"
-
-    def rows(name, *columns):
-        table = read_table(tables / name)
-        return [[row[column].partition(" (")[0].rstrip(" ↑⇑") for column in columns] for row in table]
-
-    compared = rows("comparisons-both.tsv", "system", "against", "Δ BLEU", "95% interval", "verdict")
+    compared = result_rows("multi30k", "comparisons-both.tsv", COMPARISON, cut_at=" (")
     quoted = quoted_rows("docs/multi30k.md", 5)
     assert len(quoted) >= 6
     assert all(row in compared for row in quoted)
-    scored = rows("bleu.tsv", "system", "valid", "both", "test2016", "test2017")
+    marked = result_rows("multi30k", "bleu.tsv", ("system", "valid", "both", "test2016", "test2017"), cut_at=" (")
+    scored = [[cell.rstrip(" ↑⇑") for cell in row] for row in marked]
     quoted = [[system, *scores] for system, _seeds, *scores in quoted_rows("docs/multi30k.md", 6)]
     assert len(quoted) >= 10
     assert all(row in scored for row in quoted)

@@ -1,4 +1,4 @@
-# Multi30k English to German: both papers, with five seeds and control trees. About 15 CPU-hours.
+# Multi30k English to German: both papers, with five seeds and control trees. About 17 CPU-hours.
 # docs/multi30k.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
@@ -59,12 +59,14 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-words: {method: multisource, second: words}
   multisource-lex: {method: multisource, second: lex}
+  multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
   # Control trees, which hold no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
-  parse2seq-shuffled: {method: parse2seq, trees: shuffled, max_seeds: 4}
-  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled, max_seeds: 4}
+  parse2seq-shuffled: {method: parse2seq, trees: shuffled}
+  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
   # Twice the updates, to tell a system that is better from one that only learns sooner.
   seq2seq-longer: {method: seq2seq, updates: 12000, max_seeds: 1}
+  parse2seq-longer: {method: parse2seq, updates: 12000, max_seeds: 1}
 
 # SyntAligner's Table 2 and Figure 3, and a stronger span loss.
 sweeps:

@@ -25,8 +25,6 @@ defaults:
   transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.0,
                 updates: 3000, learning_rate: 0.002, warmup: 100, decay: linear, max_grad_norm: 1.0, average: 2}
   finetune: {updates: 200, learning_rate: 0.0002, decay: linear, average: 1}
-  # Strong enough to be learnt, and weak enough to leave translation whole (docs/methods.md).
-  syntaligner: {lambda_mim: 0.02, temperature: 2, gate_falls: 4}
   rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 
 # An ablation is one more entry, such as
@@ -53,7 +51,7 @@ systems:
 
 word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
-decoding: {beam: 5, max_length: 60}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

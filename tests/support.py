@@ -77,6 +77,7 @@ def tiny_params(folder, pairs=200, **sections):
             "valid": files["valid"],
             "test": {"test": files["test"]},
             "keep_out": ["test"],
+            "tokenizer": "moses",  # whose words have no marks of spacing, and so are easier to read in a test
         },
         "parsing": {
             "shards": 2,

@@ -12,8 +12,6 @@ seeds: [1, 2, 3]            # one is enough for a first look, but decides nothin
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
-  # The loss must be strong enough to be learnt. docs/methods.md says how to check that in a fine-tuning's log.
-  syntaligner: {lambda_mim: 0.02, gate_falls: 4}
   transformer:
     max_grad_norm: 1.0
     decay: linear
@@ -41,7 +39,7 @@ systems:
 
 word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
-decoding: {beam: 5, max_length: 200}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

@@ -19,6 +19,7 @@ from benchmarks.speed.stock_config import eole_config, onmt_config
 from benchmarks.speed.turns import Command, Timing, on_cores, take_turns
 from synmt.base.files import VOCABULARY, read_lines, read_tokens, remove, write_json, write_lines
 from synmt.config.load import read_config
+from synmt.config.schema import Decoding
 from synmt.inference.export import export
 from synmt.inference.trained import CTRANSLATE2, Bundle, Trained
 from synmt.inference.translator import CTRANSLATE2_TOKENS
@@ -150,13 +151,14 @@ def translate() -> list[Result]:
     ]:
         write_json(path, [sentences[turn:count:_TRANSLATION_ROUNDS] for turn in range(_TRANSLATION_ROUNDS)])
 
-    decoding = read_config(material.params()).params.decoding
+    decoding = Decoding(**Bundle.open(exported).settings["decoding"])
+    longest = max(map(len, read_tokens(artifact("subwords/train/source.txt"))))
     options = {
         "batch_type": "tokens",
         "max_batch_size": CTRANSLATE2_TOKENS["cpu"],
         "beam_size": decoding.beam,
-        "length_penalty": decoding.length_penalty,
-        "max_decoding_length": decoding.max_length,
+        "length_penalty": decoding.penalty,
+        "max_decoding_length": decoding.limit(longest),
     }
     ours = _command("translate_ours", exported, lines, allocator=False)  # only the pipeline's jobs have the settings
     stock = ["translate_stock", Bundle.open(exported).files[CTRANSLATE2], subwords, json.dumps(options)]

@@ -74,6 +74,8 @@ def compare(
 ) -> list[ScoredOutput]:
     """The scores of the baseline and then of each system, with each system's tests against the baseline.
 
-    Each of `more_references` is a list like `references`. BLEU's tokeniser follows `lang` unless `tokenize` names one.
+    Each of `more_references` is a list like `references`, with a blank line where it has none.
+    BLEU's tokeniser is `tokenize`, or else that of `lang`, or else that of the references' script.
     """
-    return compare_outputs([references, *more_references], [baseline, *systems], tokenize or bleu_tokenizer(lang or ""))
+    tokenizer = tokenize or (bleu_tokenizer(lang) if lang else None)
+    return compare_outputs([references, *more_references], [baseline, *systems], tokenizer)

@@ -21,6 +21,7 @@ from synmt.stages import (
     links,
     parse,
     published,
+    references,
     report,
     subwords,
     text,
@@ -46,8 +47,8 @@ class Plan:
         # training set in shards [tokenize, merge_words]. That set is cleaned and kept apart from the others [split].
         sets = text.plan_sets(params.data, files, self.parsers, params.parsing.shards)
         scored = [name for name in sets if name == "valid" or (params.evaluation.test and name != "train")]
-        # A scored set may have several references [collect_references].
-        self.references = {name: text.plan_references(name, sets[name], params.data, files) for name in scored}
+        # A scored set may have several references, and is scored without what was trained on [collect_references].
+        self.references = {name: references.plan_references(name, sets, config, files) for name in scored}
         sets |= alignment.plan_probe_sets(params, files, self.parsers)  # [smultron]
 
         # Words are parsed as they are written, the training set in shards [parse, merge].
@@ -83,7 +84,7 @@ class Plan:
         # The data is measured as a whole [describe] and by sentence [measure]. The analyses read the runs [analyze],
         # as does a page of sentences [examples]. The analyses are then joined [report].
         read_trees = [run.trees for run in self.runs]
-        self.describe = describe.plan_describe(self.arrays, self._published, scored, read_trees, params)
+        self.describe = describe.plan_describe(self.arrays, self._published, self.references, read_trees, params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
         main_set, by_bert = scored[min(1, len(scored) - 1)], params.word_aligner == "bert"
         has_links = params.analysis.alignment and (by_bert or is_installed("eflomal"))
@@ -96,6 +97,7 @@ class Plan:
             self.describe,
             measured,
             text=sets[main_set].folder,
+            references=self.references[main_set],
             source_trees=self._real_trees(main_set),
             links=self._links_of(main_set) if has_links else None,
             aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]

@@ -65,7 +65,7 @@ def test_a_language_without_a_segmenter_keeps_its_pairs_too(case):
 
 def test_moses_on_chinese_warns_in_the_terminal_and_the_report(case):
     params = case("unspaced-length-filter")
-    del params["data"]["tokenizer"]
+    params["data"]["tokenizer"] = "moses"
     params["defaults"]["transformer"]["updates"] = 2
     experiment = Experiment(params)
     summary = " ".join(experiment.finish().split())
@@ -149,10 +149,10 @@ def test_compare_gives_sacrebleus_scores(case, capsys, name, reference, lang, ex
     assert [round(record["bleu"], 2) for record in json.loads(capsys.readouterr().out)] == expected
 
 
-def test_compare_warns_of_unspaced_text_without_its_language(case, capsys):
+def test_compare_finds_the_tokeniser_of_unspaced_text_without_its_language(case, capsys):
     case("unspaced-bleu")
     print_comparison(Path("ref.txt"), [Path("a.txt"), Path("b.txt")], None, None, None, as_json=True)
-    assert "`--lang th`" in capsys.readouterr().err
+    assert "tok:char" in json.loads(capsys.readouterr().out)[0]["signature"]
 
 
 @pytest.mark.parametrize("copies", [1, 2])

@@ -49,10 +49,18 @@ def test_the_block_equals_torchs_depthwise_convolution(width, causal):
     torch.testing.assert_close(found, block.output(expected.mT))
 
 
-def test_training_drops_entries_of_the_normalised_kernels():
+@pytest.mark.parametrize("causal", [False, True])
+def test_training_drops_the_kernels_weights_anew_for_each_sentence_and_position(causal):
+    """As fairseq's LightweightConv1dTBC does. One mask for the batch would give equal outputs everywhere."""
     torch.manual_seed(0)
-    block = LightweightConvolution(8, 4, 15, glu=False, dropout=0.5)
-    assert set((block.kernels() / block.W.softmax(-1)).flatten().tolist()) == {0, 2}
+    block, ones = LightweightConvolution(1, 1, 2, glu=False, dropout=0.5), torch.ones(200, 50, 1)
+    block.input = block.output = torch.nn.Identity()
+    block.W.data = torch.tensor([[1.0, 3.0]]).log()
+    found = block.causal(ones)[0] if causal else block.centred(ones, torch.zeros(200, 50, dtype=torch.bool))
+    sums = found[:, 1:, 0].round(decimals=4)  # each of the weights 1/4 and 3/4 is doubled or dropped
+    for units in (sums[0], sums[:, 0]):
+        assert set(units.tolist()) == {0, 0.5, 1.5, 2}
+    assert sums.mean().item() == pytest.approx(1, abs=0.02)
 
 
 def test_kernels_widen_with_depth_unless_set():

@@ -132,10 +132,10 @@ def test_partitions_of_worked_trees_alone_and_in_a_batch(case):
 def test_a_model_of_the_first_release_translates_as_it_did(tmp_path):
     """That release wrote the archive, so never write it again. Its network reads the lexicalised parse."""
     shutil.unpack_archive(DATA / "mg-sa-0.1.tar.xz", tmp_path, filter="data")
-    expected = [lines(tmp_path / name) for name in ("valid.out", "valid.empty.out")]
+    expected = list(read_json(DATA / "stored-translations.json")["mg-sa-0.1"].values())  # by greedy search
     assert expected[0] != expected[1]
     for parse, translations in zip((True, False), expected, strict=True):
-        translator = api.load(tmp_path / "exported", parse=parse)
+        translator = api.load(tmp_path / "exported", parse=parse, beam=1)
         assert list(translator.translate(lines(tmp_path / "valid.en"))) == translations
 
 

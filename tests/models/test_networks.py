@@ -5,6 +5,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from models.opened import CPU, opened, whole_batch
 from support import lines, run
+from synmt.base.files import read_json
 from synmt.config.schema import Decoding
 from synmt.opennmt.search import search
 
@@ -85,8 +86,24 @@ def test_stepwise_decoding_equals_the_full_pass(workshop):
 def test_stock_onmt_translate_gives_our_output_for_a_syntaligner_checkpoint(workshop, tmp_path):
     experiment = workshop()
     model, source = experiment.make("models/syntaligner/seed1"), experiment.make("subwords/test") / "source.txt"
-    ours = lines(experiment.make("translations/syntaligner/seed1") / "test.subwords")
-    options = ["-beam_size", "3", "-max_length", "30", "-max_length_ratio", "0", "-ban_unk_token"]
+    translations = experiment.make("translations/syntaligner/seed1")
+    ours, penalty = (
+        lines(translations / "test.subwords"),
+        read_json(translations / "report.json")["test"]["length_penalty"],
+    )
+    options = [
+        "-beam_size",
+        "3",
+        "-n_best",
+        "3",
+        "-alpha",
+        penalty,
+        "-max_length",
+        "30",
+        "-max_length_ratio",
+        "0",
+        "-ban_unk_token",
+    ]
     run(tmp_path, "onmt_translate", "-model", model / "model.pt", "-src", source, "-output", "stock.txt", *options)
-    assert lines(tmp_path / "stock.txt") == ours
+    assert lines(tmp_path / "stock.txt")[::3] == ours
     assert len(set(ours)) > 1

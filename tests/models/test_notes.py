@@ -89,7 +89,8 @@ def test_a_second_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_
         "base": {"method": "transformer", **SCHEDULE},
         "more": {"method": "continued", "from": "base"},
         "weak": tuned | {"learning_rate": 1e-6},
-        "strong": tuned | {"learning_rate": 0.003, "updates": 40, "lambda_mim": 1, "projection": 16},
+        "strong": tuned | {"learning_rate": 0.001, "updates": 40, "lambda_mim": 1, "temperature": 0.25},
+        "rising": tuned | {"learning_rate": 0.003, "updates": 40, "lambda_mim": 1, "projection": 16},
         "weak-labels": {"method": "mg-sa", "heads": 4, "learning_rate": 1e-9, "control": "base"},
         "labels": {"method": "mg-sa", "heads": 4, **SCHEDULE, "control": "base"},
     }
@@ -101,6 +102,8 @@ def test_a_second_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_
     assert word == "no verdict"
     assert f"went from {first['fixed_pairs_mim']:.2f} to {last['fixed_pairs_mim']:.2f}" in text
     assert verdicts(tmp_path)["strong"][0] == "undecided"
+    assert verdicts(tmp_path)["rising"][0] == "no verdict"
+    assert "second loss rose" in verdicts(tmp_path)["rising"][1]
 
 
 def test_names_stay_text_in_a_spreadsheet(params, tmp_path):
@@ -134,12 +137,12 @@ def test_a_collapse_is_told_from_overfitting(valid, train, kept, expected):
     ("first", "last", "expected"),
     [
         (4.4, 8.4, ["second loss diverged"]),
-        (4.4, 5.3, []),
+        (4.4, 5.3, ["second loss rose"]),
         (4.4, 4.38, ["second loss hardly moved"]),
         (4.4, 2.0, []),
         (-4.4, -5.0, []),
         (0, 0, []),
     ],
 )
-def test_a_second_loss_that_stays_put_or_blows_up_is_noted(first, last, expected):
+def test_a_second_loss_that_does_not_fall_is_noted(first, last, expected):
     assert second_loss_notes(first, last) == expected

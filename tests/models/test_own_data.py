@@ -37,11 +37,19 @@ def test_a_later_test_sets_overlap_with_training_is_counted_and_noted(params, tm
     params["data"]["test"]["more"] = ["more.en", "more.de"]
     described = report(Experiment(params), "describe")
     assert [described[name]["in_training"] for name in ("valid", "test", "more")] == [0, 0, 3]
-    assert "3 more sources are in the training data" in described["more"]["notes"]
+    assert "more is scored without 3 sentences whose source is in the training data" in described["more"]["notes"]
     assert described["valid"]["round_trip_bleu"] == 100
     counts = [len(line.replace(",", " ,").split()) + 1 for line in lines(tmp_path / "corpus/valid.en")]
     words = described["valid"]["lengths"]["source"]["words"]
     assert (words["total"], words["median"], words["max"]) == (sum(counts), sorted(counts)[5], max(counts))
+
+
+def test_the_default_tokeniser_finds_japanese_words(params, tmp_path):
+    write_lines(tmp_path / "pairs.tsv", ["歴史は偉大な教師である。\tClinton’s plan."])
+    params["data"] = {"langs": ["ja", "en"], "train": "pairs.tsv", "header": False}
+    words = Experiment(params | {"parsing": {}}).make("tokenize/train")
+    assert lines(words / "source.words") == ["歴史 は 偉大 な 教師 で ある 。"]
+    assert lines(words / "target.words") == ["Clinton ’s plan ."]
 
 
 def test_an_excerpt_has_evenly_spaced_pairs_and_is_noted(params, tmp_path):

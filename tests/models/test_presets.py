@@ -74,7 +74,8 @@ def archives(text):
         return head + f"<description>{own[1]}</description>\n" + "\n".join(own[2:80]) + "\n"
 
     found = {name: members(patterns, lambda own: "\n".join(own[:40]) + "\n") for name, patterns in PLAIN.items()}
-    found |= {name: members(patterns, lambda own: segments(own[90:94])) for name, (_, patterns) in NEWSTESTS.items()}
+    for number, (name, (_, patterns)) in enumerate(NEWSTESTS.items()):
+        found[name] = members(patterns, lambda own, start=80 + 4 * number: segments(own[start : start + 4]))
     xml = '<?xml version="1.0" encoding="UTF-8"?>\n<mteval>\n{}</mteval>\n'
     tests = [f"de-en/IWSLT14.{name}.de-en.{{}}.xml" for name in IWSLT_SETS]
     found["iwslt14"] = members(tests, lambda own: xml.format(segments(own[90:92]).replace("&", "")))

@@ -16,8 +16,8 @@ def test_every_analysis_takes_several_seeds_and_a_later_run_removes_only_its_own
     monkeypatch.chdir(tmp_path)
     systems = {
         "base": {"method": "transformer", "updates": 60, "validate_every": 30, "learning_rate": 0.01},
-        "more": {"method": "continued", "from": "base", "learning_rate": 0.01},
-        ODD: {"method": "syntaligner", "from": "base", "learning_rate": 0.01, "temperature": 1, "lambda_mim": 1},
+        "more": {"method": "continued", "from": "base", "learning_rate": 0.003},
+        ODD: {"method": "syntaligner", "from": "base", "learning_rate": 0.003, "lambda_mim": 1},
     }
     params = tiny_params(tmp_path, systems=systems, seeds=[3, 1], analysis={}, evaluation={"test": False})
     Experiment(params | {"sweeps": {"base": {"patience": [None, 5]}, ODD: {"trees": ["parsed", "right"]}}}).finish()

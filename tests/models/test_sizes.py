@@ -107,7 +107,7 @@ def test_the_forecast_follows_the_seeds_the_primaries_and_the_control_trees(para
     assert "without the same system on control trees" in outlook(seeds=[1, 2, 3])
     systems = SYSTEMS | {"right": {"method": "parse2seq", "trees": "right"}, "two": {"method": "multisource"}}
     only_one = outlook(seeds=[1, 2, 3], systems=systems, evaluation={"primary": ["parse2seq"], "metrics": ["ter"]})
-    assert "1.0 TER" in only_one
+    assert "1.2 TER" in only_one
     assert "two" not in only_one
     assert "control trees" not in only_one
     by_size = SYSTEMS | {"parse2seq": {"method": "parse2seq", "max_seeds": {40: 3, "all": 1}}}
@@ -120,7 +120,7 @@ def test_two_sizes_give_rows_plots_and_curves_and_the_report_needs_no_model(para
     kept = str(len(lines(experiment.make("subwords/train") / "source.txt")))
     rows = bleu_rows(tmp_path)
     assert [(row["system"], row["train_pairs"]) for row in rows] == [(s, n) for n in ("40", kept) for s in SYSTEMS]
-    assert list(rows[0])[9:] == ["chrf_signature", "train_pairs", "length_ratio"]
+    assert list(rows[0])[9:] == ["chrf_signature", "train_pairs", "length_ratio", "length_penalty"]
     compared = read_table(tmp_path / "results/tables/comparisons-valid.tsv")
     assert [(row["against"], row["train_pairs"]) for row in compared] == [("seq2seq", "40"), ("seq2seq", kept)]
     for figure in ("size-scores", "size-gains"):

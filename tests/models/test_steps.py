@@ -30,8 +30,8 @@ def read_json(path):
 def test_awkward_lines_go_through_every_step_and_stay_text(params, tmp_path):
     shutil.copy(DATA / "inputs" / "awkward.en", tmp_path)
     write_lines(tmp_path / "train", [f"{line} too" for line in AWKWARD] * 3)
-    write_lines(tmp_path / "valid", AWKWARD[:-1])  # each validation would search as far as the last line's 601 words
-    params["data"] = {"langs": ["en", "en"], "train": ["train"] * 2, "valid": ["valid"] * 2}
+    write_lines(tmp_path / "valid", [f"{line} now" for line in AWKWARD[:-1]])  # the last has 601 words, and is slow
+    params["data"] = {"langs": ["en", "en"], "train": ["train"] * 2, "valid": ["valid"] * 2, "tokenizer": "moses"}
     params["data"]["test"] = {"test": ["awkward.en"] * 2}
     params["parsing"]["parsers"] = {"en": {"parser": "balanced"}}
     params["systems"] |= {"two": {"method": "multisource"}, "aligner": {"method": "syntaligner", "from": "transformer"}}
@@ -154,24 +154,24 @@ PINNED = {
     "truecase": (2, "3e50a6dc09e3"),
     "learn_bpe": (1, "c56cef5449ae"),
     "apply_bpe": (2, "fb1ece4d018a"),
-    "collect_references": (1, "850654b9b1ff"),
+    "collect_references": (2, "b8f3e975e2ae"),
     "parse": (3, "ecf9309a5fe3"),
     "merge": (3, "a2880eba2ecd"),
     "build_parser": (1, {"trees": 451}),
     "project": (5, "6995e1e24f01"),
     "merge_syntax": (1, "395abbb4c174"),
     "project_held_out": (5, "2843a64490cd"),
-    "describe": (5, "a3a7ebf0b244"),
-    "measure": (1, "ce74508fe1bf"),
+    "describe": (6, "a3a7ebf0b244"),
+    "measure": (2, "ce74508fe1bf"),
     "train": (7, pytest.approx(3.8897, abs=0.0002)),
-    "translate": (3, "Der Könid."),
-    "score": (3, pytest.approx(6.2, abs=0.2)),
+    "translate": (4, "Der Könid."),
+    "score": (4, pytest.approx(6.2, abs=0.2)),
     "finetune": (7, pytest.approx(3.8795, abs=0.0002)),
 }
 
 
 def test_each_steps_output_is_pinned_to_its_version(params):
-    params["data"] = {"corpus": "toy", "langs": ["en", "de"], "max_words": 6}
+    params["data"] = {"corpus": "toy", "langs": ["en", "de"], "max_words": 6, "tokenizer": "moses"}
     params["parsing"]["parsers"] = {"en": {"parser": "right"}}
     params["systems"] = {
         "base": {"method": "parse2seq", "trees": "shuffled", "updates": 30, "learning_rate": 0.02, "dropout": 0},

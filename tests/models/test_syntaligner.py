@@ -37,6 +37,13 @@ def report(experiment, name):
     return json.loads((experiment.make(f"models/{name}/seed1") / "report.json").read_text())
 
 
+def test_the_defaults_are_the_values_that_we_recommend(workshop):
+    *_, mim = objective(workshop(), updates=100)
+    assert (mim.weight, mim.loss.temperature) == (0.02, 16 / 64)
+    assert sorted({round(mim.eta(update), 4) for update in range(100)}) == [0.4096, 0.512, 0.64, 0.8, 1]
+    assert objective(workshop(), temperature=None)[-1].loss.temperature == pytest.approx(32**0.5)
+
+
 @pytest.mark.parametrize("target_state", ["predicts", "reads"])
 def test_a_spans_positions_hold_its_subwords_in_the_models_tensors(workshop, target_state):
     experiment = workshop()
@@ -162,7 +169,7 @@ def test_a_run_that_samples_no_pair_is_marked(workshop):
 def test_the_loss_on_fixed_pairs_falls(workshop, schedule):
     entry = {"updates": 40, "validate_every": 20, "learning_rate": 0.001, "lambda_mim": 1, "schedule": schedule}
     curve = json.loads((workshop(long=ALIGNER | entry).make("models/long/seed1") / "curve.json").read_text())
-    assert [record["eta"] for record in curve] == pytest.approx([1, 0.8**4, 0.8**9])
+    assert [record["eta"] for record in curve] == pytest.approx([1, 0.8**2, 0.8**4])
     assert 0 == curve[0]["pairs_sampled"] < curve[1]["pairs_sampled"] < curve[2]["pairs_sampled"]
     assert curve[0]["fixed_pairs"] == curve[2]["fixed_pairs"]
     assert curve[2]["fixed_pairs_mim"] < curve[0]["fixed_pairs_mim"]

@@ -31,9 +31,15 @@ def test_parse_prints_each_form(tmp_path, form, expected):
 
 
 def test_parse_gives_one_line_for_each_awkward_line(tmp_path):
-    result = parse(tmp_path, "--lang", "en", "--parser", "random", stdin="\n".join(AWKWARD) + "\n")
+    options = ["--lang", "en", "--parser", "random", "--tokenizer", "moses"]
+    result = parse(tmp_path, *options, stdin="\n".join(AWKWARD) + "\n")
     leaves = [list(parse_tree(line).words) for line in result.stdout.split("\n")[:-1]]
     assert leaves == [Tokenizer("en").tokenize(line) for line in AWKWARD]
+
+
+def test_parse_keeps_a_clitic_whole_by_default(tmp_path):
+    result = parse(tmp_path, "--lang", "en", "--parser", "right", stdin="Clinton\u2019s plan")
+    assert parse_tree(result.stdout).words == ("Clinton", "\u2019s", "plan")
 
 
 def test_parse_tokenises_as_the_experiment_does(tmp_path):

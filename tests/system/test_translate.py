@@ -1,4 +1,4 @@
-"""`synmt translate`, `export` and `align` on stored folders of format 1, which every later release must open."""
+"""`synmt translate`, `export` and `align` on the folders of earlier releases, which every later release must open."""
 
 import json
 import shutil
@@ -13,20 +13,22 @@ from support import AWKWARD, DATA, environment, lines, run
 from synmt import api
 from synmt.engine.store import Store, damage, published, restore
 
-# Written by synmt when format 1 was new. Never write it again: add an archive for each later format.
+# Each was written by synmt when its format was new. Never write one again: add an archive for each later format.
 ARCHIVE = DATA / "format-1.tar.xz"
+ARCHIVE_2 = DATA / "format-2.tar.xz"
+# What 0.2.0 made of each one's validation set, by system. The search is greedy, since its beam search ended too early.
+GREEDY = json.loads((DATA / "stored-translations.json").read_text(encoding="utf-8"))
 
-
-def stored_lines(name):
-    with tarfile.open(ARCHIVE) as archive:
-        return archive.extractfile(f"experiment/{name}").read().decode().splitlines()
+with tarfile.open(ARCHIVE) as archive:
+    SOURCE = archive.extractfile("experiment/corpus/valid.en").read().decode().splitlines()
 
 
 def expected(system):
-    return stored_lines(f"artifacts/translations/{system}/seed1/valid.out")
+    return GREEDY["format-1"][system]
 
 
-SOURCE = stored_lines("corpus/valid.en")
+def greedily(source, **options):
+    return list(api.load(source, beam=1, **options).translate(SOURCE))
 
 
 @pytest.fixture
@@ -42,9 +44,7 @@ def exported(experiment):
 
 def test_a_stored_export_opens_and_translates_as_it_did(exported):
     assert len(set(expected("aligner"))) > 3
-    assert list(api.load(exported).translate(SOURCE)) == expected("aligner")
-    greedy = [list(api.load(exported, engine=e, beam=1).translate(SOURCE)) for e in ("opennmt", "ctranslate2")]
-    assert greedy[0] == greedy[1]
+    assert greedily(exported) == greedily(exported, engine="ctranslate2") == expected("aligner")
 
 
 def test_a_stored_experiment_opens_whole_and_plans(experiment):
@@ -53,8 +53,43 @@ def test_a_stored_experiment_opens_whole_and_plans(experiment):
     assert len(folders) > 30
     assert [damage(store.folder(job_id)) for job_id in folders.values()] == [None] * len(folders)
     for system in ("transformer", "aligner", "two"):
-        assert list(api.load(system, experiment=experiment).translate(SOURCE)) == expected(system)
+        assert greedily(system, experiment=experiment) == expected(system)
     assert "Building DAG" in run(experiment, "snakemake", "--dry-run").stdout
+
+
+def test_the_folders_of_format_2_open_whole_and_translate_as_they_did(tmp_path):
+    shutil.unpack_archive(ARCHIVE_2, tmp_path, filter="data")
+    experiment, stored = tmp_path / "experiment", GREEDY["format-2"]
+    store, folders = Store(experiment / "work"), dict(published(experiment / "artifacts"))
+    restore(store, experiment / "artifacts")
+    assert len(folders) > 40
+    assert [damage(store.folder(job_id)) for job_id in folders.values()] == [None] * len(folders)
+    for system in stored:
+        assert greedily(system, experiment=experiment) == stored[system]
+    for folder, system in {
+        "exported": "aligner",
+        "exported-features": "features",
+        "exported-published": "tuned",
+    }.items():
+        assert greedily(tmp_path / folder) == stored[system]
+
+
+def test_kept_statistics_of_format_1_are_read_with_that_releases_defaults(tmp_path):
+    shutil.unpack_archive(ARCHIVE_2, tmp_path, filter="data")
+    experiment = tmp_path / "experiment"
+    scores = [line.split("\t")[:6] for line in lines(experiment / "results/bleu.tsv")]
+    for folder in ("artifacts", "results"):
+        shutil.rmtree(experiment / folder)
+    run(experiment, "synmt", "report", "--kept")
+    assert [line.split("\t")[:6] for line in lines(experiment / "results/bleu.tsv")] == scores
+    page = (experiment / "results/report.html").read_text()
+    for setting in ("tokenizer: moses", "length_penalty: 1.0, max_length: 250", "lambda_mim: 0.1,"):
+        assert setting in page
+    assert "gate_falls" not in page
+
+    settings = experiment / "params.yaml"
+    settings.write_text(settings.read_text().replace("beam: 3", "beam: 3\n  length_penalty: auto"))
+    assert "another `decoding`" in run(experiment, "synmt", "report", "--kept", check=False).stderr
 
 
 def test_awkward_lines_give_one_line_each_with_every_engine_and_without_the_parser(experiment, exported):
@@ -63,9 +98,7 @@ def test_awkward_lines_give_one_line_each_with_every_engine_and_without_the_pars
         output = list(translator.translate(AWKWARD))
         assert len(output) == 13
         assert output[AWKWARD.index("")] == ""
-    assert list(translators[1].translate(SOURCE)) == lines(
-        experiment / "artifacts/translations/two/seed1/valid.empty.out"
-    )
+    assert greedily("two", experiment=experiment, parse=False) == expected("two without its parser")
 
 
 def test_translate_answers_each_line_as_it_comes_and_ends_cleanly(exported):
@@ -92,7 +125,7 @@ def test_an_export_has_a_card_and_outlives_its_experiment(experiment, tmp_path):
     score = json.loads((experiment / "artifacts/scores/two/seed1/report.json").read_text())["valid"]["bleu"]
     shutil.rmtree(experiment)
     moved = (tmp_path / "out").rename(tmp_path / "moved")
-    assert list(api.load(moved).translate(SOURCE)) == expected("two")
+    assert greedily(moved) == expected("two")
     card = (moved / "README.md").read_text()
     assert f"| valid | {score:.2f} |" in card
     assert "| train.en | Not known to synmt. |" in card
@@ -118,7 +151,7 @@ def test_loading_a_folder_runs_no_code_from_it_and_notices_damage(exported, monk
     for change, message in (
         ({"checksums": {}}, "more than tensors"),
         ({"files": ["../x"]}, "outside"),
-        ({"format": 3}, "later"),
+        ({"format": 99}, "later"),
     ):
         (folder / "synmt.json").write_text(json.dumps(saved | change))
         with pytest.raises(api.SynmtError, match=message):

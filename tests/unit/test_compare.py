@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from sacrebleu import BLEU, CHRF
 
-from support import run
+from support import DATA, run
+from support import lines as lines_of
+from synmt import api
 from synmt.base.errors import SynmtError
 from synmt.cli.compare import print_comparison
 from synmt.evaluation.outputs import compare_outputs
@@ -133,14 +135,29 @@ def test_files_past_the_limit_are_refused(compare, name, line, count, message):
         compare("ref", "base", name)
 
 
-def test_chinese_needs_its_tokeniser(compare):
-    Path("zh").write_bytes("历史是一位伟大的老师。\n".encode())
-    (plain, _), warnings = compare("zh", "zh", "zh")
-    assert plain["bleu"] == 0
-    assert "--lang zh" in warnings
-    (split, _), warnings = compare("zh", "zh", "zh", lang="zh")
-    assert (split["bleu"], warnings) == (pytest.approx(100), "")
-    assert "tok:zh" in split["signature"]
+@pytest.mark.parametrize(
+    ("line", "tokenizer"),
+    [("历史是一位伟大的老师。", "zh"), ("歴史は偉大な教師である。", "ja-mecab"), ("ประวัติศาสตร์เป็นครูที่ยิ่งใหญ่", "char")],
+)
+def test_text_without_spaces_gets_the_tokeniser_of_its_script(compare, line, tokenizer):
+    Path("text").write_bytes(f"{line}\n".encode())
+    (found, _), warnings = compare("text", "text", "text")
+    assert (found["bleu"], warnings) == (pytest.approx(100), "")
+    assert f"tok:{tokenizer}" in found["signature"]
+    assert api.compare([line], [line])[0].bleu_signature == found["signature"]
+    assert "tok:13a" in compare("text", "text", "text", lang="en")[0][0]["signature"]
+
+
+def test_a_blank_further_reference_is_no_reference(compare):
+    case = DATA / "cases/blank-reference"
+    rows = [line.split("\t") for line in lines_of(case / "two.tsv")]
+    Path("last").write_bytes(text(f"{second}\t{first}" for first, second in rows).encode())
+    for references in (case / "one.txt", case / "two.tsv", "last"):
+        (found, _), _ = compare(references, case / "short.txt", case / "short.txt")
+        assert found["bleu"] == pytest.approx(16.53, abs=0.005)
+    assert found["signature"].startswith("nrefs:var")
+    first, second = zip(*rows, strict=True)
+    assert api.compare(first, lines_of(case / "short.txt"), more_references=[second])[0].bleu == found["bleu"]
 
 
 def test_outputs_can_be_blank_or_alone():

@@ -31,7 +31,9 @@ def score(name, hypotheses, references, scoring=ENGLISH):
 @given(rows=st.lists(st.tuples(sentence, sentence, sentence), min_size=1, max_size=3), streams=st.integers(1, 2))
 def test_scores_are_sacrebleus_with_blank_lines_and_two_references(name, theirs, rows, streams):
     hypotheses, *references = zip(*rows, strict=True)
-    expected = theirs.corpus_score(hypotheses, references[:streams]).score
+    given = [[line or None for line in row[1 : 1 + streams]] for row in rows]  # to sacreBLEU, None is a missing one
+    given = [lines if any(lines) else ["", *lines[1:]] for lines in given]
+    expected = theirs.corpus_score(hypotheses, list(zip(*given, strict=True))).score
     assert score(name, hypotheses, references[:streams]) == pytest.approx(expected, abs=1e-9)
 
 

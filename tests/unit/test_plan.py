@@ -83,6 +83,7 @@ def test_a_librarys_version_and_a_plugins_code_are_in_the_key(params, monkeypatc
         real = job.library_version
         patch.setattr(job, "library_version", lambda name: "99" if name == "sacrebleu" else real(name))
         assert {name.split("/")[0] for name, new in ids(params).items() if new != before[name]} == REPORTING | {
+            "translations",  # its BLEU chooses their length penalty
             "scores",
             "describe",
         }

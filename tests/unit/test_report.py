@@ -22,8 +22,9 @@ from synmt.trees.brackets import parse_tree
 ODD = '_<script>$\\x$|"&'
 # The share of words that each system gets wrong, and what sets it apart from a method with the control `control`.
 SHUFFLED = {"is_method": False, "primary": False, "control_trees": "shuffled"}
+PLAIN = {"is_method": False, "primary": False, "control": None, "baseline": None, "reads_trees": False}
 SYSTEMS = {
-    "control": (0.3, {"is_method": False, "primary": False, "control": None, "baseline": None, "reads_trees": False}),
+    "control": (0.3, PLAIN),
     "good": (0.1, {"on_control_trees": ["good-shuffled"]}),
     "good-shuffled": (0.3, SHUFFLED),
     "bad": (0.5, {}),
@@ -33,7 +34,18 @@ SYSTEMS = {
     "bigger": (0.1, {"on_control_trees": ["bigger-shuffled"]}),
     "bigger-shuffled": (0.1, SHUFFLED),
     "unchecked": (0.1, {"primary": False}),
+    "a-little": (0.28, {"primary": False, "on_control_trees": ["a-little-shuffled"]}),
+    "a-little-shuffled": (0.31, SHUFFLED),
+    "lucky": (0.3, {"primary": False, "seed_pool": None}),
+    "rising": (0.1, {}),
+    "slow": (0.5, PLAIN),
+    "sooner": (0.3, {"primary": False, "control": "slow"}),
+    "weak": (0.9, PLAIN | {"seed_pool": None}),
+    "also-weak": (0.9, {"primary": False, "control": "weak", "seed_pool": None}),
 }
+# Its seeds are all better than the control's, but differ so much that the t test finds nothing.
+LUCK = {1: 0.22, 2: 0.22, 3: 0.22, 4: 0.22, 5: 0.0}
+TRAINING = {"idle": {"notes": ["no MIM updates"]}, "rising": {"second_loss": [14.14, 14.94]}}
 REFERENCES = [" ".join([*(f"w{line}x{n}" for n in range(5 + line % 10)), "<b>"]) for line in range(200)]
 SCORING = {"metrics": ["bleu"], "scoring": Scoring("de", "13a", False)}
 
@@ -47,12 +59,17 @@ def run(step, folder):
     return step.run(Context(folder, folder, "cpu"))
 
 
-def finished(root, folder, output, notes):
+def finished(root, folder, output, name):
     write_json(folder / "report.json", {"valid": {"notes": []}})
-    write_json(folder / "training.json", {"parameters": 1234, "training_parameters": 1234, "pairs": 99, "notes": notes})
+    write_json(
+        folder / "training.json",
+        {"parameters": 1234, "training_parameters": 1234, "pairs": 99, "notes": []} | TRAINING.get(name, {}),
+    )
+    losses = [6, 4, 3.5, 3.2, 3.0] if name == "slow" else [6, 3.5, 3.1, 3.02, 3.0]
+    write_json(folder / "curve.json", [{"update": 100 * n, "valid_loss": loss} for n, loss in enumerate(losses)])
     for ending in ("out", "words"):
         write_lines(folder / f"valid.{ending}", output)
-    files = {"texts": {"valid": given(root / "valid")}, "references": {"valid": given(root / "references.json")}}
+    files = {"texts": {"valid": given(root / "valid")}, "references": {"valid": given(root)}}
     step = Score(translations=given(folder), sets=["valid"], given=["normal"], conventions=[], **files, **SCORING)
     scores = run(step, folder / "score")["valid"] | {"chrf": 0, "chrf_signature": ""}
     write_json(folder / "score/report.json", {"valid": scores})
@@ -65,6 +82,7 @@ def run_analyses(root, seeds, kinds):
     notes = ["3 valid sources are in the training data"]
     write_json(root / "describe.json", {"train": {"notes": [], "pairs": 99}, "valid": {"notes": notes}})
     write_json(root / "references.json", [REFERENCES])
+    write_json(root / "scored.json", [True] * len(REFERENCES))
     for name in ("source.words", "source.txt", "target.txt", "target.words"):
         write_lines(root / "valid" / name, REFERENCES)
     # Every other sentence has two more phrases, and its first two words swapped.
@@ -72,27 +90,33 @@ def run_analyses(root, seeds, kinds):
     write_lines(root / "links", ["0-0 1-1 2-2", "0-1 1-0 2-2"] * 100)
     systems = []
     for number, (name, (errors, about)) in enumerate(SYSTEMS.items()):
-        common = {"name": name, "plain_name": name, "root": name, "number": number, "size": None, "seed_pool": "F"}
+        common = {"name": name, "plain_name": name, "root": name, "number": number, "size": None}
         common |= {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
         common |= {"curves": {}, "trees": {}, "baseline": "control", "control": "control", "on_control_trees": []}
-        common |= {"one_model": None}
+        common |= {"one_model": None, "seed_pool": "F"}
         common |= {"is_method": True, "primary": True, "lacks_control": False, "control_trees": None}
         systems.append(common | about)
         for seed in seeds:
-            output = [" ".join("no" if rng.random() < errors else w for w in line.split()) for line in REFERENCES]
+            share = LUCK[seed] if name == "lucky" else errors
+            output = [" ".join("no" if rng.random() < share else w for w in line.split()) for line in REFERENCES]
             outputs[name, seed] = output
-            runs[name].append(finished(root, root / f"{number}.{seed}", output, ["no MIM updates"] * (name == "idle")))
+            runs[name].append(finished(root, root / f"{number}.{seed}", output, name))
 
     study = {"studied": systems, "runs": runs, "seeds": seeds, "sets": ["valid"], "margin": 5, **SCORING}
     study["describe"] = given(root / "describe.json")
     measured = {"length": "valid/source.words", "depth": "trees", "reordering": "links"}
     for kind in kinds:
         if kind in measured:
-            run(Measure(quantity=kind, lines=given(root / measured[kind])), root / kind)
+            run(Measure(quantity=kind, lines=given(root / measured[kind]), references=given(root)), root / kind)
         run(Analyze(**study, kind=kind, measures=given(root / kind / "measures.json")), root / kind)
     params = {"data": {"langs": ["en", "de"], "train": [ODD]}, "systems": {ODD: {"method": ODD}}}
     run(Report(analyses=[given(root / kind) for kind in kinds], params=params, versions={}), root)
-    run(Examples(**study, text=given(root / "valid"), source_trees=given(root / "trees"), analyses=[]), root)
+    run(
+        Examples(
+            **study, text=given(root / "valid"), references=given(root), source_trees=given(root / "trees"), analyses=[]
+        ),
+        root,
+    )
     return root, outputs
 
 
@@ -116,9 +140,18 @@ def test_answers_follow_from_the_numbers(five_seeds):
         "alone": "no verdict",
         "bigger": "something else helped",
         "unchecked": "undecided (exploratory)",
+        "a-little": "syntax helped (exploratory)",
+        "lucky": "undecided (exploratory)",
+        "rising": "no verdict",
+        "sooner": "no verdict (exploratory)",
+        "also-weak": "no verdict (exploratory)",
     }
+    assert "It is slightly better: the difference is real, and under the margin of 5." in found["a-little"].headline
+    assert found["rising"].headline == "The method was not really tried: second loss rose."
+    assert "sooner may only learn sooner" in found["sooner"].headline
+    assert "too weak to tell" in found["also-weak"].headline
     assert "Real trees did as well as shuffled trees" in found["bigger"].details
-    assert "whether syntax is the cause needs control trees" in found["unchecked"].headline
+    assert "To show that syntax is the cause, it needs control trees" in found["unchecked"].headline
 
 
 def test_only_the_primaries_share_the_correction(five_seeds):
@@ -160,9 +193,19 @@ def test_tables_hold_sacrebleus_scores_their_marks_and_every_note(five_seeds):
     assert (bleu_rows(root)[0]["length_ratio"], bleu_rows(root)[0]["train_pairs"]) == (f"{ratio:.3f}", "99")
     assert bleu_rows(root)[5]["note"] == "no MIM updates; 3 valid sources are in the training data"
     cells = {row["system"]: row["valid"] for row in read_table(root / "results/tables/bleu.tsv")}
-    for name, mark in {"good": " ⇑", "bad": " ⇓", ODD: "", "control": ""}.items():
+    for name, mark in {
+        "good": " ⇑",
+        "bad": " ⇓",
+        ODD: "",
+        "control": "",
+        "a-little": " ↑",
+        "lucky": "",
+        "sooner": "",
+    }.items():
         own = [scores[name, seed] for seed in range(1, 6)]
         assert cells[name] == f"{np.mean(own):.2f} ± {np.std(own, ddof=1):.2f}{mark}"
+    (lucky,) = (row for row in read_table(root / "results/tables/comparisons-valid.tsv") if row["system"] == "lucky")
+    assert float(lucky["sign test p"].lstrip("< ")) < 0.05 < float(lucky["t test p"])
     assert {"idle (no MIM updates)", "alone (no matching control)"} < cells.keys()
 
 

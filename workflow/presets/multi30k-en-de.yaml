@@ -74,7 +74,7 @@ sweeps:
   syntaligner-tgt: {w_tgt: [10, 1000], gate_initial: [0.4, 1.0], gate_decay: [0.5, 0.8], lambda_mim: [0.02, 0.1]}
 sweep_seeds: 1
 
-decoding: {beam: 5, max_length: 80}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

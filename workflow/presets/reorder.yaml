@@ -27,7 +27,7 @@ systems:
   parse2seq: {method: parse2seq}
   parse2seq-shuffled: {method: parse2seq, trees: shuffled}
 
-decoding: {beam: 5, max_length: 20}
+decoding: {beam: 5}
 
 evaluation:
   primary: [parse2seq]

@@ -53,7 +53,7 @@ sweeps:
   syntaligner-src: {w_src: [100, 1000]}
   syntaligner-tgt: {w_tgt: [100, 1000], gate_initial: [0.6, 1.0], gate_decay: [0.5, 0.8]}
 
-decoding: {beam: 5, max_length: 60}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

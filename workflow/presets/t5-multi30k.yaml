@@ -29,7 +29,7 @@ systems:
   # The control: the same batches and updates as SyntAligner, without its loss.
   continued: {method: continued, from: t5}
   # The paper's best variant.
-  tgt: {method: syntaligner, from: t5, variant: tgt, lambda_mim: 0.08}
+  tgt: {method: syntaligner, from: t5, variant: tgt, lambda_mim: 0.08, temperature: 32}
   # Ours. At this learning rate a projection's vectors grow fast, so its temperature is high.
   attention: {method: syntaligner, from: t5, variant: attention, projection: 256, temperature: 512, lambda_mim: 0.1}
   guided: {method: syntaligner, from: t5, variant: guided, projection: 256, temperature: 512, lambda_mim: 0.1}
@@ -39,7 +39,7 @@ systems:
 
 word_aligner: bert
 
-decoding: {beam: 1, max_length: 120}
+decoding: {beam: 1}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

@@ -43,7 +43,7 @@ systems:
   transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
   features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
 
-decoding: {beam: 5, max_length: 40}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

@@ -46,7 +46,7 @@ defaults:
   finetune: {batch_tokens: 4096, accumulate: 4, updates: 17000, learning_rate: 0.0001, warmup: 850,
              validate_every: 1000, average: 1, max_bleu_drop: 3}
   # The paper gives no lambdas. Check this one against `gradient_ratio` in the first lines of a log (docs/methods.md).
-  syntaligner: {lambda_mim: 0.1, gate_initial: 1.0, gate_decay: 0.8, gate_falls: 4}
+  syntaligner: {lambda_mim: 0.1, temperature: 32, gate_initial: 1.0, gate_decay: 0.8, gate_falls: 4}
 
 systems:
   transformer: {method: transformer, train_once: true}   # every seed of fine-tuning starts from this one model
@@ -66,7 +66,7 @@ systems:
 
 word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
-decoding: {beam: 4, length_penalty: 1.0, max_length: 250}
+decoding: {beam: 4}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

@@ -63,7 +63,7 @@ systems:
 
 word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.
 
-decoding: {beam: 5, max_length: 200}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored

@@ -2,7 +2,7 @@
 
 
 rule translate:
-    """Runs beam search, and undoes BPE, truecasing and tokenisation. Writes
+    """Chooses the length penalty on `valid`, runs beam search, and undoes BPE, truecasing and tokenisation. Writes
     artifacts/translations/SYSTEM/seedN/SET.out.
     """
     input:
@@ -10,6 +10,7 @@ rule translate:
         subwords=made_by("apply_bpe", "encode"),
         parses=made_by("project_held_out"),  # for a model that reads them; SyntAligner does not
         casing=made_by("truecase"),
+        valid_references=made_by("split", "tokenize"),
     output:
         translations=touch("work/.done/translate/{system}.seed{seed}.{key}"),
     log:

@@ -2,14 +2,13 @@
 
 
 rule describe:
-    """Measures lengths, flat trees, overlap with the training set, and round-trip BLEU. Writes
-    artifacts/describe/report.json.
-    """
+    """Measures lengths, flat trees and round-trip BLEU. Writes artifacts/describe/report.json."""
     input:
         words=made_by("split", "tokenize"),
         subwords=made_by("apply_bpe", "encode"),
         trees=made_by("merge", "parse"),
         casing=made_by("truecase"),
+        overlap_with_training=made_by("collect_references"),
     output:
         data_figures=touch("work/.done/describe/{key}"),
     log:
@@ -32,6 +31,7 @@ rule measure:
         words=made_by("split", "tokenize"),
         trees=made_by("parse"),
         word_links=made_by("align_words"),
+        scored_lines=made_by("collect_references"),
     output:
         measures=touch("work/.done/measure/{quantity}.{key}"),
     log:
@@ -81,6 +81,7 @@ rule examples:
         translations=made_by("translate"),  # with each training's figures and curve
         agreement=made_by("probe"),
         sentences=made_by("split", "tokenize"),
+        scored_lines=made_by("collect_references"),
         data_figures=made_by("describe"),
         trees=made_by("parse"),
         span_scores=made_by("analyze"),  # only without `analysis.example`, when that figure quotes the corpus too

@@ -97,7 +97,9 @@ rule split:
 
 
 rule collect_references:
-    """Joins a scored set's own references and those of `data.references`. Writes artifacts/references/SET/."""
+    """Joins a scored set's own references and those of `data.references`, and marks the lines that were trained on,
+    which are not scored. Writes artifacts/references/SET/.
+    """
     input:
         text=made_by("split", "tokenize"),
         more_references=made_by("download"),

@@ -21,6 +21,7 @@ LABELS = "labels.vocab"
 CASING = "casing.json"
 REFERENCES = "references.json"
 KEPT = "kept.txt"
+SCORED = "scored.json"  # for each line of a set, whether it counts towards the scores
 LINKS = "links.txt"
 PHRASES = "phrases.json"
 MODEL = "model.pt"

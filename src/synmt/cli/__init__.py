@@ -186,7 +186,7 @@ def parse(
     model: Annotated[str | None, typer.Option(help="A published model's name, or a model's folder.")] = None,
     tokenizer: Annotated[
         Literal["auto", "moses", "none"] | None,
-        typer.Option(help="Default: the experiment's, or else moses, but auto for ja, th and zh."),
+        typer.Option(help="Default: the experiment's, or else auto."),
     ] = None,
 ) -> None:
     """Read raw lines from standard input, and print one parse for each.

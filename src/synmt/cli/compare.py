@@ -11,7 +11,6 @@ from typing import Any
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, text_blocks
-from synmt.corpus.words import is_unsegmented
 from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer, check_lines
 from synmt.evaluation.outputs import ScoredOutput, compare_outputs
 from synmt.report.sections import Table, aligned, signed
@@ -36,13 +35,8 @@ def print_comparison(
     outputs = [read_output(path) for path in paths]
     for path, output in zip(paths, outputs, strict=True):
         check_lines(output, str(path), references[0], str(reference))
-    if tokenizer is None:
-        tokenizer = bleu_tokenizer(lang or "")
-        if tokenizer == "13a" and is_unsegmented([line.split() for line in references[0]]):
-            warn(
-                f"{reference} is written without spaces, so BLEU cannot split its words. "
-                "Name its language, as in `--lang zh`, `--lang ja` or `--lang th`, or add `--tokenize char`."
-            )
+    if lang and not tokenizer:
+        tokenizer = bleu_tokenizer(lang)
     scored = compare_outputs(references, outputs, tokenizer)
     print(json.dumps(list(map(_record, paths, scored)), indent=2) if as_json else _table(paths, scored))
 
@@ -58,7 +52,7 @@ def _split_references(lines: list[str], path: Path, count: int | None) -> list[l
             warn(f"{path} has tabs in {len(tabbed):,} of its lines. They are read as spaces in one reference.")
     if count == 1:
         return [lines]
-    rows = [line.split("\t") if line else [""] * count for line in lines]
+    rows = [line.split("\t") if line.strip() else [""] * count for line in lines]
     for number, row in enumerate(rows, 1):
         if len(row) != count:
             raise SynmtError(
@@ -73,7 +67,7 @@ def read_output(path: Path) -> list[str]:
     text = _text(path)
     if not text:
         raise SynmtError(f"{path} is empty. It needs one sentence a line.")
-    lines = [line.rstrip() for line in text.removesuffix("\n").split("\n")]
+    lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]  # a last tab may end a blank reference
     if len(lines) == 1 and "\r" in lines[0]:
         raise SynmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:

@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -129,7 +130,7 @@ class Data(Section):
     max_ratio: Annotated[float, Field(ge=1)] = 9.0
     #: `auto` splits words in any script, and restores their spacing exactly. `moses` follows Moses' rules both ways.
     #: `none` is for text that is tokenised already. Give one value, or one for each language: `{en: auto, ja: none}`.
-    tokenizer: TokenizerKind | dict[Language, TokenizerKind] = "moses"
+    tokenizer: TokenizerKind | dict[Language, TokenizerKind] = "auto"
     #: Lowercases after parsing instead of truecasing. Scores then ignore case.
     lowercase: bool = False
     #: Tokenises `’` as `'`. The references of the detokenised scores keep theirs.
@@ -206,10 +207,34 @@ class Subwords(Section):
 class Decoding(Section):
     #: The number of hypotheses that beam search keeps.
     beam: PositiveInt = 5
-    #: A hypothesis' log-probability is divided by its length to this power.
-    length_penalty: NonNegativeFloat = 1.0
-    #: The most subwords that a translation may have.
-    max_length: PositiveInt = 250
+    #: A hypothesis' log-probability is divided by its length to this power. `auto` takes, for each model, the value
+    #: from 0 to 3 with the best BLEU on the validation set.
+    length_penalty: NonNegativeFloat | Literal["auto"] = "auto"
+    #: The most subwords that a translation may have. If unset, the limit follows each source and is over three times
+    #: its length: 40 for a source of under 10 subwords, 70 for under 20, and so on.
+    max_length: PositiveInt | None = None
+
+    @property
+    def chooses_penalty(self) -> bool:
+        """Whether each model gets a length penalty of its own. Greedy search has no use for one."""
+        return self.length_penalty == "auto" and self.beam > 1
+
+    @property
+    def penalty(self) -> float:
+        """The length penalty as a number. The search from which `auto` chooses has 1."""
+        return 1.0 if self.length_penalty == "auto" else self.length_penalty
+
+    def limit(self, source_length: int) -> int:
+        """The most subwords in the translation of a source with so many."""
+        return self.max_length or 40 + 30 * (source_length // 10)
+
+    def rows_by_limit(self, source_lengths: Iterable[int]) -> dict[int, list[int]]:
+        """The sources that may share a batch, since they have the same limit. Blank ones are left out."""
+        rows: dict[int, list[int]] = {}
+        for row, length in enumerate(source_lengths):
+            if length:
+                rows.setdefault(self.limit(int(length)), []).append(row)
+        return rows
 
 
 class Evaluation(Section):

@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from synmt.base.files import create, read_lines, read_tokens
+from synmt.base.files import SCORED, create, read_json, read_lines, read_tokens
 from synmt.corpus.words import estimated_length
 
 SIDES = ("source", "target")
 SET_FILES = ("source.txt", "target.txt", "source.words", "target.words")
+
+T = TypeVar("T")
 
 
 class Pair(NamedTuple):
@@ -46,6 +48,11 @@ def write_set(folder: Path, pairs: Iterable[Pair]) -> int:
                 file.write(f"{line}\n")
             count += 1
     return count
+
+
+def scored_lines(lines: Iterable[T], references: Path) -> list[T]:
+    """Of all lines of a set, those that count towards its scores. `references` is that set's folder of references."""
+    return [line for line, counts in zip(lines, read_json(references / SCORED), strict=True) if counts]
 
 
 def identity(pair: Pair) -> bytes:

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+import regex
 from numpy.typing import ArrayLike
 from sacrebleu import BLEU, CHRF, TER
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.languages import language_of
+from synmt.corpus.words import is_unsegmented
 from synmt.plugin.metric import Metric, References, Scores, Scoring, Statistics
 
 BleuTokenizer = Literal["13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none"]
@@ -18,6 +20,8 @@ BleuTokenizer = Literal["13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "no
 _BLEU_TOKENIZERS: dict[str, BleuTokenizer] = {"zh": "zh", "yue": "zh", "lzh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 _BLEU_TOKENIZERS |= dict.fromkeys(("th", "lo", "km", "my", "bo", "dz"), "char")
 _SENTENCES_AT_ONCE = 1000
+_VARIABLE = -1  # the number of references that sacreBLEU's signature shows as `var`
+_SHARE_OF_A_SCRIPT = 0.1  # of the characters; less may be names and quotations
 _INNER_HYPHEN = re.compile(r"(\S)-(\S)")
 
 
@@ -47,15 +51,34 @@ def conventional_bleu(convention: str, hypotheses: Sequence[str], references: Se
     return metric.corpus_score(hypotheses, [references]).score
 
 
+def reference_groups(references: References) -> list[tuple[list[int], References]]:
+    """The sentences that have the same number of references, each group with its rows and those references.
+
+    A blank line is a reference that is missing. Only a sentence that has no other is scored against it.
+    """
+    groups: dict[int, dict[int, list[str]]] = {}
+    for row, lines in enumerate(zip(*references, strict=True)):
+        given = [line for line in lines if line and line.strip()] or [""]
+        groups.setdefault(len(given), {})[row] = given
+    return [(list(group), list(zip(*group.values(), strict=True))) for group in groups.values()]
+
+
 def sentence_counts(metric: BLEU | CHRF | TER, hypotheses: Sequence[str], references: References) -> Statistics:
     """(sentences, counts), under the metric's tokeniser and casing."""
     check_lines(hypotheses, "The output", references[0], "the reference")
-    rows = []
-    # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
-    for start in range(0, len(hypotheses), _SENTENCES_AT_ONCE):
-        part = slice(start, start + _SENTENCES_AT_ONCE)
-        rows += metric._extract_corpus_statistics(hypotheses[part], [lines[part] for lines in references])
-    return np.array(rows)
+    counts: dict[int, list[float]] = {}
+    for rows, their_references in reference_groups(references):
+        # For the signature, which speaks of all that this metric has scored.
+        is_same = getattr(metric, "num_refs", len(their_references)) == len(their_references)
+        # A part at a time, since sacreBLEU holds the n-grams of all references that it is given.
+        for start in range(0, len(rows), _SENTENCES_AT_ONCE):
+            part = slice(start, start + _SENTENCES_AT_ONCE)
+            lines = [hypotheses[row] for row in rows[part]]
+            found = metric._extract_corpus_statistics(lines, [reference[part] for reference in their_references])
+            counts.update(zip(rows[part], found, strict=True))
+        if not is_same:
+            metric.num_refs = _VARIABLE
+    return np.array([counts[row] for row in range(len(hypotheses))])
 
 
 def bleu(counts: ArrayLike) -> Scores:
@@ -75,6 +98,16 @@ def bleu(counts: ArrayLike) -> Scores:
 def bleu_tokenizer(lang: str) -> BleuTokenizer:
     """The tokeniser that BLEU needs for running text in a target language."""
     return _BLEU_TOKENIZERS.get(language_of(lang), "13a")
+
+
+def tokenizer_for_text(references: Sequence[str]) -> BleuTokenizer:
+    """The same where the language is not given. Text without spaces gets the tokeniser of its script."""
+    if not is_unsegmented([line.split() for line in references if line]):
+        return "13a"
+    text = "".join(filter(None, references))
+    if len(regex.findall(r"[\p{Hiragana}\p{Katakana}]", text)) > _SHARE_OF_A_SCRIPT * len(text):
+        return "ja-mecab"
+    return "zh" if len(regex.findall(r"\p{Han}", text)) > _SHARE_OF_A_SCRIPT * len(text) else "char"
 
 
 def bleu_metric(tokenizer: str, lowercase: bool = False) -> BLEU:

@@ -4,11 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 DIVERGED = "training diverged"
 LEARNED_NOTHING = "training learned nothing"
 BAD_PARENT = "its parent's training failed"
 DESTROYED_PARENT = "stopped early, since it was destroying its parent"
 SECOND_LOSS_STUCK = "second loss hardly moved"
+SECOND_LOSS_ROSE = "second loss rose"
 SECOND_LOSS_DIVERGED = "second loss diverged"
 
 _DOUBLED_PERPLEXITY = math.log(2)
@@ -17,6 +20,12 @@ _MOST_GROWTH = 1.5  # of a second loss, as a multiple of where it began
 _UPDATES_TO_BEAT_UNIGRAMS = 200  # a shorter run need only beat random weights
 _MOST_FLAT_TREES = 0.2
 _MOST_DROPPED = 0.2
+_LEAST_BLEU = 5
+_LEAST_CHRF = 30
+_LOW_BLEU = 10
+# Of the validation loss over the last quarter of a training: about 1% and 10% of the perplexity.
+_SLOW_FALL = 0.01
+_FAST_FALL = 0.1
 
 
 def training_notes(curve: Sequence[Mapping[str, float]], kept_loss: float, unigram_loss: float | None) -> list[str]:
@@ -46,7 +55,33 @@ def second_loss_notes(first: float, last: float) -> list[str]:
     One that is zero both times, such as a loss that needs dropout, cannot be judged there."""
     if last > _MOST_GROWTH * first > 0:
         return [SECOND_LOSS_DIVERGED]
-    return [] if first == last == 0 or abs(last - first) > _LEAST_CHANGE * abs(first) else [SECOND_LOSS_STUCK]
+    least_change = _LEAST_CHANGE * abs(first)
+    if first == last == 0 or last < first - least_change:
+        return []
+    return [SECOND_LOSS_ROSE] if last > first + least_change else [SECOND_LOSS_STUCK]
+
+
+def notes_of_training(report: Mapping[str, Any]) -> list[str]:
+    """Those that its report lists, and those that follow from its figures."""
+    return report["notes"] or (second_loss_notes(*report["second_loss"]) if "second_loss" in report else [])
+
+
+def is_too_weak(bleu: float, chrf: float) -> bool:
+    """Whether a system hardly translates. In a language with long words, only chrF may show that it does."""
+    return bleu < _LEAST_BLEU and chrf < _LEAST_CHRF
+
+
+def is_still_learning(curves: Sequence[Sequence[Mapping[str, float]]], bleu: float) -> bool:
+    """Whether a system that was trained from random weights stopped well short of its best, by its seeds' curves.
+
+    Nearly every validation loss falls a little to the end. That is a doubt only while the system's BLEU is low.
+    """
+    falls = []
+    for curve in curves:
+        updates = [record["update"] for record in curve[1:]]
+        losses = [record["valid_loss"] for record in curve[1:]]
+        falls.append(np.interp(0.75 * updates[-1], updates, losses) - losses[-1])
+    return bool(np.mean(falls) > (_SLOW_FALL if bleu < _LOW_BLEU else _FAST_FALL))
 
 
 def flat_tree_notes(described: Mapping[str, Any], trees: Mapping[str, Sequence[str]]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sacrebleu import CHRF
 
 from synmt.base.errors import SynmtError
-from synmt.evaluation.metrics import BleuTokenizer, bleu, bleu_metric, check_lines, sentence_counts
+from synmt.evaluation.metrics import BleuTokenizer, bleu, bleu_metric, check_lines, sentence_counts, tokenizer_for_text
 from synmt.evaluation.significance import Comparison, Contrast, compare_systems
 from synmt.plugin.metric import References
 
@@ -23,14 +23,14 @@ class ScoredOutput:
 
 
 def compare_outputs(
-    references: References, outputs: Sequence[Sequence[str]], tokenizer: BleuTokenizer
+    references: References, outputs: Sequence[Sequence[str]], tokenizer: BleuTokenizer | None
 ) -> list[ScoredOutput]:
     """Score each output, and test the later ones against the first, as one family of comparisons.
 
-    An output is one detokenised translation for each sentence.
+    An output is one detokenised translation for each sentence. Without a `tokenizer`, the references' script decides.
     """
     _check(references, outputs)
-    metric = bleu_metric(tokenizer)
+    metric = bleu_metric(tokenizer or tokenizer_for_text(references[0]))
     counts = [sentence_counts(metric, output, references) for output in outputs]
     comparisons = compare_systems([Contrast(counts[0][None], system[None]) for system in counts[1:]])
     chrf = CHRF()
@@ -50,7 +50,7 @@ def _check(references: References, outputs: Sequence[Sequence[str]]) -> None:
     # A string is a sequence of strings too, and would be scored a character a sentence.
     if not outputs or any(isinstance(lines, str) for lines in (*references, *outputs)):
         raise SynmtError("Give a list of references, and a list of outputs, each a list of translations.")
-    if not any(reference.strip() for reference in references[0]):
+    if not any(line and line.strip() for lines in references for line in lines):
         raise SynmtError("The references hold no text, so there is nothing to score against.")
     for index, output in enumerate(outputs):
         check_lines(output, f"outputs[{index}]", references[0], "references")

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,16 @@ from synmt.evaluation.sentence_tests import ROUNDING, check_paired
 
 LEVEL = 0.05
 POWER = 0.8
-# Equivalence needs two tests to pass. If each has this power, both together have at least `POWER`.
-POWER_OF_EACH_SIDE = 0.9
 MOST_SEEDS = 100
+# A run with more seeds has usually grown from an undecided one. That second look is another chance of a false verdict.
+SEEDS_OF_A_FIRST_LOOK = 5
 
 _AS_GOOD_AS_KNOWN = 1000  # degrees of freedom
+
+
+def looks(seeds: int) -> int:
+    """How many looks at the scores the tests over so many seeds are corrected for."""
+    return 1 if seeds <= SEEDS_OF_A_FIRST_LOOK else 2
 
 
 class SeedNoise(NamedTuple):
@@ -55,18 +59,25 @@ class SeedDesign:
         """Satterthwaite's degrees of freedom for that error. The sentences' part of it is as good as known."""
         return min(self.freedom * (self.seeds * self.error**2 / self.deviation**2) ** 2, _AS_GOOD_AS_KNOWN)
 
-    def detectable(self, tail: float, power: float = POWER) -> float:
-        """The true difference that a one-sided test at the level `tail` finds with this probability."""
-        critical = special.stdtrit(self.error_freedom, 1 - tail)
-        return self.error * float(special.nctdtrinc(self.error_freedom, 1 - power, critical))
+    def detectable(self, family: int) -> float:
+        """The true difference that the test finds four times in five, as one of `family` comparisons."""
+        critical = self._critical(LEVEL / 2, family)
+        return self.error * float(special.nctdtrinc(self.error_freedom, 1 - POWER, critical))
 
-    def seeds_to_detect(self, difference: float, tail: float, power: float = POWER) -> int:
-        """The fewest seeds, from its own on, that make this difference detectable. It stops at `MOST_SEEDS`."""
-        for seeds in count(self.seeds):
-            larger = replace(self, seeds=seeds, freedom=self.freedom * (seeds - 1) / (self.seeds - 1))
-            if seeds >= MOST_SEEDS or larger.detectable(tail, power) <= difference:
-                break
-        return seeds
+    def seeds_to_decide(self, margin: float, family: int) -> int:
+        """The fewest seeds, from its own on, with which every difference is either significant or inside the margin.
+        It depends on the noise and not on any difference that was seen, and stops at `MOST_SEEDS`."""
+        for seeds in range(self.seeds, MOST_SEEDS):
+            design = replace(self, seeds=seeds, freedom=self.freedom * (seeds - 1) / (self.seeds - 1))
+            to_be_significant = design.error * design._critical(LEVEL / 2, family)
+            to_be_inside = design.error * design._critical(LEVEL, family)
+            if to_be_significant + to_be_inside <= margin:
+                return seeds
+        return MOST_SEEDS
+
+    def _critical(self, tail: float, family: int) -> float:
+        """The t that a one-sided test at the level `tail` must reach, after all corrections."""
+        return float(special.stdtrit(self.error_freedom, 1 - tail / family / looks(self.seeds)))
 
 
 @dataclass(frozen=True)
@@ -101,15 +112,22 @@ def paired_test(baseline: ArrayLike, system: ArrayLike) -> SeedTest | None:
 
 
 def unpaired_test(baseline: ArrayLike, system: ArrayLike, pool: SeedNoise | None = None) -> SeedTest | None:
-    """For systems that share no luck. `pool` is the noise of all systems like them, the two included.
+    """For systems that are trained independently. `pool` is the noise of all systems like them, the two included.
 
-    The larger of the two variances counts, so that one unstable system is not judged by the stable ones.
+    It is Welch's test. Where the pool's variance is larger than the pair's own, it counts instead, with its degrees of
+    freedom. So one unstable system is not judged by the stable ones.
     """
     check_paired(baseline, system)
     scores = np.array([baseline, system], dtype=np.float64)  # (2, seeds)
-    pair = pooled_noise(scores.tolist())
-    pool = pool or pair
-    deviation = math.sqrt(2 * max(pair.variance, pool.variance))
-    if not pair.freedom or deviation <= ROUNDING:
+    seeds = scores.shape[1]
+    if seeds == 1:
         return None
-    return SeedTest(deviation, scores.shape[1], pool.freedom, float((scores[1] - scores[0]).mean()))
+    variances = scores.var(1, ddof=1)
+    difference = float((scores[1] - scores[0]).mean())
+    if pool and pool.variance > variances.mean() + ROUNDING:
+        return SeedTest(math.sqrt(2 * pool.variance), seeds, pool.freedom, difference)
+    deviation = math.sqrt(variances.sum())
+    if deviation <= ROUNDING:
+        return None
+    freedom = (seeds - 1) * variances.sum() ** 2 / np.square(variances).sum()
+    return SeedTest(deviation, seeds, float(freedom), difference)

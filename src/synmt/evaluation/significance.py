@@ -11,10 +11,10 @@ from scipy import special
 from synmt.evaluation.metrics import bleu
 from synmt.evaluation.seed_tests import (
     LEVEL,
-    POWER,
-    POWER_OF_EACH_SIDE,
+    SEEDS_OF_A_FIRST_LOOK,
     SeedNoise,
     SeedTest,
+    looks,
     paired_test,
     unpaired_test,
 )
@@ -29,7 +29,12 @@ from synmt.evaluation.sentence_tests import (
 )
 from synmt.plugin.metric import Statistics
 
-Verdict = Literal["better", "worse", "equivalent", "not distinguishable"]
+Verdict = Literal[
+    "better", "slightly better", "equivalent", "slightly worse", "worse", "not distinguishable", "no verdict"
+]
+GAINS = ("better", "slightly better")
+LOSSES = ("worse", "slightly worse")
+OPEN = ("not distinguishable", "no verdict")
 # Holm multiplies the least possible p, 1 / resamples, by the family's size. This keeps the product under 0.01.
 _RESAMPLES_PER_COMPARISON = 100
 
@@ -142,20 +147,22 @@ def _holm_over_seeds(family: Sequence[Comparison], p_of: Callable[[Comparison, S
     ps = {}
     for number, comparison in enumerate(family):
         if comparison.seeds > 1:
-            ps[number] = p_of(comparison, comparison.interval) if comparison.interval else 1.0
+            p = p_of(comparison, comparison.interval) if comparison.interval else 1.0
+            ps[number] = looks(comparison.seeds) * p
     corrected = dict(zip(ps, holm(list(ps.values())), strict=True))
     return [corrected[number] if comparison.interval else None for number, comparison in enumerate(family)]
 
 
 def _verdict(comparison: Comparison, rule: Rule) -> Verdict:
-    """A difference that is real but certainly within the margin counts as none."""
     if comparison.interval_p_holm is None or comparison.equivalence_p_holm is None:
         return "not distinguishable"
-    if comparison.equivalence_p_holm < LEVEL:
-        return "equivalent"
-    if max(comparison.interval_p_holm, comparison.bootstrap_p_holm) < LEVEL:
-        return "better" if (comparison.difference > 0) == rule.higher_is_better else "worse"
-    return "not distinguishable"
+    is_real = max(comparison.interval_p_holm, comparison.bootstrap_p_holm) < LEVEL
+    is_inside_margin = comparison.equivalence_p_holm < LEVEL
+    if not is_real:
+        return "equivalent" if is_inside_margin else "not distinguishable"
+    if (comparison.difference > 0) == rule.higher_is_better:
+        return "slightly better" if is_inside_margin else "better"
+    return "slightly worse" if is_inside_margin else "worse"
 
 
 class Needs(NamedTuple):
@@ -166,23 +173,21 @@ class Needs(NamedTuple):
 
 
 def needs(comparison: Comparison, margin: float) -> Needs:
-    """Takes the measured difference and noise for the true ones, and aims at whichever verdict is nearer."""
-    test, size = comparison.interval, abs(comparison.difference)
-    assert test, "without a test over seeds there is no measure of their noise"
-    if size > margin / 2:
-        gap, tail, power, fewest = size, LEVEL / 2 / comparison.family, POWER, 0
-        seed_p, sentence_p = test.p, comparison.two_sided_bootstrap_p
-    else:
-        gap, tail, power, fewest = margin - size, LEVEL / comparison.family, POWER_OF_EACH_SIDE, FEWEST_FOR_EQUIVALENCE
-        seed_p, sentence_p = test.equivalence_p(margin), comparison.bootstrap_equivalence_p
+    """What makes the interval so narrow that any difference gets a verdict.
 
-    allowed = (gap / (special.ndtri(1 - tail) + special.ndtri(power))) ** 2  # the variance that the gap allows
-    seeds, growth = None, 1.0  # of the test set
-    if sentence_p * comparison.family >= LEVEL:
-        growth = max(comparison.bootstrap_error**2 / allowed, fewest / comparison.sentences, 1.01)
-    if seed_p * comparison.family >= LEVEL:
-        growth = max(growth, test.shared / (allowed / 2))  # the sentences may use up half of it
-        enough = replace(test, shared=test.shared / growth).seeds_to_detect(gap, tail, power)
-        if enough > test.seeds or growth == 1:
-            seeds = max(enough, test.seeds + 1)
-    return Needs(seeds, 100 * math.ceil(growth * comparison.sentences / 100) if growth > 1 else None)
+    Only the noise and the margin count. Advice that followed the difference would chase the lucky ones.
+    """
+    test = comparison.interval
+    assert test, "without a test over seeds there is no measure of their noise"
+    level = LEVEL / comparison.family / looks(SEEDS_OF_A_FIRST_LOOK + 1)
+    allowed = (margin / (special.ndtri(1 - level / 2) + special.ndtri(1 - level))) ** 2  # the difference's variance
+
+    # The noise that all seeds share may use up half of that. Only a larger test set makes it smaller.
+    growth = max(test.shared / (allowed / 2), FEWEST_FOR_EQUIVALENCE / comparison.sentences, 1.0)
+    seeds = replace(test, shared=test.shared / growth).seeds_to_decide(margin, comparison.family)
+    if seeds == test.seeds:  # so the test over sentences is what fell short
+        growth = max(growth, comparison.bootstrap_error**2 / allowed, 1.01)
+    return Needs(
+        seeds=max(seeds, SEEDS_OF_A_FIRST_LOOK + 1) if seeds > test.seeds else None,
+        sentences=100 * math.ceil(growth * comparison.sentences / 100) if growth > 1 else None,
+    )

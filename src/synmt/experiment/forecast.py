@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Collection
 
-from synmt.config.controls import Seeds, comparable_seeds, find_controls, methods, seed_pool
+from synmt.config.controls import Seeds, comparable_seeds, find_controls, methods
 from synmt.config.load import Config
 from synmt.config.systems import System
-from synmt.evaluation.seed_tests import LEVEL, MOST_SEEDS, POWER_OF_EACH_SIDE, SeedDesign
+from synmt.evaluation.seed_tests import MOST_SEEDS, SeedDesign
 from synmt.plugin.registry import metric_title
 
 # Standard deviations over seeds, as docs/statistics.md gives them.
@@ -51,10 +51,7 @@ def _design(config: Config, system: System, control: System) -> SeedDesign | Non
         return None
     if system.root is control.root:
         return SeedDesign(_OF_A_PAIRED_DIFFERENCE, seeds, seeds - 1)
-    freedom = 2 * (seeds - 1)
-    if seed_pool(system) and seed_pool(system) == seed_pool(control):
-        freedom = sum(len(config.seeds(other)) - 1 for other in config.unswept if seed_pool(other) == seed_pool(system))
-    return SeedDesign(math.sqrt(2) * _OF_A_SCORE, seeds, freedom)
+    return SeedDesign(math.sqrt(2) * _OF_A_SCORE, seeds, 2 * (seeds - 1))
 
 
 def _seeds(config: Config, system: System) -> Seeds:
@@ -64,8 +61,8 @@ def _seeds(config: Config, system: System) -> Seeds:
 
 def _outlook(config: Config, design: SeedDesign, family: int) -> str:
     margin = config.params.evaluation.margin
-    gain = design.detectable(LEVEL / 2 / family)
-    seeds = design.seeds_to_detect(margin, LEVEL / family, POWER_OF_EACH_SIDE)
+    gain = design.detectable(family)
+    seeds = design.seeds_to_decide(margin, family)
     found = f"{design.seeds} seeds usually find a difference of {gain:.1f} {metric_title(config.metrics[0])} or more"
     if seeds == design.seeds:
         return f"{found}, and can show that there is none beyond {margin:g}."

@@ -14,7 +14,7 @@ from synmt.stages.report import Run
 from synmt.subwords.segmenters import segmenter_class
 
 INDEX = "index.json"
-FORMAT = 2
+FORMAT = 3
 
 _DATA_KEYS = {"langs", "corpus", "max_words", "max_ratio", "tokenizer", "lowercase", "plain_apostrophes"}
 

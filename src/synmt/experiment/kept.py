@@ -12,10 +12,12 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from synmt.base.errors import SynmtError, check_format
 from synmt.base.files import CURVE, EXAMPLE, MEASURES, REPORT, TRAINING, replacing, statistics_name
-from synmt.config.load import PARAMS_FILE
+from synmt.config.load import PARAMS_FILE, read_config
+from synmt.config.schema import Params
 from synmt.engine.job import Job, library_versions, with_ancestors
 from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, refuse_mixed_lineage, write_manifest
+from synmt.experiment.migrations import with_defaults_of_0_2
 from synmt.experiment.results import write_results
 from synmt.plan import Plan
 from synmt.stages.evaluate import Score
@@ -23,9 +25,11 @@ from synmt.stages.report import Report
 from synmt.stages.train import Train
 
 KEPT = Path("statistics.zip")
-FORMAT = 1
+FORMAT = 2
 
 _CONTENTS = "contents.json"
+_FILES = "content of your files"
+_FREE: Any = {"hardware": True, "evaluation": {"primary", "margin"}, "parsing": {"shards"}}  # these may change
 
 
 def keep(plan: Plan) -> str:
@@ -65,7 +69,10 @@ def keep(plan: Plan) -> str:
 def report_from_kept(plan: Plan) -> str:
     """Makes `results/` from that file alone. Jobs are found by name, since an upgrade may have changed their keys."""
     contents, files = _read()
-    then, now = contents["settings"], _settings(plan)
+    then = contents["settings"]
+    if contents["format"] == 1:
+        plan, then = _as_in_format_1(plan, then)
+    now = _settings(plan)
     if changed := [name for name in then | now if then.get(name) != now.get(name)]:
         raise SynmtError(
             f"{KEPT} is from a run with another `{changed[0]}`. "
@@ -91,6 +98,16 @@ def report_from_kept(plan: Plan) -> str:
         for job in (*report.parents, report):
             execute(JobSpec.of(job, plan.config.params.hardware), store)
         return write_results(plan, report, store, contents["libraries"])
+
+
+def _as_in_format_1(plan: Plan, stored: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
+    """The plan and the stored settings, with that release's default for each key that they leave out."""
+    written = plan.config.params.model_dump(exclude_unset=True)
+    plan = Plan(read_config(with_defaults_of_0_2(written)))
+    files = stored.pop(_FILES, [])
+    params = Params.model_validate(with_defaults_of_0_2(stored))
+    # That format has no list of each system's values, which follow from the rest.
+    return plan, _settings(plan) | params.model_dump(mode="json", exclude=_FREE) | {_FILES: files}
 
 
 def _before_the_analyses(plan: Plan) -> list[Job]:
@@ -125,20 +142,18 @@ def _shareable_files(job: Job, plan: Plan) -> list[str]:
     names = [REPORT, TRAINING, CURVE, MEASURES]
     if plan.config.params.analysis.example:
         names.append(EXAMPLE)
-    if isinstance(job.step, Score):  # the tests are on the first metric, and the tables' marks on BLEU
-        names += [
-            statistics_name(name, metric) for name in job.step.sets for metric in (plan.config.metrics[0], "bleu")
-        ]
+    if isinstance(job.step, Score):  # the tests are on the first metric
+        names += [statistics_name(name, plan.config.metrics[0]) for name in job.step.sets]
     return names
 
 
 def _settings(plan: Plan) -> dict[str, Any]:
-    """All that decides the kept figures. Defaults are left out, so that a later release may add keys."""
-    free: Any = {"hardware": True, "evaluation": {"primary", "margin"}, "parsing": {"shards"}}
-    settings = plan.config.params.model_dump(mode="json", exclude=free, exclude_defaults=True)
+    """All that decides the kept figures. It has every value, so that a later release may change a default."""
+    settings = plan.config.params.model_dump(mode="json", exclude=_FREE)
+    settings["values of the systems"] = {system.name: system.entry() for system in plan.config.systems}
     inputs = [source for job in plan.jobs for source in job.step.inputs().values()]
-    settings["content of your files"] = sorted({source.origin for source in inputs if source.user_file})
-    return {name: value for name, value in settings.items() if value}
+    settings[_FILES] = sorted({source.origin for source in inputs if source.user_file})
+    return settings
 
 
 def _read() -> tuple[dict[str, Any], dict[str, bytes]]:

@@ -220,5 +220,4 @@ def _resize(params: Any, words: int) -> None:
     )
     defaults["finetune"].update({"updates": tuning, "warmup": tuning // 10, "validate_every": tuning // 5} | batch)
     defaults["finetune"]["learning_rate"] = round(size.learning_rate / 10, 6)
-    defaults["syntaligner"]["temperature"] = size.size // 64  # dot products grow with the size
     log.warning(f"The Transformer has {size.layers}+{size.layers} layers of size {size.size}, and {updates:,} updates.")

@@ -9,7 +9,7 @@ from synmt.base.errors import SynmtError
 from synmt.base.files import MODEL, PUBLISHED, REPORT, read_json, replacing, write_lines
 from synmt.config.schema import Decoding
 from synmt.engine.job import library_version
-from synmt.evaluation.notes import flat_tree_notes
+from synmt.evaluation.notes import flat_tree_notes, notes_of_training
 from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained
 from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table, markdown, markdown_text
@@ -75,7 +75,7 @@ def model_card(trained: Trained, bundle: Bundle) -> list[str]:
     sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]
     caption = "Their terms apply to this model."
     inputs = Table("sources", "What went in", ["data or model", "terms"], sources, caption, text_columns=2)
-    for table in (_scores(trained, training["notes"]), _settings(trained), inputs):
+    for table in (_scores(trained, notes_of_training(training)), _settings(trained), inputs):
         lines += ["", *markdown(table)]
     return lines
 
@@ -95,7 +95,7 @@ def _scores(trained: Trained, training_notes: list[str]) -> Table:
 
 
 def _settings(trained: Trained) -> Table:
-    entries = {key: trained.index[key] for key in ("data", "subwords", "decoding")}
+    entries = {"data": trained.index["data"], "subwords": trained.index["subwords"], "decoding": trained.decoding}
     entries |= {f"system {name}": entry for name, entry in trained.run["lineage"].items()}
     rows = []
     for name, entry in entries.items():

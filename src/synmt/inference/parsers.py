@@ -8,10 +8,9 @@ from synmt.base.errors import SynmtError
 from synmt.config.load import PARAMS_FILE, Config, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import check_language
-from synmt.corpus.languages import entry_for, language_of
+from synmt.corpus.languages import entry_for
 from synmt.corpus.lines import normalize
 from synmt.corpus.tokenizers import TokenizerKind, as_read, make_tokenizer
-from synmt.corpus.words import SEGMENTERS
 from synmt.download.fetch import cache_folder
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute
@@ -61,7 +60,7 @@ def _usual_tokenizer(lang: str, config: Config | None) -> TokenizerKind:
     """The experiment's, if this is one of its languages."""
     if config and (found := entry_for(lang, config.params.data.langs)):
         return config.params.data.tokenizers[config.params.data.langs.index(found)]
-    return "auto" if language_of(lang) in SEGMENTERS else "moses"
+    return "auto"
 
 
 def _made(files: Mapping[str, Input], store: Store, hardware: Hardware) -> dict[str, Path]:

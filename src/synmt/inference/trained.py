@@ -15,7 +15,7 @@ from synmt.subwords.segmenters import segmenter_class
 from synmt.subwords.streams import vocabulary_file
 
 SETTINGS = "synmt.json"
-FORMAT = 2
+FORMAT = 3
 CTRANSLATE2 = "ctranslate2"
 
 
@@ -95,6 +95,14 @@ class Trained:
         """Whether it is a published model, or starts from one."""
         return PUBLISHED in self.run["files"]
 
+    @property
+    def decoding(self) -> dict[str, Any]:
+        """The run's settings for the search, with the length penalty that was chosen for this model."""
+        settings = self.index["decoding"]
+        if settings["length_penalty"] != "auto":
+            return settings
+        return settings | {"length_penalty": read_json(self.file("translate"))["valid"]["length_penalty"]}
+
     def file(self, name: str) -> Path:
         """The checked path of a file that the index lists for this run or for the whole experiment."""
         return self.path((self.index["files"] | self.run["files"])[name])
@@ -124,7 +132,7 @@ class Trained:
         """What translating needs, with the files left where they are in the experiment."""
         if self.is_published:
             folder = self.file(PUBLISHED)
-            about = {"langs": self.index["data"]["langs"], "decoding": self.index["decoding"], "published": True}
+            about = {"langs": self.index["data"]["langs"], "decoding": self.decoding, "published": True}
             return Bundle(about, {name: folder / name for name in files_in(folder)})
         casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
         files = {name: self.file(name) for name in (MODEL, self.segmenter, VOCABULARY)}
@@ -139,7 +147,7 @@ class Trained:
             "tokenizer": self.index["tokenizers"][0],
             "network": self.network,
             "streams": self.run["streams"],
-            "decoding": self.index["decoding"],
+            "decoding": self.decoding,
             "plain_apostrophes": data["plain_apostrophes"],
             "trained_on_leaves": self.index["trained_on_leaves"],
             "parser": parses and parses["parser"],

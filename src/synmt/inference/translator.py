@@ -2,7 +2,7 @@
 
 import ctypes
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from importlib import metadata
 from itertools import islice
 
@@ -44,6 +44,7 @@ class Translator:
             raise SynmtError(f"{engine!r} is not an engine. {suggest(engine, ENGINES)}")
         validate(Hardware, {"device": device})
         decoding = validate(Decoding, {**bundle.settings["decoding"], **({} if beam is None else {"beam": beam})})
+        self._decoding = decoding
         self.flat_trees = 0  # lines so far that the parser failed on
         if not bundle.settings.get("published"):
             self._open(bundle, parse, engine, device, decoding)
@@ -85,7 +86,16 @@ class Translator:
         for text, line in zip(lines, prepared, strict=True):
             _check_length(text, len(line.subwords))
             self.flat_trees += bool(line.tree and line.tree.is_flat)
-        return [self._target.decode(join_pieces(pieces)).text for pieces in self._engine(prepared)]
+        found = self._engine(prepared)
+        _warn_of_cuts(lines, [line.subwords for line in prepared], found, self._decoding)
+        return [self._target.decode(join_pieces(pieces)).text for pieces in found]
+
+
+def _warn_of_cuts(lines: list[str], sources: Sequence[Sized], found: Sequence[Sized], decoding: Decoding) -> None:
+    for line, source, translation in zip(lines, sources, found, strict=True):
+        limit = decoding.limit(len(source))
+        if len(translation) >= limit:
+            log.warning("The translation of %r was cut at %d subwords (`decoding.max_length`).", line[:40], limit)
 
 
 def _check_length(text: str, subwords: int) -> None:
@@ -105,7 +115,10 @@ def _published(bundle: Bundle, decoding: Decoding, device: str) -> Callable[[lis
         for text, source in zip(lines, sources, strict=True):
             _check_length(text, len(source.ids))
             model.tokenizer.check_length(text, source)
-        return list(map(model.tokenizer.decode, model.search([source.ids for source in sources], decoding)))
+        ids = [source.ids for source in sources]
+        found = model.search(ids, decoding)
+        _warn_of_cuts(lines, ids, found, decoding)
+        return list(map(model.tokenizer.decode, found))
 
     return translate
 
@@ -121,15 +134,16 @@ def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
     model = Model.load(bundle.files[MODEL], choose_device(device))
     streams = bundle.settings["streams"]  # as it was trained: its method may ask for others by now
     vocabularies = {}
-    for stream in streams:
+    for stream in ("words", *streams):
         name = vocabulary_file(stream)
         vocabularies[stream] = Vocabulary.load(bundle.files[name]) if name else Vocabulary([])
 
     def translate(lines: Sequence[Prepared]) -> list[list[str]]:
-        rows = []
-        for stream in streams:
-            rows.append(Rows.of([stream_row(stream, line.tree, line.pieces, vocabularies[stream]) for line in lines]))
-        return search(model, Examples(rows[0], rows, Rows.of([[]] * len(lines)), {}), decoding)
+        rows = {}
+        for stream, vocabulary in vocabularies.items():
+            rows[stream] = Rows.of([stream_row(stream, line.tree, line.pieces, vocabulary) for line in lines])
+        no_targets = Rows.of([[]] * len(lines))
+        return search(model, Examples(rows["words"], [rows[stream] for stream in streams], no_targets, {}), decoding)
 
     return translate
 
@@ -147,20 +161,23 @@ def ctranslate2(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
     translator = ctranslate2.Translator(str(bundle.files[CTRANSLATE2]), device, compute_type="float32")
 
     def translate(lines: Sequence[Prepared]) -> list[list[str]]:
-        results = iter(
-            translator.translate_batch(
-                [line.subwords for line in lines if line.pieces],
+        sources = [line.subwords for line in lines]
+        found: list[list[str]] = [[] for _ in lines]
+        for limit, rows in decoding.rows_by_limit(map(len, sources)).items():
+            results = translator.translate_batch(
+                [sources[row] for row in rows],
                 max_batch_size=CTRANSLATE2_TOKENS[translator.device],
                 batch_type="tokens",
                 beam_size=decoding.beam,
-                length_penalty=decoding.length_penalty,
+                length_penalty=decoding.penalty,
                 max_input_length=0,
-                max_decoding_length=decoding.max_length,
+                max_decoding_length=limit,
                 disable_unk=True,
                 suppress_sequences=[["<s>"], ["<blank>"]],
             )
-        )
-        return [next(results).hypotheses[0] if line.pieces else [] for line in lines]
+            for row, result in zip(rows, results, strict=True):
+                found[row] = result.hypotheses[0]
+        return found
 
     return translate
 

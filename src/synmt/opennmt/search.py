@@ -1,46 +1,100 @@
 """OpenNMT-py's beam search over a set's arrays."""
 
+from typing import Any
+
 import numpy as np
 import torch
-from onmt.translate import GNMTGlobalScorer, Translator
+from onmt.translate import BeamSearch, GNMTGlobalScorer, Translator
 from sacrebleu import BLEU
+from torch import Tensor
 
 from synmt.base.console import Progress
 from synmt.config.schema import Decoding
 from synmt.device import batch_for, explaining_memory
+from synmt.evaluation.length_penalty import BLANK, Hypothesis, best_number
 from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import AnyModel, Model
 from synmt.subwords.segmenters import join_pieces
-from synmt.subwords.vocabulary import PADDING
+from synmt.subwords.vocabulary import END, PADDING, START, UNKNOWN
+
+_POSITIONS = 5000  # in OpenNMT-py's table of position encodings
+_RULED_OUT = -60_000  # OpenNMT-py gives a beam that has ended, or has a banned token, a log-probability below this
+_NO_PENALTY = GNMTGlobalScorer(0.0, 0.0, None, None)
 
 
+class _Beams(BeamSearch):
+    """Searches a sentence until its top beam ends and as many hypotheses have ended as there are beams.
+
+    The beams that go on all have one length, so a length penalty changes nothing until the search is over.
+    """
+
+    def __init__(self, beam: int, sentences: int, limit: int) -> None:
+        super().__init__(
+            beam,
+            sentences,
+            pad=PADDING,
+            bos=START,
+            eos=END,
+            unk=UNKNOWN,
+            start=START,
+            n_best=beam,
+            global_scorer=_NO_PENALTY,
+            min_length=0,
+            max_length=min(limit, _POSITIONS),
+            return_attention=False,
+            block_ngram_repeat=0,
+            exclusion_tokens=set(),
+            stepwise_penalty=False,
+            ratio=0.0,
+            ban_unk_token=True,
+        )
+        self.found: list[list[Hypothesis]] = [[] for _ in range(sentences)]
+
+    def beams_non_finished(self, row: int, scores: list[list[float]], tokens: Tensor, _: Any, length: int) -> bool:
+        """Keeps the hypotheses of one sentence that have just ended, and says whether its search goes on.
+
+        `tokens` is (sentences, beams, length), and `length` counts the start and the end token.
+        """
+        has_ended = self.is_finished_list[row]
+        if not any(has_ended):
+            return True
+        found = self.found[self.batch_offset[row]]
+        for beam, score in enumerate(scores[row]):
+            if has_ended[beam] and score > _RULED_OUT:
+                ids = [number for number in tokens[row, beam, 1:].tolist() if number != END]
+                found.append(Hypothesis(ids, score, length))
+        return not (has_ended[0] and len(found) >= self.beam_size)
+
+
+@torch.no_grad()
 @explaining_memory("lower `decoding.beam` or `decoding.max_length`")
-def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048) -> list[list[str]]:
-    """The best hypothesis of each sentence, as subwords. A blank sentence gets a blank one."""
-    penalty = "avg" if decoding.length_penalty else None
-    translator = Translator(
-        model.network.eval(),
-        model.vocabs,
-        gpu=model.device.index if model.device.type == "cuda" else -1,
-        beam_size=decoding.beam,
-        max_length=decoding.max_length,
-        # OpenNMT-py takes this ratio of the batch's longest source, so an output would depend on its batch.
-        max_length_ratio=0,
-        ban_unk_token=True,
-        dump_beam="",
-        global_scorer=GNMTGlobalScorer(decoding.length_penalty, 0.0, penalty, None),
-    )
-    vocabulary = model.vocabulary("tgt")
+def all_hypotheses(
+    model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048
+) -> list[list[Hypothesis]]:
+    """Every hypothesis that the search finishes for each sentence. A blank sentence gets a blank one."""
+    gpu = model.device.index if model.device.type == "cuda" else -1
+    translator = Translator(model.network.eval(), model.vocabs, gpu=gpu, global_scorer=_NO_PENALTY)
     sizes = np.max([stream.lengths() for stream in examples.streams], axis=0)
-    hypotheses: list[list[str]] = [[] for _ in sizes]
+    found = [[BLANK] for _ in sizes]
     progress = Progress(len(sizes), "sentences")
-    for indices in by_size(np.flatnonzero(sizes), sizes, batch_for(model.device, batch_tokens)):
-        with torch.no_grad():
-            found = translator.translate_batch(examples.source_batch(indices, model.device), attn_debug=False)
-        for index, best in zip(indices, found["predictions"], strict=True):
-            hypotheses[index] = vocabulary.decode(best[0].tolist())
-        progress.advance(len(indices))
-    return hypotheses
+    for limit, rows in decoding.rows_by_limit(examples.words.lengths()).items():
+        for indices in by_size(np.array(rows), sizes, batch_for(model.device, batch_tokens)):
+            beams = _Beams(decoding.beam, len(indices), limit)
+            translator._translate_batch_with_strategy(examples.source_batch(indices, model.device), beams)
+            for index, hypotheses in zip(indices, beams.found, strict=True):
+                found[index] = hypotheses or [BLANK]  # a model that has diverged may rule out all
+            progress.advance(len(indices))
+    return found
+
+
+def search(model: Model, examples: Examples, decoding: Decoding, batch_tokens: int = 2048) -> list[list[str]]:
+    """The best hypothesis of each sentence, as subwords."""
+    vocabulary = model.vocabulary("tgt")
+    translations = []
+    for hypotheses in all_hypotheses(model, examples, decoding, batch_tokens):
+        best = hypotheses[best_number(hypotheses, decoding.penalty)]
+        translations.append(vocabulary.decode(best.ids))
+    return translations
 
 
 @torch.no_grad()
@@ -67,7 +121,7 @@ def greedy_bleu(model: AnyModel, examples: Examples) -> float:
         references = [vocabulary.decode(examples.target[row].tolist()) for row in rows]
         found, wanted = (list(map(join_pieces, side)) for side in (search(model, examples, decoding), references))
     else:
-        hypotheses = model.search([examples.words[row].tolist() for row in rows], decoding)
+        hypotheses = model.search(examples.words.tolist(), decoding)
         found = list(map(model.tokenizer.pieces, hypotheses))
         wanted = [model.tokenizer.pieces(examples.target[row].tolist()) for row in rows]
     metric = BLEU(tokenize="none", force=True)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from synmt.evaluation.notes import SECOND_LOSS_STUCK
+from synmt.evaluation.notes import SECOND_LOSS_ROSE, SECOND_LOSS_STUCK
 from synmt.evaluation.seed_tests import LEVEL, MOST_SEEDS
-from synmt.evaluation.significance import Comparison, needs
-from synmt.report.comparisons import Found, unfit
+from synmt.evaluation.significance import GAINS, LOSSES, OPEN, Comparison, needs
+from synmt.report.comparisons import Found, doubt, unfit
 from synmt.report.sections import Answer, p_value, signed
 from synmt.report.study import StudiedSystem, Study
 
@@ -16,12 +16,21 @@ HURT = "it hurt"
 UNDECIDED = "undecided"
 NO_VERDICT = "no verdict"
 
-_BY_VERDICT = {"worse": HURT, "equivalent": NO_DIFFERENCE, "not distinguishable": UNDECIDED}
+_BY_VERDICT = {
+    "slightly worse": HURT,
+    "worse": HURT,
+    "equivalent": NO_DIFFERENCE,
+    "not distinguishable": UNDECIDED,
+    "no verdict": NO_VERDICT,
+}
 _RELATION = {
     "better": "did better than",
+    "slightly better": "did slightly better than",
+    "slightly worse": "did slightly worse than",
     "worse": "did worse than",
     "equivalent": "did as well as",
     "not distinguishable": "could not be told from",
+    "no verdict": "got no verdict against",
 }
 
 
@@ -36,13 +45,12 @@ def answer(study: Study, system: StudiedSystem, found: Found) -> Answer:
     word = _word(system, result, against_trees)
 
     headline = f"{signed(result.difference)} {study.metric_title} against {control.plain_name}."
-    open_ones = [result] if result.verdict != "better" else against_trees
-    open_ones = [comparison for comparison in open_ones if comparison.verdict == "not distinguishable"]
-    if word == UNDECIDED and (wanted := to_decide(open_ones, study.margin)):
-        subject = "It is better; whether syntax is the cause" if result.verdict == "better" else "It"
-        headline += f" {subject} needs {wanted}."
-    elif word == UNDECIDED and result.verdict == "better":
-        headline += " It is better; whether syntax is the cause needs control trees."
+    if result.verdict.startswith("slightly"):
+        headline += f" It is {result.verdict}: the difference is real, and under the margin of {study.margin:g}."
+    elif result.verdict == "better" and word == UNDECIDED:
+        headline += " It is better."
+    if word in (UNDECIDED, NO_VERDICT):
+        headline += f" {_what_is_missing(study, system, found)}"
 
     sentences = [_certainty(result, study.margin)]
     for tree_control in system.on_control_trees:
@@ -56,21 +64,38 @@ def answer(study: Study, system: StudiedSystem, found: Found) -> Answer:
     return Answer(name, word, headline, " ".join(sentences), not system.primary)
 
 
+def _what_is_missing(study: Study, system: StudiedSystem, found: Found) -> str:
+    """Why a method that was compared has no answer yet."""
+    is_better = found[system.name, str(system.control)].verdict in GAINS
+    others = system.on_control_trees if is_better else [str(system.control)]
+    compared = {other: found[system.name, other] for other in others if (system.name, other) in found}
+    sentences = []
+    for other, result in compared.items():
+        if result.verdict in OPEN and (why_not := doubt(study, (system.name, other), result, study.main_set)):
+            sentences.append(why_not)
+    subject = "To show that syntax is the cause, it" if is_better else "It"
+    if undecided := [result for result in compared.values() if result.verdict == "not distinguishable"]:
+        sentences.append(f"{subject} needs {to_decide(undecided, study.margin)}.")
+    elif not compared:
+        sentences.append(f"{subject} needs control trees.")
+    return " ".join(sentences)
+
+
 def _word(system: StudiedSystem, result: Comparison, against_trees: Sequence[Comparison]) -> str:
-    if result.verdict != "better":
+    if result.verdict not in GAINS:
         return _BY_VERDICT[result.verdict]
     verdicts = {comparison.verdict for comparison in against_trees}
-    if system.control_trees or not system.reads_trees or verdicts & {"equivalent", "worse"}:
+    if system.control_trees or not system.reads_trees or verdicts & {"equivalent", *LOSSES}:
         return SOMETHING_ELSE_HELPED
-    return SYNTAX_HELPED if verdicts == {"better"} else UNDECIDED
+    return SYNTAX_HELPED if verdicts and verdicts <= set(GAINS) else UNDECIDED
 
 
 def _why_no_verdict(study: Study, system: StudiedSystem) -> list[str]:
     if notes := unfit(study, system.name, study.main_set):
         sentences = [f"The method was not really tried: {'; '.join(notes)}."]
-        if SECOND_LOSS_STUCK in notes:
+        if SECOND_LOSS_STUCK in notes or SECOND_LOSS_ROSE in notes:
             ends = [run.training["second_loss"] for run in study.runs[system.name] if "second_loss" in run.training]
-            before, after = min(ends, key=lambda losses: abs(losses[0] - losses[1]))
+            before, after = min(ends, key=lambda losses: losses[0] - losses[1])
             sentences.append(f"On validation data that loss went from {before:.2f} to {after:.2f}.")
         return sentences
     if not system.control:

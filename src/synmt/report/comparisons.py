@@ -1,6 +1,9 @@
 """Which comparisons a study makes, and which of them share a correction."""
 
-from synmt.evaluation.notes import SECOND_LOSS_STUCK
+from dataclasses import replace
+from statistics import fmean
+
+from synmt.evaluation.notes import SECOND_LOSS_ROSE, SECOND_LOSS_STUCK, is_still_learning, is_too_weak
 from synmt.evaluation.seed_tests import SeedNoise, pooled_noise
 from synmt.evaluation.significance import Comparison, Contrast, Rule, compare_systems
 from synmt.report.study import Study
@@ -35,14 +38,41 @@ def compare(study: Study, set_name: str) -> Found:
     for pairs in families.values():
         contrasts = [_contrast(study, *pair, set_name) for pair in pairs]
         found |= dict(zip(pairs, compare_systems(contrasts, rule), strict=True))
+    for pair, result in found.items():
+        if result.verdict != "not distinguishable" and doubt(study, pair, result, set_name):
+            found[pair] = replace(result, verdict="no verdict")
     return {pair: found[pair] for pair in family_of if pair in found}
 
 
+def doubt(study: Study, pair: Pair, result: Comparison, set_name: str) -> str | None:
+    """Why the two systems' scores cannot say which method is better, whatever the tests find."""
+
+    def mean_score(name: str, metric: str) -> float:
+        return fmean(study.scores(name, set_name, metric=metric))
+
+    if all(is_too_weak(mean_score(name, "bleu"), mean_score(name, "chrf")) for name in pair):
+        best = max(mean_score(name, "bleu") for name in pair)
+        return f"The models are too weak to tell: the better one has {best:.1f} BLEU. Train longer, or on more data."
+    if result.verdict == "equivalent":
+        return None
+    system_leads = (result.difference > 0) == study.metric.higher_is_better
+    ahead, behind = pair if system_leads else pair[::-1]
+    curves = [run.curve for run in study.runs[behind]]
+    if study.systems[behind].fine_tuned or not all(curves):  # a published model has none
+        return None
+    if is_still_learning(curves, mean_score(behind, "bleu")):
+        return (
+            f"{study.systems[ahead].plain_name} may only learn sooner: the validation loss of "
+            f"{study.systems[behind].plain_name} was still falling when its training ended. Give both more `updates`."
+        )
+    return None
+
+
 def unfit(study: Study, name: str, set_name: str) -> list[str]:
-    """The notes that keep a system from being compared. On control trees, a second loss may rightly stay put."""
+    """The notes that keep a system from being compared. On control trees, a second loss need not fall."""
     system, notes = study.systems[name], study.faults(name, [set_name])
     if system.control_trees and not system.is_method:
-        return [note for note in notes if note != SECOND_LOSS_STUCK]
+        return [note for note in notes if note not in (SECOND_LOSS_STUCK, SECOND_LOSS_ROSE)]
     return notes
 
 
@@ -58,7 +88,7 @@ def _contrast(study: Study, system: str, control: str, set_name: str) -> Contras
 def _pool(study: Study, pool: str, set_name: str) -> SeedNoise:
     scores = {}
     for name, system in study.systems.items():
-        if system.seed_pool == pool and not unfit(study, name, set_name):
+        if system.seed_pool == pool and not system.swept and not unfit(study, name, set_name):
             # By the job, since two names for the same settings are the same runs.
             scores[tuple(run.score.identity for run in study.runs[name])] = study.scores(name, set_name)
     return pooled_noise(list(scores.values()))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sacrebleu import CHRF
 
 from synmt.base.files import read_lines
+from synmt.corpus.sets import scored_lines
 from synmt.report.pages import html
 from synmt.report.study import Study
 from synmt.trees.brackets import parse_tree
@@ -51,10 +52,10 @@ def examples_page(study: Study, folders: Sequence[Path]) -> str:
 def _by_difference(study: Study, system: str, control: str) -> list[_Sentence]:
     set_name, chrf, sentences = study.main_set, CHRF().sentence_score, []
     outputs = [read_lines(study.runs[name][0].translate.path / f"{set_name}.out") for name in (system, control)]
-    assert study.text
+    assert study.text and study.references
     sides = [read_lines(study.text.path / name) for name in ("source.txt", "target.txt")]
-    lines = zip(*sides, *outputs, strict=True)
-    for number, (source, reference, ours, theirs) in enumerate(lines, 1):
+    lines = enumerate(zip(*sides, *outputs, strict=True), 1)
+    for number, (source, reference, ours, theirs) in scored_lines(lines, study.references.path):
         if ours != theirs:
             difference = chrf(ours, [reference]).score - chrf(theirs, [reference]).score
             sentences.append(_Sentence(number, difference, source, reference, ours, theirs))

@@ -10,7 +10,7 @@ from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, st
 from synmt.config.controls import Seeds, comparable_seeds
 from synmt.config.sizes import Size
 from synmt.engine.job import Input, Record
-from synmt.evaluation.notes import flat_tree_notes
+from synmt.evaluation.notes import flat_tree_notes, notes_of_training
 from synmt.plugin.metric import Metric, Scoring, Statistics
 from synmt.plugin.registry import find_metric, metric_title
 
@@ -109,7 +109,8 @@ class Study(Record):
     margin: float
     # Each of these is for one or two analyses.
     measures: Input | None = None  # a number for each sentence of the main set
-    text: Input | None = None  # that set's folder and its source's trees, which only the examples may read
+    text: Input | None = None  # that set's folder, references and source trees, which only the examples may read
+    references: Input | None = None
     source_trees: Input | None = None
     word_aligner: str = ""
     aligner_probe: Input | None = None  # the report on that aligner itself
@@ -174,19 +175,17 @@ class Study(Record):
         stem = output_name(set_name, given)
         return [run.scores[stem][metric or self.metrics[0]] for run in self.runs[system] if stem in run.scores]
 
-    def statistics(self, system: str, set_name: str, metric: str = "") -> Statistics:
-        """(seeds, sentences, numbers), of the deciding metric unless another is named."""
-        file = statistics_name(set_name, metric or self.metrics[0])
+    def statistics(self, system: str, set_name: str) -> Statistics:
+        """(seeds, sentences, numbers), of the deciding metric."""
+        file = statistics_name(set_name, self.metrics[0])
         return np.stack([np.load(run.score.path / file) for run in self.runs[system]])
 
-    def paired_statistics(
-        self, first: str, second: str, set_name: str, metric: str = ""
-    ) -> tuple[Statistics, Statistics]:
+    def paired_statistics(self, first: str, second: str, set_name: str) -> tuple[Statistics, Statistics]:
         """On the seeds that can be compared. A parent that is trained once stands beside each of them."""
         seeds = comparable_seeds(self._seeds(first), self._seeds(second))
         found = []
         for name in (first, second):
-            statistics = self.statistics(name, set_name, metric)[:seeds]
+            statistics = self.statistics(name, set_name)[:seeds]
             found.append(np.broadcast_to(statistics, (seeds, *statistics.shape[1:])))
         return found[0], found[1]
 
@@ -195,7 +194,7 @@ class Study(Record):
 
     def faults(self, system: str, sets: Sequence[str]) -> list[str]:
         """The notes that keep it from a verdict on these sets."""
-        notes = [note for run in self.runs[system] for note in run.training["notes"]]
+        notes = [note for run in self.runs[system] for note in notes_of_training(run.training)]
         trees = {name: read for name, read in self.systems[system].trees.items() if name in ("train", *sets)}
         return [*dict.fromkeys(notes), *flat_tree_notes(self.described, trees)]
 

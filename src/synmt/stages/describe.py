@@ -1,7 +1,7 @@
 """The figures of the data, the notes that they put on every score, and the measures of single sentences."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import compress, islice
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,7 +11,7 @@ import numpy as np
 from synmt.base.console import warn_of
 from synmt.base.files import MEASURES, PERFECT, REPORT, count_lines, read_json, read_lines, read_tokens, write_json
 from synmt.config.schema import Params
-from synmt.corpus.sets import SIDES, identity, read_set
+from synmt.corpus.sets import SIDES, scored_lines
 from synmt.corpus.tokenizers import SAMPLED_LINES
 from synmt.corpus.words import is_unsegmented
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
@@ -31,15 +31,16 @@ _SHORT = 4  # words: such a sentence may rightly be a single phrase
 
 
 class Describe(Step):
-    """Measures the data: lengths, flat trees, overlap with the training set, and what preparation costs in BLEU."""
+    """Measures the data: lengths, flat trees, and what preparation costs in BLEU."""
 
-    version = 5
+    version = 6
     libraries = ("sacremoses", "sacrebleu")
     slow_imports = ("synmt.corpus.orthography",)
 
     texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the next two
     subwords: dict[str, Input]
     trees: dict[str, dict[str, Input]]
+    references: dict[str, Input]  # by scored set
     split_report: Input
     truecase: Input | None  # None if the subwords are a published model's
     published: dict[str, dict[str, Input]]  # the reports of each such model's subwords, by system and set
@@ -54,22 +55,19 @@ class Describe(Step):
         kept = read_json(self.subwords["train"].path / REPORT)["kept"]
         check_size(self.largest_size, kept)
         report: Report = {}
-        held_out = {}
-        for name, text in self.texts.items():
+        for name in self.texts:
             flat = {trees: _flat_share(file.path) for trees, file in self.trees[name].items()}
             report[name] = {"lengths": {side: self._lengths(name, side) for side in SIDES}, "flat_share": flat}
-            if name != "train":
-                held_out[name] = [identity(pair) for pair in read_set(text.path) if pair.source]
-        trained = compress(read_set(self.texts["train"].path), kept_marks(self.subwords["train"].path))
-        seen = set().union(*held_out.values()).intersection(map(identity, trained))
-        for name, sources in held_out.items():
-            overlap, round_trip = sum(source in seen for source in sources), self._round_trip(name)
-            notes = [f"{overlap:,} {name} sources are in the training data"] if overlap else []
+        for name, references in self.references.items():
+            collected = read_json(references.path / REPORT)
+            round_trip = self._round_trip(name)
+            notes = []
             if name in self.excerpts:
                 notes.append(f"{name} is an excerpt of {self.excerpts[name]:,} pairs")
             if round_trip < _POOR_ROUND_TRIP:
                 notes.append(f"a perfect translation of {name} scores {round_trip:.1f}")
-            report[name] |= {"in_training": overlap, "round_trip_bleu": round(round_trip, 2), "notes": warn_of(notes)}
+            report[name] |= {"in_training": collected["in_training"], "round_trip_bleu": round(round_trip, 2)}
+            report[name]["notes"] = collected["notes"] + warn_of(notes)
         filters = [self.split_report.path] + ([self.subwords["train"].path / REPORT] if self.truecase else [])
         report["train"]["pairs"] = kept
         report["train"]["notes"] = [note for path in filters for note in read_json(path)["notes"]]
@@ -125,15 +123,17 @@ def _flat_share(path: Path) -> float:
 
 
 class Measure(Step):
-    """Writes a number for each sentence of a set, by which an analysis groups the scores."""
+    """Writes a number for each scored sentence of a set, by which an analysis groups the scores."""
 
-    version = 1
+    version = 2
 
     quantity: Quantity
     lines: Input  # the source's words, its trees or the word links
+    references: Input
 
     def run(self, context: Context) -> None:
-        write_json(context.output / MEASURES, list(map(self._measure, read_lines(self.lines.path))), None)
+        lines = scored_lines(read_lines(self.lines.path), self.references.path)
+        write_json(context.output / MEASURES, list(map(self._measure, lines)), None)
 
     def _measure(self, line: str) -> int:
         match self.quantity:
@@ -145,20 +145,21 @@ class Measure(Step):
                 return round(100 * reordering(parse_links(line.split())))
 
 
-def plan_measure(quantity: Quantity, lines: Input) -> Input:
+def plan_measure(quantity: Quantity, lines: Input, references: Input) -> Input:
     """The file with that measure of each line."""
-    return Job(Measure(quantity=quantity, lines=lines), f"measures/{quantity}", {"quantity": quantity}) / MEASURES
+    step = Measure(quantity=quantity, lines=lines, references=references)
+    return Job(step, f"measures/{quantity}", {"quantity": quantity}) / MEASURES
 
 
 def plan_describe(
     arrays: Arrays,
     published: Mapping[str, Arrays],
-    scored: Sequence[str],
+    references: Mapping[str, Input],
     read_trees: Iterable[Mapping[str, dict[str, Input]]],
     params: Params,
 ) -> Job:
     """The figures of the training set, the scored sets, and the trees that each system reads of them."""
-    trees: dict[str, dict[str, Input]] = {name: {} for name in ("train", *scored)}
+    trees: dict[str, dict[str, Input]] = {name: {} for name in ("train", *references)}
     for by_set in read_trees:
         for name, read in by_set.items():
             trees[name] |= read
@@ -166,6 +167,7 @@ def plan_describe(
         texts={name: arrays.sets[name].folder for name in trees},
         subwords={name: arrays.subwords(name) for name in trees},
         trees=trees,
+        references=dict(references),
         split_report=arrays.sets["train"].folder.job / REPORT,
         truecase=arrays.casing,
         published={system: {name: its.subwords(name) / REPORT for name in trees} for system, its in published.items()},

@@ -105,7 +105,7 @@ class Report(_ReportStep):
 class Analyses:
     """Plans `jobs`, one for each analysis that the run has systems for, and the `report`.
 
-    `text` is the main set's folder, and `source_trees` and `links` are that set's, if the run can have them.
+    `text` and `references` are the main set's folders. `source_trees` and `links` are its too, if the run has them.
     `arrays` are those that were described. `aligner_probe` measures the word aligner itself.
     """
 
@@ -118,6 +118,7 @@ class Analyses:
         describe: Job,
         measured: Sequence[Job],
         text: Input,
+        references: Input,
         source_trees: Input | None,
         links: Input | None,
         aligner_probe: Job | None,
@@ -138,11 +139,11 @@ class Analyses:
         if len(config.sizes) > 1:
             self._add("sizes", main)
         self._add("inputs", without_parses)
-        self._add("length", main, measures=plan_measure("length", text / "source.words"))
+        self._add("length", main, measures=plan_measure("length", text / "source.words", references))
         if source_trees:
-            self._add("depth", main, measures=plan_measure("depth", source_trees))
+            self._add("depth", main, measures=plan_measure("depth", source_trees, references))
         if links:
-            self._add("reordering", main, measures=plan_measure("reordering", links))
+            self._add("reordering", main, measures=plan_measure("reordering", links, references))
         for sweep in config.sweeps:
             self._add_sweep(sweep)
         of_aligner = aligner_probe / REPORT if aligner_probe else None
@@ -155,7 +156,8 @@ class Analyses:
         private = [self.jobs["span_scores"]] if aligners and not example else []
         self.report = self._plan_report([job.output for job in self.jobs.values() if job not in private])
         quoting = [job.output for job in private]
-        examples = Examples(**self._study(main), text=text, source_trees=source_trees, analyses=quoting)
+        main_set: dict[str, Any] = {"text": text, "references": references, "source_trees": source_trees}
+        examples = Examples(**self._study(main) | main_set, analyses=quoting)
         self.jobs["examples"] = Job(examples, "examples", code=self._code)
 
     def _add(self, kind: str, systems: Collection[System], name: str = "", **fields: Any) -> None:

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +15,6 @@ from synmt.config.parsers import ParserChoice
 from synmt.config.schema import MAIN_SETS, Data
 from synmt.corpus import tokenizers
 from synmt.corpus.formats import Reading
-from synmt.corpus.formats.sides import read_one_side
 from synmt.corpus.languages import language_of
 from synmt.corpus.lines import normalize
 from synmt.corpus.pairs import read_pairs, read_references
@@ -182,34 +181,6 @@ class MergeWords(Join):
         return self.totals()
 
 
-class CollectReferences(Step):
-    """Writes all references of a scored set: its own, and those of `data.references`."""
-
-    version = 1
-
-    text: Input
-    files: list[Input] = []
-    encoding: str = "utf-8"
-    tokenizer: tokenizers.TokenizerKind
-
-    def run(self, context: Context) -> Report:
-        if (self.text.path / REFERENCES).exists():  # its format holds several for each sentence
-            streams = [list(stream) for stream in zip_longest(*read_json(self.text.path / REFERENCES), fillvalue="")]
-        else:
-            streams = [list(read_lines(self.text.path / "target.txt"))]
-        sentences = len(streams[0])
-        for file in self.files:
-            lines = [tokenizers.as_read(line, self.tokenizer) for line in read_one_side(file.path, self.encoding)]
-            if len(lines) < sentences or any(lines[sentences:]):
-                raise SynmtError(
-                    f"data.references: {file.path} has {len(lines):,} lines, and its set has {sentences:,} pairs. "
-                    "A reference needs one line for each pair."
-                )
-            streams.append(lines[:sentences])
-        write_json(context.output / REFERENCES, streams, None)
-        return {"references": len(streams)}
-
-
 class Split(Step):
     """Cleans the training data, and samples from it the held-out sets that the user did not give."""
 
@@ -333,13 +304,6 @@ def plan_truecase(train: TextSet, data: Data) -> Input:
     """The folder that `open_orthography` reads."""
     exact_sides = [side for side, kind in zip(SIDES, data.tokenizers, strict=True) if kind != "moses"]
     return Job(Truecase(train=train.folder, lowercase=data.lowercase, exact_sides=exact_sides), "truecase").output
-
-
-def plan_references(name: str, text: TextSet, data: Data, files: FileFinder) -> Input:
-    """The file with a list of lines for each reference of a scored set."""
-    more = [files.one(file, f"data.references.{name}") for file in data.references.get(name, [])]
-    step = CollectReferences(text=text.folder, files=more, encoding=data.encoding, tokenizer=data.tokenizers[1])
-    return Job(step, f"references/{name}", {"set": name}) / REFERENCES
 
 
 def _files_of(name: str, data: Data, files: FileFinder) -> dict[str, Any]:

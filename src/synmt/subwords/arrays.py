@@ -84,6 +84,10 @@ class Rows:
             self._release()
         return self._values[self._offsets[row] : self._offsets[row + 1]].copy()
 
+    def tolist(self) -> list[list[int]]:
+        """Every row, in memory."""
+        return [self[row].tolist() for row in range(len(self))]
+
     def lengths(self) -> NDArray[np.int64]:
         """(rows,): the number of values in each, from the offsets alone."""
         lengths = np.diff(self._offsets)

@@ -32,17 +32,18 @@ class SyntAlignerSettings(FineTuning, WithTrees):
     gate_initial: Share = 1.0
     #: What the gate is multiplied by at each interval.
     gate_decay: Share = 0.8
-    #: How often the gate falls, at even distances. The paper's falls about four times. If unset, it falls after each
-    #: tenth of the updates.
-    gate_falls: PositiveInt | None = None
+    #: How often the gate falls, at even distances. The paper's falls about four times. With `null`, it falls after each
+    #: tenth of the updates and never stops.
+    gate_falls: PositiveInt | None = 4
     #: The update at which the gate first falls. If unset, it follows from `gate_falls`.
     gate_start: NonNegativeInt | None = None
     #: The number of updates between the gate's falls. If unset, it follows from `gate_falls`.
     gate_interval: PositiveInt | None = None
-    #: The temperature of the MIM loss. The paper's is 1. If unset, it is the square root of a span vector's size.
-    temperature: PositiveFloat | None = None
-    #: The weight of the MIM loss.
-    lambda_mim: NonNegativeFloat = 0.1
+    #: The temperature of the MIM loss. The paper's is 1. `auto` is a 64th of the model's size. With `null`, and for
+    #: `auto` with a `projection`, it is the square root of a span vector's size.
+    temperature: PositiveFloat | Literal["auto"] | None = "auto"
+    #: The weight of the MIM loss. From 0.1, small models take the loss's shortcut.
+    lambda_mim: NonNegativeFloat = 0.02
     #: The weight of cross-entropy.
     lambda_ce: NonNegativeFloat = 1.0
     #: `joint` adds the two losses. `alternate` takes turns, as the paper does.

@@ -27,8 +27,12 @@ class MutualInformation(Auxiliary):
         self._settings, self._setup = settings, setup
         self._encoder, self._decoder = TopLayer.of_encoder(setup.network), TopLayer.of_decoder(setup.network)
         self._cross_attention = CrossAttention(setup.network) if settings.variant == "attention" else None
-        sizes = setup.network.generator.in_features, len(setup.labels["source"]), len(setup.labels["target"])
-        self.loss = SyntAlignerLoss(*sizes, settings.temperature, settings.span_vector, settings.projection)
+        size = setup.network.generator.in_features
+        labels = len(setup.labels["source"]), len(setup.labels["target"])
+        temperature = settings.temperature
+        if temperature == "auto":  # dot products grow with the size
+            temperature = None if settings.projection else size / 64
+        self.loss = SyntAlignerLoss(size, *labels, temperature, settings.span_vector, settings.projection)
         self.register_buffer("sampled_pairs", torch.tensor(0))
         self.to(setup.device)
 

@@ -54,6 +54,7 @@ def _held_out(reports: DataReports, study: Study) -> Table:
         figures, pairs = study.described[name], read_json(reports.subwords[name].path)["kept"]
         rows.append([name, f"{pairs:,}", f"{figures['in_training']:,}", f"{figures['round_trip_bleu']:.1f}"])
     caption = (
+        "Pairs whose source is in the training data are not scored. "
         "The last column is the BLEU of the references themselves after tokenising, casing, BPE and the way back: "
         "what a perfect model would score."
     )

@@ -8,18 +8,16 @@ from typing import Any
 import pandas as pd
 
 from synmt.base.files import output_name, write_json
-from synmt.evaluation.metrics import bleu
-from synmt.evaluation.seed_tests import LEVEL
-from synmt.evaluation.sentence_tests import sign_p_of_all_seeds, sign_test
-from synmt.evaluation.significance import holm
 from synmt.plugin.registry import find_metric, metric_title
+from synmt.report.comparisons import compare
 from synmt.report.sections import ReportSection, Table, spread, spreadsheet_text
 from synmt.report.study import Study
 
-_MARKS = (
-    "↑ and ⇑ mark a gain over the system's baseline (the model that it starts from, or else the plain one with its "
-    "settings) at p < 0.05 and 0.01 by the sign test, in every seed and with Holm's correction; ↓ and ⇓ a loss. That "
-    "test sees neither the luck of training nor the effect of more updates; the verdict does."
+_MARKS = {"better": " ⇑", "slightly better": " ↑", "slightly worse": " ↓", "worse": " ⇓"}
+_ABOUT_MARKS = (
+    "A mark is the verdict against the system's control, over both seeds and test sentences at p < 0.05: ⇑ better, "
+    "↑ slightly better (by under {margin:g}), ↓ slightly worse and ⇓ worse. Only the primary systems' have Holm's "
+    "correction."
 )
 _SHOWN = {"normal": "parse", "words": "words", "empty": "null parse"}
 # bleu.tsv has always begun with these, and then the older papers' conventions. Later columns follow those.
@@ -31,13 +29,13 @@ def analyze_scores(study: Study, folder: Path) -> ReportSection:
     _write_for_programs(study, folder)
     names = [name for name, system in study.systems.items() if not system.swept]
     figures = study.runs[names[0]][0].scores["valid"]
-    marks = {set_name: _marks(study, names, set_name) for set_name in study.sets}
+    marks = {set_name: _marks(study, set_name) for set_name in study.sets}
 
     def table(metric: str, title: str, caption: str, digits: int = 2) -> Table:
         rows = []
         for name in names:
             cells = [spread(study.scores(name, set_name, metric=metric), digits) for set_name in study.sets]
-            if metric == "bleu":
+            if metric == study.metrics[0]:
                 cells = [cell + marks[set_name].get(name, "") for cell, set_name in zip(cells, study.sets, strict=True)]
             size = [str(study.train_pairs(name))] if study.has_sizes else []
             rows.append([study.label(name, plain=True), *size, *cells, _parameters(study, name)])
@@ -46,7 +44,9 @@ def analyze_scores(study: Study, folder: Path) -> ReportSection:
 
     tables = []
     for metric in study.metrics:
-        remarks = [_MARKS, "Parameters in brackets are used in training only."] if metric == "bleu" else []
+        remarks = []
+        if metric == study.metrics[0]:
+            remarks += [_ABOUT_MARKS.format(margin=study.margin), "Parameters in brackets are used in training only."]
         if not find_metric(metric).higher_is_better:
             remarks.append("Lower is better.")
         if signature := figures[f"{metric}_signature"]:
@@ -59,7 +59,8 @@ def analyze_scores(study: Study, folder: Path) -> ReportSection:
         tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
     too_short = "The translations' words for each word of the references. Under 1, BLEU's brevity penalty applies."
     tables.append(table("length_ratio", "Length ratio", too_short, digits=3))
-    return ReportSection("Scores", tables=tables, folded=False)
+    tables.append(_length_penalties(study, names))
+    return ReportSection("Scores", tables=[table for table in tables if table.rows], folded=False)
 
 
 def _is_convention(figure: str) -> bool:
@@ -72,24 +73,23 @@ def _parameters(study: Study, system: str) -> str:
     return f"{report['parameters']:,}" + (f" (+{extra:,})" if extra else "")
 
 
-def _marks(study: Study, names: list[str], set_name: str) -> dict[str, str]:
-    """The papers' test: the sign test on BLEU, against each system's baseline."""
-    ps, arrows = {}, {}
-    for name in names:
-        baseline = study.systems[name].baseline
-        if baseline and not study.faults(name, [set_name]) and not study.faults(baseline, [set_name]):
-            theirs, ours = study.paired_statistics(baseline, name, set_name, "bleu")
-            tests, gain = list(map(sign_test, theirs, ours)), (bleu(ours.sum(1)) - bleu(theirs.sum(1))).mean()
-            ps[name] = sign_p_of_all_seeds(tests)
-            # The sign test counts sentences, and may point against BLEU. Then there is no mark.
-            if (tests[0].rises - tests[0].falls) * gain > 0:
-                arrows[name] = ("↑", "⇑") if gain > 0 else ("↓", "⇓")
+def _marks(study: Study, set_name: str) -> dict[str, str]:
+    """Each system's verdict against its control."""
     marks = {}
-    for name, p in zip(ps, holm(list(ps.values())), strict=True):
-        if name in arrows and p < LEVEL:
-            weak, strong = arrows[name]
-            marks[name] = f" {strong if p < 0.01 else weak}"
+    for (system, other), result in compare(study, set_name).items():
+        if other == study.systems[system].control:
+            marks[system] = _MARKS.get(result.verdict, "")
     return marks
+
+
+def _length_penalties(study: Study, names: list[str]) -> Table:
+    rows = []
+    for name in names:
+        penalties = [run.decoding["valid"].get("length_penalty") for run in study.runs[name]]
+        if None not in penalties:  # 0.2.0 kept none
+            rows.append([study.label(name), ", ".join(f"{penalty:g}" for penalty in penalties)])
+    caption = "With `decoding.length_penalty: auto`, each model has the one that gave it the best BLEU on valid."
+    return Table("length-penalty", "Length penalty", ["system", "by seed"], rows, caption)
 
 
 def _write_for_programs(study: Study, folder: Path) -> None:
@@ -126,7 +126,9 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     "train_pairs": study.train_pairs(name),
                     "parameters": run.training["parameters"],
                     "note": "; ".join([*study.system_notes(name, [set_name]), *set_notes[set_name]]),
-                } | scores
+                    **scores,
+                    "length_penalty": run.decoding.get(stem, {}).get("length_penalty"),
+                }
 
 
 def analyze_inputs(study: Study, folder: Path) -> ReportSection:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from textwrap import fill
 
-from synmt.evaluation.seed_tests import LEVEL
-from synmt.evaluation.significance import Comparison
+from synmt.evaluation.seed_tests import SEEDS_OF_A_FIRST_LOOK
+from synmt.evaluation.significance import OPEN, Comparison
 from synmt.report.answers import answer, to_decide
-from synmt.report.comparisons import Found, compare, unfit
+from synmt.report.comparisons import Found, compare, doubt, unfit
 from synmt.report.figures import COLOURS, GREY, MARGIN_COLOUR, drawing
 from synmt.report.sections import NONE, Figure, ReportSection, Table, p_value, signed
 from synmt.report.study import Study
@@ -29,9 +29,10 @@ _FEWER_SEEDS = (
     "table of scores. A comparison with one seed cannot see the luck of training, so it stays undecided."
 )
 _RULE = (
-    "Syntax helped when a method beats both its control and the same method on control trees, which hold no syntax. "
-    "One system beats another when the difference would hold with other seeds and with other test sentences. It made "
-    "no difference when both tests put the difference under {margin:g} {metric}."
+    "Syntax helped when a method beats both its control and the same method on control trees. Those have neither the "
+    "sentence's structure nor its words' tags, so the gain may come from either. One system beats another when the "
+    "difference would hold with other seeds and with other test sentences. It made no difference when neither beats "
+    "the other, and both tests put the difference under {margin:g} {metric}."
 )
 _EXPLORATORY = (
     "Only the primary systems are corrected for multiple comparisons. Among many exploratory answers, a false one is "
@@ -88,7 +89,10 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
         row |= {"verdict": result.verdict, "role": "primary" if study.systems[system].primary else "exploratory"}
         if across_seeds:
             row["equivalence p"] = p_value(result.equivalence_p_holm)
-            row["to decide"] = to_decide([result], study.margin) if result.verdict == "not distinguishable" else NONE
+            row["to decide"] = NONE
+            if result.verdict in OPEN:
+                is_in_doubt = doubt(study, (system, other), result, set_name)
+                row["to decide"] = "more training" if is_in_doubt else to_decide([result], study.margin)
         rows.append(row)
     caption = (
         "The p-values of primary rows have Holm's correction: over the rows against controls, and apart from those "
@@ -105,6 +109,11 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
             "times in five. "
             f"Equivalence is within {study.margin:g}, over both seeds and sentences."
         )
+    if len(study.seeds) > SEEDS_OF_A_FIRST_LOOK:
+        caption += (
+            f" With over {SEEDS_OF_A_FIRST_LOOK} seeds, the t test's p and the equivalence p are doubled, to allow "
+            "for an earlier look at fewer seeds."
+        )
     title, cells = f"Against controls, on {set_name}", [list(row.values()) for row in rows]
     return Table(f"comparisons-{set_name}", title, list(rows[0]), cells, caption, text_columns=2)
 
@@ -113,13 +122,13 @@ def _seed_cells(result: Comparison) -> dict[str, str]:
     columns, test = ("t test p", "95% interval", "deviation", "detectable"), result.interval
     if not test:
         return dict.fromkeys(columns, NONE)
-    interval, detectable = " to ".join(map(signed, test.bounds)), test.detectable(LEVEL / 2 / result.family)
+    interval, detectable = " to ".join(map(signed, test.bounds)), test.detectable(result.family)
     cells = (p_value(result.interval_p_holm), interval, f"{test.deviation:.2f}", f"{detectable:.2f}")
     return dict(zip(columns, cells, strict=True))
 
 
 def _figure(study: Study, found: Found, folder: Path) -> Figure:
-    """Each method's differences and their intervals, against the band that counts as no difference."""
+    """Each method's differences and their intervals, against the band of the margin."""
     shown = {pair: result for pair, result in found.items() if study.systems[pair[0]].is_method}
     labels = []
     for system, other in shown:
@@ -137,7 +146,7 @@ def _figure(study: Study, found: Found, folder: Path) -> Figure:
             axes.plot(result.difference, row, "o", color=colour, markersize=5)
         axes.set_yticks(range(len(labels)), labels, fontsize=8)
         axes.set_ylim(len(labels) - 0.5, -0.5)
-    caption = f"To the {good_side} of the band, the method is better; inside it, a difference counts as none."
+    caption = f"To the {good_side} of zero, the method is better. Inside the band, a difference is slight or none."
     if len(study.seeds) > 1:
         caption += " A line is the 95% interval, before the correction."
     if not all(method.primary for method in study.methods):

@@ -30,6 +30,8 @@ def meaning(section: type[Section], key: str) -> str:
 def values(schema: dict[str, Any]) -> str:
     if "anyOf" in schema:
         return " or ".join(values(own) for own in schema["anyOf"] if own.get("type") != "null")
+    if "oneOf" in schema:
+        return f"{values(schema['oneOf'][0])}, or one for each file"
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"])
     kind = schema.get("type", "object")

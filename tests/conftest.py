@@ -1,3 +1,4 @@
+import contextlib
 import os
 
 import pytest
@@ -24,3 +25,22 @@ def no_network_and_no_user_settings(tmp_path_factory):
         patch.setenv("DVC_SITE_CACHE_DIR", str(home / "dvc"))
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         yield
+
+
+@pytest.fixture
+def no_pickle():
+    """A block in which torch is too old to unpickle safely, and unpickling fails the test."""
+    import torch
+
+    def refuse(*arguments, **options):
+        pytest.fail("a pickle was loaded")
+
+    @contextlib.contextmanager
+    def block():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(torch, "__version__", torch.torch_version.TorchVersion("2.9.1"))
+            for name in ("torch.load", "pickle.load", "pickle.loads"):
+                patch.setattr(name, refuse)
+            yield
+
+    return block

@@ -40,7 +40,7 @@ class Plan:
         forget_plugin_code()
 
         # Files come from the user or are fetched [download]. A parser may need training first [build_parser].
-        self._files = files = download.FileFinder(params.downloads)
+        self._files = files = download.FileFinder(params.downloads, params.data.encoding)
         self.parsers = parse.Parsers(config, files)
 
         # Files become text [read_text], of which only a part may be wanted [excerpt]. The text becomes words, the

@@ -107,7 +107,7 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(SynmtError, match=r"has no benepar_model\.bin"):
         load(tmp_path)
     (tmp_path / "benepar_model.bin").write_text("cut off")
-    with pytest.raises(SynmtError, match="not a whole benepar model"):
+    with pytest.raises(SynmtError, match="benepar_model.bin holds more than tensors"):
         load(tmp_path)
 
 
@@ -155,3 +155,13 @@ def test_a_parser_trained_over_an_encoder_learns_and_loads_in_stock_benepar(tmp_
     words = ["The", "cat", "sees", "the", "dog", "."]
     stock = benepar.Parser(str(folder / "model")).parse(benepar.InputSentence(words, [True] * 4 + [False] * 2))
     assert parse_all(load(folder / "model"), [words]) == [parse_tree(str(stock))]
+
+
+def test_an_exported_parser_needs_no_pickle(published, tmp_path, no_pickle):
+    folder, _ = published
+    expected = parse_all(load(folder), SENTENCES)
+    exported = ParserChoice.read({"parser": "benepar"}, "en", "parser").parser.export({"model": folder}, tmp_path)
+    with no_pickle():
+        assert parse_all(load(exported["model"]), SENTENCES) == expected
+        with pytest.raises(SynmtError, match="is a pickle"):
+            load(folder)

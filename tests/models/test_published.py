@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 from itertools import takewhile
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from support import Experiment, bleu_rows, lines, read_table, tiny_params
 from synmt import api
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_json, write_lines
+from synmt.corpus.languages import CODES, language_named
 from synmt.evaluation.alignment import shared_mass
 from synmt.inference.align import align
 from synmt.inference.export import export
@@ -66,11 +68,11 @@ def test_search_loss_and_attention_are_those_of_transformers(base, kind):
     sources, targets = [prefix + line for line in lines(Path("corpus/valid.en"))], lines(Path("corpus/valid.de"))
     tagged = int(bool(langs))
     tag = {"forced_bos_token_id": tokenizer(text_target="a")["input_ids"][0]} if tagged else {}
-    found = theirs.generate(**tokenizer(sources, return_tensors="pt", padding=True), max_length=13 + tagged, **tag)
-    expected = [
-        " ".join(line.split()) for line in tokenizer.batch_decode(found[:, 1 + tagged :], skip_special_tokens=True)
-    ]
-    assert lines(experiment.make("translations/model/seed1") / "valid.out") == expected
+    limit = {"max_length": 13 + tagged, "forced_eos_token_id": None}
+    found = theirs.generate(**tokenizer(sources, return_tensors="pt", padding=True), **limit, **tag)
+    texts = tokenizer.batch_decode(found[:, 1 + tagged :], skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    ours = lines(experiment.make("translations/model/seed1") / "valid.out")
+    assert [line.replace("⁇", "").split() for line in ours] == [line.split() for line in texts]
 
     network = load_model(experiment.make("models/model/seed1")).network.eval()
     watched = TopLayer.of_encoder(network), TopLayer.of_decoder(network), CrossAttention(network)
@@ -275,3 +277,72 @@ def test_a_line_that_the_tokeniser_drops_has_no_spans(base):
     params["data"] = base["data"] | {"train": ["odd.en", "odd.de"]}
     spans = Rows.open(Experiment(params).make("spans/model/right/target/train") / "spans")
     assert (spans.lengths() > 0).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_text_comes_back_with_its_spaces_and_a_mark_for_what_is_unknown(base, kind):
+    write_model(kind, Path(f"{kind}-2"), ["Le fichier .env ?", "Is n't it , 1 2 ! to German:"] * 2)
+    AutoTokenizer.from_pretrained(f"{kind}-2", clean_up_tokenization_spaces=True).save_pretrained(f"{kind}-2")
+    tokenizer = Tokenizer.adopt(Path(f"{kind}-2"), ["en", "de"], None, None)
+    for text, expected in {"Is n't it , .env ?": "Is n't it , .env ?", "1/2 it": "1⁇2 it"}.items():
+        assert tokenizer.decode(tokenizer.encode("target", text).ids) == expected
+
+
+def test_a_special_token_is_one_token_in_the_prefix_and_text_in_a_sentence(base):
+    tokenizer = Tokenizer.adopt(Path("t5"), ["en", "de"], "<extra_id_0> ", None)
+    theirs = AutoTokenizer.from_pretrained("t5")
+    encoded = tokenizer.encode("source", "The dog", ["The", "dog"])
+    assert encoded.pieces == theirs.convert_ids_to_tokens(theirs("<extra_id_0> The dog")["input_ids"])
+    assert "".join(encoded.pieces[encoded.words[0][0] : encoded.words[0][1] + 1]) == "▁The"
+    pieces = tokenizer.encode("source", "The <extra_id_0> dog </s>").pieces
+    assert (pieces[0], pieces.count("<extra_id_0>"), pieces.count("</s>")) == ("<extra_id_0>", 1, 1)
+
+
+def test_each_side_of_a_marian_model_is_spelled_with_its_own_vocabulary(base):
+    sides = {"source": lines(Path("corpus/train.en")), "target": lines(Path("corpus/train.de"))}
+    write_model(
+        "marian-two-vocabularies", Path("two"), [line for pair in zip(*sides.values(), strict=True) for line in pair]
+    )
+    tokenizer = Tokenizer.adopt(Path("two"), ["en", "de"], None, None)
+    for side, texts in sides.items():
+        for text in texts:
+            encoded = tokenizer.encode(side, text, text.split())
+            spelled = ["".join(encoded.pieces[first : last + 1]) for first, last in encoded.words]
+            assert spelled == [f"▁{word}" for word in text.split()]
+    assert [tokenizer.decode(tokenizer.encode("target", text).ids) for text in sides["target"]] == sides["target"]
+
+
+def test_nllb_has_a_tag_for_each_language_that_both_know(base):
+    known = AutoTokenizer.from_pretrained("nllb").additional_special_tokens
+    tags = {lang: [tag for tag in known if language_named(tag, [lang], True)] for lang in set(CODES.values())}
+    assert [lang for lang, found in tags.items() if not found] == ["la"]
+    assert [tags[lang] for lang in ("bn", "ta", "am", "sq")] == [["ben_Beng"], ["tam_Taml"], ["amh_Ethi"], ["als_Latn"]]
+
+
+@pytest.mark.parametrize("file", ["generation_config.json", "config.json"])
+def test_a_models_own_search_settings_yield_to_decoding(base, file):
+    expected = lines(Experiment(with_model(base, "t5")).make("translations/model/seed1") / "valid.out")
+    folder = shutil.copytree("t5", Path(f"t5-{file}"))
+    own = {"max_new_tokens": 3, "no_repeat_ngram_size": 1, "repetition_penalty": 9.0, "forced_eos_token_id": 1}
+    (folder / "generation_config.json").unlink()
+    (folder / file).write_text(json.dumps(read_json(Path("t5") / file) | own))
+    assert lines(Experiment(with_model(base, str(folder))).make("translations/model/seed1") / "valid.out") == expected
+
+
+def test_a_models_commit_is_looked_up_once(base, monkeypatch):
+    commits = iter(["1" * 40, "2" * 40])
+    monkeypatch.setattr("synmt.stages.download.latest_revision", lambda _: next(commits))
+
+    def key():
+        return Experiment(with_model(base, "some/model")).plan.runs[0].train.key
+
+    first = key()
+    assert key() == first
+    assert read_json(Path("models.lock")) == {"some/model": "1" * 40}
+    Path("models.lock").unlink()
+    assert key() != first
+
+
+def test_pickled_weights_are_refused_on_a_torch_that_could_run_them(base, no_pickle):
+    with no_pickle(), pytest.raises(SynmtError, match=r"pytorch_model\.bin is a pickle.*torch>=2\.10"):
+        Experiment(with_model(base, "nllb"), Path("old-torch")).make("models/model/seed1")

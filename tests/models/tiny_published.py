@@ -1,6 +1,7 @@
 """Small random models, saved in the layouts in which T5, Marian, M2M-100, NLLB and BERT are published."""
 
 import json
+from pathlib import Path
 
 import sentencepiece
 import torch
@@ -32,6 +33,16 @@ def write_model(kind, folder, lines):
         tasks = {"translation_en_to_de": {"prefix": "to German: "}}
         sizes = {"d_model": 16, "d_kv": 8, "d_ff": 32, "num_layers": 2, "num_heads": 2}
         config = transformers.T5Config(len(tokenizer), **sizes, decoder_start_token_id=0, task_specific_params=tasks)
+    elif kind == "marian-two-vocabularies":
+        files = []
+        for name, its_lines in {"source": lines[::2], "target": lines[1::2]}.items():
+            tokens = ["</s>", "<unk>", *pieces_of(its_lines, folder / f"{name}.spm")]
+            tokens.insert(9 if name == "source" else 20, "<pad>")
+            files.append(Path(write_vocabulary(folder, tokens)).rename(folder / f"{name}.json"))
+        models = str(folder / "source.spm"), str(folder / "target.spm")
+        tokenizer = transformers.MarianTokenizer(*models, *map(str, files), separate_vocabs=True)
+        sizes = {"decoder_vocab_size": 100, "share_encoder_decoder_embeddings": False}
+        config = transformers.MarianConfig(100, **sizes, **BART_LIKE, pad_token_id=20, decoder_start_token_id=20)
     elif kind == "marian":
         pieces = [*pieces_of(lines, folder / "source.spm"), *pieces_of(lines[1::2], folder / "target.spm")]
         tokens = ["</s>", "<unk>", ">>deu<<", ">>nld<<", *pieces, "<pad>"]

@@ -216,12 +216,9 @@ def test_trees_must_fit_their_lines(folder, change, message):
         tune()
 
 
-def test_a_torch_that_cannot_allow_classes_loads_the_same(folder, monkeypatch):
-    wanted = load_stock(PARENT)
-    monkeypatch.delattr(torch.serialization, "safe_globals", raising=False)
-    found = load_stock(PARENT)
-    assert vars(found["opt"]) | {"_all_transform": None} == vars(wanted["opt"]) | {"_all_transform": None}
-    assert all(torch.equal(found["model"][name], weights) for name, weights in wanted["model"].items())
+def test_a_checkpoint_is_unpickled_only_on_a_safe_torch_and_only_if_it_is_plain(folder, no_pickle):
+    with no_pickle(), pytest.raises(SynmtError, match=r"is a pickle.*pip install 'torch>=2\.10'"):
+        load_stock(PARENT)
     change_parent(lambda saved: saved.update(extra=Fraction(1, 2)))
     with pytest.raises(SynmtError, match="could run code"):
         load_stock(PARENT)

@@ -12,6 +12,8 @@ import pytest
 from support import AWKWARD, DATA, environment, lines, run
 from synmt import api
 from synmt.engine.store import Store, damage, published, restore
+from synmt.inference.export import export
+from synmt.inference.trained import Trained
 
 # Each was written by synmt when its format was new. Never write one again: add an archive for each later format.
 ARCHIVE = DATA / "format-1.tar.xz"
@@ -189,3 +191,45 @@ def test_the_api_parses_linearises_and_compares():
     ]
     baseline, system = api.compare(SOURCE, SOURCE[::-1], SOURCE)
     assert (baseline.comparison, round(system.bleu), system.comparison.sign_tests[0].falls) == (None, 100, 0)
+
+
+def test_a_line_of_many_sentences_is_translated_whole(exported):
+    translator = api.load(exported, beam=1)
+    assert list(translator.translate([" ".join(SOURCE * 5), ""])) == [" ".join(expected("aligner") * 5), ""]
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"), [("the dog " * 600, "1,200 words"), ("x" * 5000, "5,000 subwords")], ids=["words", "subwords"]
+)
+def test_a_line_over_the_limit_is_named_after_those_before_it_are_translated(exported, line, fault):
+    text = "\r".join([*SOURCE, "The 東 sleeps.", line, *SOURCE])
+    options = ["--engine", "ctranslate2", "--beam", "1"]
+    result = run(".", "synmt", "translate", exported, *options, stdin=text, check=False)
+    assert result.returncode == 1
+    assert result.stdout.splitlines()[:-1] == expected("aligner")
+    assert f"Line 14 has a sentence of {fault}" in result.stderr
+    assert "1 line(s) have characters that the model cannot read, first line 13" in result.stderr
+
+
+def test_an_export_loads_with_no_pickle_on_any_torch_and_an_old_one_only_on_a_safe_torch(tmp_path, no_pickle):
+    shutil.unpack_archive(ARCHIVE_2, tmp_path, filter="data")
+    systems = ("aligner", "features", "tuned")
+    for system in systems:
+        export(Trained(tmp_path / "experiment", system, None), tmp_path / system)
+    with no_pickle():
+        for system in systems:
+            assert greedily(tmp_path / system) == GREEDY["format-2"][system]
+        with pytest.raises(api.SynmtError, match=r"model\.pt is a pickle.*pip install 'torch>=2\.10'"):
+            api.load(tmp_path / "exported")
+
+
+def test_stock_opennmt_loads_an_exported_transformer(experiment, tmp_path):
+    from onmt.bin.translate import _get_parser, translate
+
+    export(Trained(experiment, "aligner", None), tmp_path / "new")
+    source = experiment / "artifacts/subwords/valid/source.txt"
+    for name, folder in {"old": experiment / "artifacts/models/aligner/seed1", "new": tmp_path / "new"}.items():
+        flags = ["-model", folder / "model.pt", "-src", source, "-output", tmp_path / f"{name}.txt"]
+        translate(_get_parser().parse_args(list(map(str, flags))))
+    assert lines(tmp_path / "new.txt") == lines(tmp_path / "old.txt")
+    assert len(set(lines(tmp_path / "new.txt"))) > 3

@@ -4,6 +4,7 @@ import gzip
 
 import pytest
 
+from support import DATA
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.config.load import read_config
@@ -201,3 +202,17 @@ def test_a_tag_has_one_id_whether_it_comes_from_the_parser_or_from_a_file():
     tree = Tree(("the", "sheep", "sleeps"), ("-LRB-", "NN", "$("), ())
     for found in (tree, parse_tree(format_tree(tree))):
         assert shown("tags", found, "-LRB- NN $-LRB-") == "-LRB- NN NN NN $-LRB- $-LRB-"
+
+
+def test_spacys_tokens_of_white_space_are_no_words(tmp_path):
+    first, second = read_conllu(DATA / "cases/conllu-space-tokens/trees.conllu")
+    assert (first.text, first.tree.words) == ("Rain fell. We left.", ("Rain", "fell", ".", "We", "left", "."))
+    assert (second.text, second.tree.heads) == ("It weighs 5 kg.", (1, 1, 3, 1, 1))
+
+    rows = [(" ", "SPACE", 0, "ROOT"), ("Go", "VERB", 1, "dep"), ("\t", "SPACE", 2, "dep"), ("on", "ADP", 3, "prt")]
+    lines = [
+        f"{n}\t{form}\t{form}\t{tag}\t_\t_\t{head}\t{arc}\t_\t_" for n, (form, tag, head, arc) in enumerate(rows, 1)
+    ]
+    write_lines(tmp_path / "trees", [*lines, "", lines[0]])
+    ((text, tree),) = read_conllu(tmp_path / "trees")
+    assert (text, tree.heads, tree.relations) == ("Go on", (0, 0), ("ROOT", "prt"))

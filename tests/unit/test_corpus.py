@@ -57,7 +57,7 @@ def test_truecasing_keeps_known_forms_and_one_word_for_each_word(tmp_path):
 def test_cleaning_counts_each_reason():
     pairs = [pair("a b"), pair(""), pair("a", ""), pair("a b c d e"), pair("a b c"), pair("Held Out")]
     dropped = Counter()
-    assert list(Cleaner(max_words=4, max_ratio=2).clean(pairs, {identity(pair("held out"))}, dropped)) == pairs[:1]
+    assert list(Cleaner(max_words=4, max_ratio=2).clean(pairs, {identity("held out")}, dropped)) == pairs[:1]
     assert dropped == {
         "blank": 2,
         "over data.max_words": 1,

@@ -63,3 +63,8 @@ def test_a_preset_keeps_its_systems_that_need_no_target_trees(proposed, caplog):
     assert {"transformer", "multisource-lex"} <= set(names)
     assert not [name for name in names if name.startswith(("syntaligner", "features"))]
     assert "no parser for `fi`, so these systems are left out: transformer-continued, syntaligner-" in caplog.text
+
+
+@pytest.mark.parametrize(("source", "parsers"), [("ar", []), ("he", []), ("pl", ["pl"])])
+def test_a_parser_for_segmented_text_is_not_chosen_for_raw_text(proposed, source, parsers):
+    assert list(proposed(source).parsers) == parsers

@@ -69,7 +69,7 @@ def test_json_keys_can_be_named_and_a_missing_side_is_blank(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.en", '{"text": "Yes."}', "line 1: this JSON object does not show which keys hold en and de. It has text"),
+        ("a.en", '{"text": "Yes."}', "line 1: this record does not show which keys hold en and de. It has text"),
         ("a.jsonl", FLAT + '\n{"en": "cut', "line 3: Unterminated string"),
         ("a.jsonl", '{"en": ["a"], "de": "b"}', "`en` holds .* not text"),
         ("a.jsonl", '{"en": "\\ud800", "de": "b"}', "not text"),

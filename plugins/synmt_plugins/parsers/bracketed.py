@@ -82,7 +82,7 @@ class Bracketed(Parser[BracketedSettings]):
         def entries() -> Iterator[tuple[str, Tree]]:
             nonlocal count
             for number in sorted(files, key=int):
-                for tree in read_treebank(files[number], on_bad_tree):
+                for tree in read_treebank(files[number], on_bad_tree, self.encodings.get(number, "utf-8")):
                     count += 1
                     tree = replace(tree, words=_plain(tree.words))
                     keys = _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)]

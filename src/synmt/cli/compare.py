@@ -84,7 +84,7 @@ def read_output(path: Path) -> list[str]:
 
 def _text(path: Path) -> str:
     text, lines = "", 0
-    for block in text_blocks(path, "utf-8", advice="Save it as UTF-8."):
+    for block in text_blocks(path):
         text += block
         lines += block.count("\n")
         if lines > MAX_LINES or len(text) > MAX_CHARACTERS:

@@ -34,8 +34,10 @@ def print_parses(lang: str, parser: str, form: Any, model: str | None, tokenizer
 def print_translations(source: str, **options: Any) -> None:
     """Translates standard input as it arrives. `source` and `options` are those of `api.load`."""
     translator = api.load(source, **options)
+    first_line = 1
     for lines in input_chunks(LINES_AT_ONCE):
-        print_lines(translator.translate(lines))
+        print_lines(translator.translate(lines, first_line))
+        first_line += len(lines)
     _count_flat(translator.flat_trees)
 
 

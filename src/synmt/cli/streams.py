@@ -53,5 +53,7 @@ def input_chunks(most: int) -> Iterator[list[str]]:
 
 def print_lines(lines: Iterable[str]) -> None:
     """Flushes at the end, since the reader may be waiting for these lines."""
-    sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
+    finally:
+        sys.stdout.buffer.flush()

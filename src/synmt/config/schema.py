@@ -4,15 +4,17 @@ import codecs
 import math
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Discriminator,
     Field,
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    Tag,
     field_validator,
     model_validator,
 )
@@ -29,6 +31,7 @@ from synmt.subwords.segmenters import SubwordType
 
 _NAME = re.compile(r"\w[\w-]*")
 MAIN_SETS = ("train", "valid")
+READING_KEYS = {"encoding", "columns", "header"}  # those of `data` that say how the user's files are read
 _RESERVED = (*MAIN_SETS, "example", "smultron")
 _FEWEST_PAIRS = 20  # so that `[5,000]` is refused
 Text = Annotated[str, Field(pattern=r"\S")]
@@ -57,6 +60,18 @@ def check_name(name: str) -> str:
     return name
 
 
+def _check_columns(columns: list[Any]) -> list[Any]:
+    for column in columns:
+        if not isinstance(column, str) and (type(column) is not int or column < 1):
+            raise ValueError(f"{column!r} is neither a column's name nor its number, counted from 1.")
+    return columns
+
+
+def _one_or_by_file(value: Any) -> str:
+    """Which of the two forms a setting has, so that a fault is reported for that one alone."""
+    return "[by file]" if isinstance(value, dict) else "[one]"
+
+
 def _flatten(files: Any) -> Any:
     """One file needs no brackets, and each part of a corpus may have its own."""
     if not isinstance(files, list):
@@ -67,6 +82,12 @@ def _flatten(files: Any) -> Any:
 Language = Annotated[str, AfterValidator(check_language)]
 Name = Annotated[str, AfterValidator(check_name)]
 Files = Annotated[list[str], Field(min_length=1), BeforeValidator(_flatten)]
+Encoding = Annotated[str, AfterValidator(check_encoding)]
+Columns = Annotated[list[Any], Field(min_length=2, max_length=2), AfterValidator(_check_columns)]
+T = TypeVar("T")
+ByFile = Annotated[
+    Annotated[T, Tag("[one]")] | Annotated[dict[Text, T], Tag("[by file]")], Discriminator(_one_or_by_file)
+]
 
 
 class Download(Section):
@@ -113,12 +134,13 @@ class Data(Section):
     #: Keeps only so many evenly spaced pairs of a set's files, by set: `{train: 2000, news: 500}`. The tables note it
     #: of a scored set.
     excerpts: dict[str, PositiveInt] = Field(default_factory=dict)
-    #: The text encoding of your corpus files, such as `latin-1`.
-    encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
+    #: The text encoding of your corpus and tree files, such as `latin-1`. This key and the next two take one value for
+    #: all files, or a value for each file name or pattern: `{old.de: latin-1, '*.trees': cp1252}`.
+    encoding: ByFile[Encoding] = "utf-8"
     #: The source and the target column of a table, by name or by number from 1. If unset, they are detected.
-    columns: Annotated[list[Any], Field(min_length=2, max_length=2)] | None = None
+    columns: ByFile[Columns] | None = None
     #: Whether the first row of a table is a header. If unset, this is detected.
-    header: bool | None = None
+    header: ByFile[bool] | None = None
     #: How many pairs are sampled from the training data for `valid`, and for `test`, where you give no files.
     held_out: PositiveInt = 500
     #: If this is n, every n-th clean training pair goes to `valid`, in place of a sample.
@@ -153,14 +175,6 @@ class Data(Section):
                     f"{name!r} cannot name a test set: use letters, digits, - and _, not {', '.join(_RESERVED)}."
                 )
         return sets
-
-    @field_validator("columns")
-    @classmethod
-    def _names_or_numbers(cls, columns: list[Any] | None) -> list[Any] | None:
-        for column in columns or []:
-            if not isinstance(column, str) and (type(column) is not int or column < 1):
-                raise ValueError(f"{column!r} is neither a column's name nor its number, counted from 1.")
-        return columns
 
     @model_validator(mode="after")
     def _one_corpus(self) -> Self:

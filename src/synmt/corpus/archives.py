@@ -37,6 +37,21 @@ MARKUP_SUFFIXES = (".sgm", ".sgml", ".xml")
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz", ".tbz2", ".txz")
 _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype\s+html|html)[\s>]", re.IGNORECASE)
 _MEMBERS_SHOWN = 30
+_PARQUET = b"PAR1\x15"
+# How other binary formats start, and what to do with each. No encoding makes text of them.
+_NOT_TEXT = {
+    _PARQUET: "Parquet, which is read only as a corpus file of its own. Unpack it",
+    b"ARROW1": "an Arrow file. Save it as Parquet or JSONL",
+    b"\xff\xff\xff\xff": "an Arrow file of Hugging Face's `datasets`. Save it with `to_parquet` or `to_json`",
+    b"SQLite format 3\0": "an SQLite database. Export the table as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as CSV or as plain text",
+    b"%PDF-": "a PDF. Give plain text, with one sentence a line",
+    b"\x80\x04\x95": "a Python pickle, which synmt never loads. Save its pairs as JSONL",
+    b"\x80\x05\x95": "a Python pickle, which synmt never loads. Save its pairs as JSONL",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it",
+    b"7z\xbc\xaf": "a 7-Zip archive. Unpack it",
+    b"Rar!\x1a": "a RAR archive. Unpack it",
+}
 
 
 def read_blocks(path: Path) -> Iterator[bytes]:
@@ -77,6 +92,14 @@ def has_archive_name(path: Path) -> bool:
 def is_archive(path: Path) -> bool:
     """Whether the path is an archive on disk, rather than a member of one."""
     return has_archive_name(path) and path.is_file()
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether the path is a Parquet file on disk, whatever its name."""
+    if not path.is_file():
+        return False
+    with _opened(path) as file:
+        return file.peek().startswith(_PARQUET)
 
 
 def member_names(archive: Path) -> list[str]:
@@ -157,6 +180,9 @@ def _blocks(packed: BufferedReader, path: Path, file: BufferedReader) -> Iterato
             f"{path} is an archive or a spreadsheet, not text. Name a file inside an archive as ARCHIVE/MEMBER, "
             "unpack an archive that is inside another, or save a spreadsheet as CSV."
         )
+    for signature, kind in _NOT_TEXT.items():
+        if block.startswith(signature):
+            raise SynmtError(f"{path} is not text: it is {kind}.")
     while block:
         yield block
         block = stream.read(BLOCK)

@@ -20,7 +20,7 @@ la lat latin, lo lao, lt lit lithuanian, lv lav lvs latvian, mk mkd mac macedoni
 mn mon khk mongolian, mr mar marathi, ms msa zsm malay, mt mlt maltese, my mya bur burmese, ne nep npi nepali,
 nl nld dut dutch nederlands, no nb nor nob norwegian norsk, or ori ory odia, pa pan punjabi, pl pol polish polski,
 ps pus pbt pashto, pt por portuguese português, ro ron rum romanian, ru rus russian русский, si sin sinhala,
-sk slk slo slovak, sl slv slovenian slovene, so som somali, sq sqi alb albanian, sr srp serbian,
+sk slk slo slovak, sl slv slovenian slovene, so som somali, sq sqi alb als albanian, sr srp serbian,
 sv swe swedish svenska, sw swa swh swahili, ta tam tamil, te tel telugu, th tha thai, tl tgl tagalog filipino,
 tr tur turkish türkçe, uk ukr ukrainian, ur urd urdu, uz uzb uzn uzbek, vi vie vietnamese, xh xho xhosa,
 yo yor yoruba, zh zho chi cmn chinese 中文, zu zul zulu
@@ -28,7 +28,11 @@ yo yor yoruba, zh zho chi cmn chinese 中文, zu zul zulu
 CODES = {name: names[0] for names in map(str.split, _LANGUAGES.split(",")) for name in names}
 # A language, and perhaps its script and its region: pt-BR, zh_CN, zho_Hans, sr-Latn-RS.
 TAG = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?", re.IGNORECASE | re.ASCII)
-_SCRIPTS = ("latn", "cyrl", "arab", "hans", "hant", "deva", "jpan", "hang", "thai", "grek", "hebr")
+# Other words of four letters, as in `en_text`, are no script.
+_SCRIPTS = """
+arab armn beng cyrl deva ethi geor grek gujr guru hang hani hans hant hebr hira jpan kana khmr knda kore laoo latn mlym
+mong mymr olck orya sinh taml telu tfng thai tibt
+""".split()  # noqa: SIM905
 
 
 def language_of(code: str) -> str:
@@ -82,3 +86,17 @@ def language_of_file(path: Path, langs: Sequence[str]) -> str | None:
         return language
     named = [language_named(word, langs) for word in re.split(r"[-_ ]", last)]
     return named[-1] if named[-1] in langs and not any(other in langs for other in named[:-1]) else None
+
+
+def is_language_tag(cell: str, langs: Sequence[str]) -> bool:
+    """Whether a cell only names a language: one that synmt knows, or any code with a script, such as `yue_Hant`."""
+    tag = TAG.fullmatch(cell.casefold())
+    return bool(language_named(cell, langs) or (tag and tag[2] in _SCRIPTS))
+
+
+def names_opposite_direction(path: Path, langs: Sequence[str]) -> bool:
+    """Whether a file's name has the target's language before the source's, as news.de-en.tsv has for `en de`."""
+    words = re.findall(r"[^\W\d_]+", inner_name(path).stem)
+    named = dict.fromkeys(language_named(word, langs, known_only=True) for word in words)
+    order = [lang for lang in named if lang]
+    return order == [langs[1], langs[0]] or langs[1] + langs[0] in words

@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -14,9 +14,7 @@ from synmt.corpus.archives import read_blocks
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_WHOLE_CHARACTERS = 200_000_000
 
-_ADVICE = "Save it as UTF-8, or name its encoding in the `data.encoding` setting."
-# A declaration that reads as ASCII and says UTF-16 is left over from a conversion.
-_XML_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf)([\w.-]+)""", re.IGNORECASE)
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 
 
 def normalize(line: str) -> str:
@@ -24,29 +22,27 @@ def normalize(line: str) -> str:
     return " ".join(unicodedata.normalize("NFC", line.replace("\ufeff", "")).split())
 
 
-def text_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Normalised lines. A line ends at LF alone; in a file with no LF at all, at CR."""
+def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Normalised lines. A line ends at LF alone; in a file with no LF at all, at CR.
+
+    `encoding` is that of `data.encoding`. A file that this setting does not reach has None, and must be UTF-8.
+    """
     return map(normalize, raw_lines(path, encoding))
 
 
 def stream_lines(blocks: Iterator[bytes], name: str) -> Iterator[str]:
-    """The same for UTF-8 text that can be read only once, with lines that end at LF."""
-    return map(normalize, _lines(_decode(blocks, "utf-8", name), "\n", name))
+    """The same for UTF-8 text that can be read only once."""
+    return map(normalize, _lines(_decode(blocks, None, name), name))
 
 
-def raw_lines(path: Path, encoding: str) -> Iterator[str]:
+def raw_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The lines of `text_lines` with their tabs and other white space as they are."""
-    texts, head = text_blocks(path, encoding), ""
-    for text in texts:
-        head += text
-        if "\n" in text or len(head) > MAX_LINE_CHARACTERS:
-            break
-    yield from _lines(chain([head], texts), "\n" if "\n" in head else "\r", str(path))
+    return _lines(text_blocks(path, encoding), str(path))
 
 
-def text_blocks(path: Path, encoding: str, advice: str = _ADVICE) -> Iterator[str]:
-    """The file's text as it is, a block at a time. `advice` ends the message about bytes of another encoding."""
-    return _decode(read_blocks(path), encoding, str(path), advice)
+def text_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The file's text as it is, a block at a time."""
+    return _decode(read_blocks(path), encoding, str(path))
 
 
 def whole_text(path: Path, encoding: str) -> str:
@@ -66,7 +62,8 @@ def whole_text(path: Path, encoding: str) -> str:
 def _stated_encoding(head: bytes) -> str | None:
     """What the file says of itself, by an XML declaration or a byte-order mark."""
     if declared := _XML_ENCODING.match(head):
-        return declared[1].decode()
+        name = declared[1].decode().lower()
+        return "utf-8" if name.startswith("utf") else name  # UTF-16 that reads as ASCII is left over from a conversion
     found = json.detect_encoding(head)  # the standard library's reader of byte-order marks
     if found == "utf-8-sig":
         return "utf-8"  # which keeps the mark in the text
@@ -74,9 +71,16 @@ def _stated_encoding(head: bytes) -> str | None:
     return found if found in ("utf-16", "utf-32") or is_wide_xml else None
 
 
-def _decode(blocks: Iterator[bytes], encoding: str, name: str, advice: str = _ADVICE) -> Iterator[str]:
+def _decode(blocks: Iterator[bytes], setting: str | None, name: str) -> Iterator[str]:
     head = next(blocks, b"")
-    encoding = _stated_encoding(head) or encoding
+    stated = _stated_encoding(head)
+    encoding = stated or setting or "utf-8"
+    if stated:
+        advice = "The file's first bytes state that encoding. Correct its first line, or copy it again."
+    elif setting:
+        advice = "Save it as UTF-8, or name its encoding in the `data.encoding` setting."
+    else:
+        advice = "Save it as UTF-8."
     try:
         b"a".decode(encoding, "ignore")  # unlike a look-up, this also refuses codecs such as base64
     except (LookupError, UnicodeError):
@@ -98,9 +102,16 @@ def _decode(blocks: Iterator[bytes], encoding: str, name: str, advice: str = _AD
         yield text
 
 
-def _lines(texts: Iterable[str], ending: str, name: str) -> Iterator[str]:
-    count, rest = 0, ""
+def _lines(texts: Iterator[str], name: str) -> Iterator[str]:
+    head = ""
     for text in texts:
+        head += text
+        if "\n" in text or len(head) > MAX_LINE_CHARACTERS:
+            break
+    ending = "\n" if "\n" in head else "\r"
+    count = 0
+    rest = ""
+    for text in chain([head], texts):
         if ending == "\r" and "\n" in text:
             raise _too_long(name, 1)
         *lines, rest = (rest + text).split(ending)

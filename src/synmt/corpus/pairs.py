@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synmt.base.errors import SynmtError
-from synmt.corpus.archives import MARKUP_SUFFIXES, describe_members, inner_name, is_archive, member_names
+from synmt.corpus.archives import MARKUP_SUFFIXES, describe_members, inner_name, is_archive, is_parquet, member_names
 from synmt.corpus.formats import Reading
-from synmt.corpus.formats.jsonl import JSON_START, read_jsonl
-from synmt.corpus.formats.sides import read_sides
-from synmt.corpus.formats.table import read_table
+from synmt.corpus.formats.records import JSON_START, read_jsonl, read_parquet
+from synmt.corpus.formats.sides import have_ids, is_numbered, read_one_side, read_sides
+from synmt.corpus.formats.table import SAMPLE, read_table
 from synmt.corpus.formats.tmx import read_tmx
 from synmt.corpus.formats.wmt_xml import WMT_XML_START, read_with_references, read_wmt_xml
 from synmt.corpus.languages import language_named, language_of_file
@@ -61,12 +61,26 @@ def read_references(files: Sequence[Path], reading: Reading) -> list[list[str]] 
     return found
 
 
+def read_further_reference(path: Path, reading: Reading) -> Iterator[tuple[str | None, str]]:
+    """Each line of a file of `data.references`, with its source if the file has both sides."""
+    reader = _reader(path, reading)
+    if reader is read_sides and _share_with_tabs(path, reading) > 0.5:
+        reader = read_table
+    is_one_column = inner_name(path).suffix != ".csv" and reader is read_table and not _share_with_tabs(path, reading)
+    if reader is read_sides or is_one_column or (reader is read_table and is_numbered(path, reading)):
+        return ((None, line) for line in read_one_side(path, reading))
+    return reader(path, reading)
+
+
 def find_parts(files: Sequence[Path], reading: Reading) -> Iterator[Part]:
     """Groups the files, in order. A file with one language waits for the next file, its partner."""
     waiting: list[Path] = []
     for number, path in enumerate(files):
         group = _corpus_in(path, reading) if is_archive(path) else [path]
         reader = _reader(group[0], reading) if len(group) == 1 else read_sides
+        neighbours = [other for other in files[max(number - 1, 0) : number + 2] if other != path]
+        if reader is read_table and any(_are_numbered_sides(path, other, reading) for other in neighbours):
+            reader = read_sides
         if reader is read_wmt_xml and number and path == files[number - 1]:
             continue  # it is named once for each side
         if reader is not read_sides or len(group) == 2:
@@ -102,33 +116,42 @@ def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
 
 
 def _reader(path: Path, reading: Reading) -> Reader:
-    suffix, start = inner_name(path).suffix, next(text_blocks(path, reading.encoding))
+    if is_parquet(path):
+        return read_parquet
+    suffix = inner_name(path).suffix
+    start = next(text_blocks(path, reading.encoding_of(path)))
     if suffix == ".xml" and re.search(r"<tmx[\s>]", start):
         return read_tmx
     if WMT_XML_START.match(start):
         return read_wmt_xml
     if suffix not in _WHOLE and JSON_START.match(start):
         return read_jsonl
-    if suffix not in _WHOLE and reading.columns and _share_with_tabs(path, reading) > 0.5:
+    if reading.columns_of(path) and suffix not in _WHOLE and _share_with_tabs(path, reading) > 0.5:
         return read_table
     return _WHOLE.get(suffix, read_sides)
 
 
+def _are_numbered_sides(table: Path, other: Path, reading: Reading) -> bool:
+    """Whether two files that are named as tables have only ids and one language each."""
+    same_kind = inner_name(table).suffix == inner_name(other).suffix in _WHOLE
+    return same_kind and not reading.columns_of(table) and have_ids(table, other, reading)
+
+
 def _are_sides(first: Path, second: Path, reading: Reading) -> bool:
     tabbed = [_share_with_tabs(path, reading) > 0.5 for path in (first, second)]
-    if all(tabbed):
+    if all(tabbed) and not have_ids(first, second, reading):
         raise SynmtError(
             f"{first} and {second} have tabs in most lines, so they may be two tables or two sides. For tables, set "
             "`data.columns` or end their names in .tsv; for sides, end their names in the languages' codes."
         )
-    return not any(tabbed)
+    return tabbed[0] == tabbed[1]
 
 
 def _lone(path: Path, reading: Reading) -> Part:
     if not _share_with_tabs(path, reading):
         raise SynmtError(
             f"{path} has no partner. Files with one language go two at a time, source first; a file with both is a "
-            ".tsv, .csv, .tmx or .jsonl."
+            ".tsv, .csv, .tmx, .jsonl or .parquet. Further references go under `data.references`."
         )
     return Part(read_table, [path])
 
@@ -138,5 +161,5 @@ def _share_with_tabs(path: Path, reading: Reading) -> float:
     suffix = inner_name(path).suffix
     if suffix in MARKUP_SUFFIXES or language_named(suffix[1:], reading.langs):
         return 0
-    lines = [line.strip() for line in islice(raw_lines(path, reading.encoding), 200) if line.strip()]
+    lines = [line.strip() for line in islice(raw_lines(path, reading.encoding_of(path)), SAMPLE) if line.strip()]
     return sum("\t" in line for line in lines) / max(len(lines), 1)

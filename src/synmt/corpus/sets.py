@@ -55,9 +55,18 @@ def scored_lines(lines: Iterable[T], references: Path) -> list[T]:
     return [line for line, counts in zip(lines, read_json(references / SCORED), strict=True) if counts]
 
 
-def identity(pair: Pair) -> bytes:
-    """Equal for sources that differ only in case or spacing."""
-    return hashlib.blake2b("".join(pair.source).casefold().encode(), digest_size=16).digest()
+def identity(source: str) -> bytes:
+    """Equal for sources that differ only in case, in spacing or in the shape of their apostrophes."""
+    return _digest(source.replace(" ", "").replace("’", "'"))
+
+
+def identities(folder: Path) -> Iterator[bytes]:
+    """That of each source of a set."""
+    return map(identity, read_lines(folder / "source.txt"))
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.casefold().encode(), digest_size=16).digest()
 
 
 class Cleaner(NamedTuple):
@@ -78,7 +87,7 @@ class Cleaner(NamedTuple):
             return "over data.max_words"
         if longer > self.max_ratio * shorter:
             return "over data.max_ratio"
-        if identity(pair) in held_out:
+        if identity(pair.source_text) in held_out:
             return "source in validation or test"
         return None
 
@@ -95,7 +104,7 @@ def draw(pairs: Iterable[Pair], count: int) -> list[Pair]:
     """Samples pairs with distinct sources by hash, so the sample needs no seed and ignores the corpus's order."""
     sampled: dict[bytes, Pair] = {}
     for pair in pairs:
-        key = identity(pair)
+        key = _digest("".join(pair.source))
         sampled[key] = min(sampled.get(key, pair), pair)
         if len(sampled) > 2 * count:
             sampled = dict(sorted(sampled.items())[:count])

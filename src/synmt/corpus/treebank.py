@@ -31,14 +31,16 @@ class _Line(NamedTuple):
     is_indented: bool
 
 
-def read_treebank(path: Path, on_bad_tree: Callable[[str], None] | None = None) -> Iterator[Tree]:
+def read_treebank(
+    path: Path, on_bad_tree: Callable[[str], None] | None = None, encoding: str | None = None
+) -> Iterator[Tree]:
     """Trees without traces, features or function tags (`NP-SBJ` is `NP`).
 
     A tree that cannot be read is an error. Given `on_bad_tree`, that gets the message, and reading goes on.
     """
     files = [path / name for name in files_in(path)] if path.is_dir() else [path]
     for file in files:
-        for lines in _balanced(_lines(file)):
+        for lines in _balanced(_lines(file, encoding)):
             waiting = [lines]
             while waiting:
                 lines = waiting.pop()
@@ -58,9 +60,9 @@ def read_treebank(path: Path, on_bad_tree: Callable[[str], None] | None = None) 
                     yield replace(tree, phrases=phrases)
 
 
-def _lines(path: Path) -> Iterator[_Line]:
+def _lines(path: Path, encoding: str | None) -> Iterator[_Line]:
     """The file's lines, in the Penn Treebank's spelling."""
-    for number, raw in enumerate(raw_lines(path, "utf-8"), 1):
+    for number, raw in enumerate(raw_lines(path, encoding), 1):
         # A word holds no space, so a leaf such as Stanford's `2 1/2` becomes a leaf for each part.
         text = _SPACED_LEAF.sub(lambda leaf: " ".join(f"({leaf[1]} {word})" for word in leaf[2].split()), raw)
         text = _FEATURES.sub(lambda node: _FUNCTION_TAGS.sub("", node[1]), f"{text} ")

@@ -12,6 +12,7 @@ from synmt.engine.job import is_installed
 
 # The distributions that segment each language. `pip install 'synmt[LANGUAGE]'` brings them.
 SEGMENTERS = {"ja": ("fugashi", "unidic-lite"), "th": ("pythainlp",), "zh": ("jieba",)}
+MAX_WORDS = 1000  # in a sentence that is translated
 
 _TOKEN = regex.compile(
     r"""

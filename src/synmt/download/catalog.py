@@ -53,7 +53,7 @@ class OnHub(NamedTuple):
     """A model on Hugging Face."""
 
     repository: str
-    revision: str | None = None
+    revision: str
 
 
 class Generated(NamedTuple):
@@ -246,13 +246,13 @@ _RESOURCES = [
     Resource(
         "all-MiniLM-L6-v2",
         "caec4d686cdfc5b889662a2c8981874420b229d7ca2790beac4eccd1032cd4a7",
-        (OnHub("sentence-transformers/all-MiniLM-L6-v2"),),
+        (OnHub("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),),
         ("model.safetensors", "config.json", "special_tokens_map.json", "tokenizer*.json", "vocab.txt"),
     ),
     Resource(
         "bert-base-multilingual-cased",
         "6fb336171129d7bb99aba106f9e5c034c286255e1c5a13d05813a9d277f0d8a8",
-        (OnHub("google-bert/bert-base-multilingual-cased"),),
+        (OnHub("google-bert/bert-base-multilingual-cased", "3f076fdb1ab68d5b2880cb87a0886f315b8146f8"),),
         ("model.safetensors", "config.json", "tokenizer*.json", "vocab.txt"),
     ),
     _spacy_model(

@@ -39,6 +39,11 @@ class Input(BaseModel):
         return root / self.member
 
     @property
+    def given_path(self) -> Path:
+        """The end of its path, which is known while planning."""
+        return (self.user_file or Path()) / self.member
+
+    @property
     def identity(self) -> str:
         """What stands for it in a key."""
         return self.origin if self.user_file and not self.member else f"{self.origin}/{self.member}"

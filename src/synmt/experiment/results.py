@@ -24,8 +24,8 @@ from synmt.experiment.index import INDEX, index_of
 from synmt.plan import Plan
 from synmt.report.sections import ReportSection, aligned
 from synmt.stages.evaluate import Score
+from synmt.stages.reading import check_pairs
 from synmt.stages.report import Analyze
-from synmt.stages.text import check_pairs
 
 FORMAT = 1
 

@@ -148,7 +148,7 @@ def _pairs(source: Path, target: Path) -> Iterator[tuple[Line, Line]]:
 
 def _lines(path: Path) -> Iterator[Line]:
     # As OpenNMT-py reads them: normalised text might no longer match the model's vocabulary.
-    for number, text in enumerate(raw_lines(path, "utf-8"), 1):
+    for number, text in enumerate(raw_lines(path), 1):
         if "￨" in text:
             raise SynmtError(f"{path}, line {number}: ￨ marks word features, which are not supported.")
         yield Line(path, number, [piece for piece in text.strip().split(" ") if piece])

@@ -7,10 +7,12 @@ from tempfile import TemporaryDirectory
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import MODEL, PUBLISHED, REPORT, read_json, replacing, write_lines
+from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
+from synmt.config.systems import method_from_entry
 from synmt.engine.job import library_version
 from synmt.evaluation.notes import flat_tree_notes, notes_of_training
-from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained
+from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained, parser_places
 from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table, markdown, markdown_text
 
@@ -29,29 +31,34 @@ def export(trained: Trained, folder: Path) -> None:
         raise SynmtError(f"{folder} exists and is not an empty folder. Name a new one; nothing was changed.")
     bundle = trained.bundle()
     with TemporaryDirectory() as scratch, replacing(folder.resolve()) as temporary:
-        converted = Path(scratch) / CTRANSLATE2
+        made = Path(scratch) / "model"
+        made.mkdir()
+        files = {name: path for name, path in bundle.files.items() if name != MODEL and not name.startswith("parser/")}
         if trained.is_published:
             from synmt.published.model import export_search
 
-            search = export_search(trained.file(PUBLISHED), Decoding(**bundle.settings["decoding"]), Path(scratch))
-            bundle = replace(bundle, files={**bundle.files, search.name: search})
-        elif _convert_to_ctranslate2(bundle.files[MODEL], converted):
-            bundle = replace(bundle, files={**bundle.files, CTRANSLATE2: converted})
+            export_search(trained.file(PUBLISHED), Decoding(**bundle.settings["decoding"]), made)
+        else:
+            _export_model(trained, made)
+        files |= {path.name: path for path in made.iterdir()}
+        if entry := bundle.settings.get("parser"):
+            parser = ParserChoice.read(entry, bundle.settings["langs"][0], "parser").parser
+            files |= parser_places(parser.export(bundle.parser_files(), Path(scratch) / "parser"))
+        bundle = replace(bundle, files=files)
         bundle.save(temporary)
         write_lines(temporary / "README.md", model_card(trained, bundle))  # last: it has no checksum, and can be edited
 
 
-def _convert_to_ctranslate2(model: Path, folder: Path) -> bool:
-    """Whether the network is a plain Transformer, which is what CTranslate2 can run."""
+def _export_model(trained: Trained, folder: Path) -> None:
     from ctranslate2.converters import OpenNMTPyConverter
 
-    from synmt.opennmt.model import load_tensors
+    from synmt.opennmt.model import Model
 
-    options = load_tensors(model)["opt"]
-    plain = options.encoder_type == options.decoder_type == "transformer"
-    if plain:
-        OpenNMTPyConverter(str(model)).convert(str(folder))
-    return plain
+    method_from_entry(trained.network).register()
+    model = Model.load(trained.file(MODEL))
+    model.export(folder)
+    if model.is_plain_transformer:
+        OpenNMTPyConverter(str(trained.file(MODEL))).convert(str(folder / CTRANSLATE2))
 
 
 def model_card(trained: Trained, bundle: Bundle) -> list[str]:
@@ -70,6 +77,7 @@ def model_card(trained: Trained, bundle: Bundle) -> list[str]:
     if trained.is_published:
         prefix = json.dumps(read_json(bundle.files["prompt.json"])["prefix"], ensure_ascii=False)
         lines += ["", "Or with plain `transformers`:", "", *_PLAIN_USE.replace("PREFIX", prefix).splitlines()]
+        lines += ["", "That call deletes what the model could not write, where `synmt translate` leaves the mark `⁇`."]
     if (entry := bundle.settings.get("parser")) and find_parser(entry["parser"]).holds_sentences:
         lines += ["", "**`parser/` holds sentences of the corpus.** Mind their terms before you share this folder."]
     sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]

@@ -15,6 +15,7 @@ from synmt.download.fetch import cache_folder
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, restore
+from synmt.plugin.parser import SpacedWords
 from synmt.plugin.registry import find_parser
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import parse_stream, plan_parser
@@ -48,11 +49,12 @@ def parse_lines(
     else:
         choice = ParserChoice.read({"parser": name} | ({"model": model} if model else {}), lang, name)
         store, hardware, plain_apostrophes = Store(cache_folder() / "work"), Hardware(), False
-    finder = FileFinder(config.params.downloads if config else {})
+    finder = FileFinder(config.params.downloads, config.params.data.encoding) if config else FileFinder({})
     files = _made(plan_parser(choice, finder, name, lang), store, hardware)
     kind = tokenizer or _usual_tokenizer(lang, config)
     tokenize = choice.tokenizer(files, make_tokenizer(kind, lang, plain_apostrophes))
-    sentences = (tokenize(as_read(normalize(line), kind)) for line in lines)
+    texts = (as_read(normalize(line), kind) for line in lines)
+    sentences = (SpacedWords.of(tokenize(text), text) for text in texts)
     return parse_stream(choice.parser.load(files, hardware.device), sentences)
 
 

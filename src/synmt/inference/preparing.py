@@ -8,7 +8,7 @@ from synmt.config.parsers import ParserChoice
 from synmt.corpus.lines import normalize
 from synmt.corpus.orthography import open_orthography
 from synmt.corpus.tokenizers import TokenizerKind, as_read, make_tokenizer
-from synmt.plugin.parser import Parse, parse_all
+from synmt.plugin.parser import Parse, SpacedWords, parse_all
 from synmt.subwords.segmenters import open_segmenter
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Tree, binarize
@@ -40,7 +40,8 @@ class SentenceReader:
         words = [self._tokenize(text) for text in texts]
         trees: Sequence[Tree | None] = [None] * len(lines)
         if self._parse:
-            trees = [binarize(tree) if self._binary else tree for tree in parse_all(self._parse, words)]
+            spaced = list(map(SpacedWords.of, words, texts))
+            trees = [binarize(tree) if self._binary else tree for tree in parse_all(self._parse, spaced)]
         return list(map(Sentence, texts, words, trees))
 
 

@@ -28,6 +28,7 @@ class Bundle:
 
     settings: Mapping[str, Any]
     files: Mapping[str, Path]
+    is_export: bool = False
 
     @classmethod
     def open(cls, folder: Path) -> "Bundle":
@@ -46,8 +47,9 @@ class Bundle:
         for name, sha256 in saved["checksums"].items():
             if not (folder / name).is_file() or checksum(folder / name) != sha256:
                 raise SynmtError(f"{folder / name} is missing or has changed. Copy or export the folder again.")
-        settings = {"tokenizer": "moses"} | saved["settings"]  # format 1 had no other
-        return cls(settings, {name: folder / name for name in saved["files"]})
+        # Format 1 had no other tokeniser, and format 3 is the first with the length.
+        settings = {"tokenizer": "moses", "longest_source": 100} | saved["settings"]
+        return cls(settings, {name: folder / name for name in saved["files"]}, is_export=True)
 
     def parser_files(self) -> dict[str, Path]:
         """The parser's files by role, as `Parser.load` takes them."""
@@ -60,6 +62,11 @@ class Bundle:
         checksums = {name: checksum(folder / name) for name in files_in(folder)}
         saved = {"format": FORMAT, "settings": self.settings, "files": list(self.files), "checksums": checksums}
         write_json(folder / SETTINGS, saved)
+
+
+def parser_places(files: Mapping[str, Path]) -> dict[str, Path]:
+    """A parser's files, which are given by role, by their place in an export."""
+    return {f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}": path for role, path in files.items()}
 
 
 class Trained:
@@ -130,9 +137,11 @@ class Trained:
 
     def bundle(self) -> Bundle:
         """What translating needs, with the files left where they are in the experiment."""
+        longest = read_json(self.file("describe"))["train"]["lengths"]["source"]["words"]["max"]
         if self.is_published:
             folder = self.file(PUBLISHED)
             about = {"langs": self.index["data"]["langs"], "decoding": self.decoding, "published": True}
+            about["longest_source"] = longest
             return Bundle(about, {name: folder / name for name in files_in(folder)})
         casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
         files = {name: self.file(name) for name in (MODEL, self.segmenter, VOCABULARY)}
@@ -140,11 +149,11 @@ class Trained:
         if parses:
             tables = filter(None, (vocabulary_file(stream) for stream in self.run["streams"] if stream != "words"))
             files |= {name: self.path(parses["tables"], name) for name in tables}
-            for role, path in self.parser_files(parses).items():
-                files[f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}"] = path
+            files |= parser_places(self.parser_files(parses))
         settings = {
             "langs": data["langs"],
             "tokenizer": self.index["tokenizers"][0],
+            "longest_source": longest,
             "network": self.network,
             "streams": self.run["streams"],
             "decoding": self.decoding,

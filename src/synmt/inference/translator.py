@@ -5,9 +5,10 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from importlib import metadata
 from itertools import islice
+from typing import Any, NamedTuple
 
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import CASING, MODEL, VOCABULARY
+from synmt.base.files import CASING, MODEL, VOCABULARY, WEIGHTS
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
@@ -17,23 +18,31 @@ from synmt.corpus.orthography import open_orthography
 from synmt.engine.gpus import local_gpus
 from synmt.engine.job import is_installed
 from synmt.engine.run import Hardware
+from synmt.inference.long_lines import LineSplitter, LongLineError
 from synmt.inference.preparing import Prepared, SentenceReader, SubwordSplitter
 from synmt.inference.trained import CTRANSLATE2, Bundle
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import join_pieces
 from synmt.subwords.streams import stream_row, vocabulary_file
-from synmt.subwords.vocabulary import Vocabulary
+from synmt.subwords.vocabulary import MAX_SUBWORDS, UNKNOWN, Vocabulary
 
 log = logging.getLogger(__name__)
 
 LINES_AT_ONCE = 4000
-# OpenNMT-py's table of positions ends at 5,000, and attention's memory grows with the square.
-_MAX_SUBWORDS = 4000
 # On a CPU, a batch is fastest while its scores for every beam and word stay in the cache.
 CTRANSLATE2_TOKENS = {"cpu": 256, "cuda": 4096}
 _CUBLAS = "libcublas.so.12"
 
 Engine = Callable[[Sequence[Prepared]], list[list[str]]]
+
+
+class _Source(NamedTuple):
+    """One sentence, ready for the model."""
+
+    line: int  # its line's number
+    subwords: int
+    has_unknown: bool
+    prepared: Any
 
 
 class Translator:
@@ -45,12 +54,13 @@ class Translator:
         validate(Hardware, {"device": device})
         decoding = validate(Decoding, {**bundle.settings["decoding"], **({} if beam is None else {"beam": beam})})
         self._decoding = decoding
+        self._splitter = LineSplitter(bundle.settings["langs"], bundle.settings["longest_source"])
         self.flat_trees = 0  # lines so far that the parser failed on
+        self._most_subwords = MAX_SUBWORDS
         if not bundle.settings.get("published"):
             self._open(bundle, parse, engine, device, decoding)
-            self._translate_chunk: Callable[[list[str]], list[str]] = self._through_subwords
         elif engine == "opennmt":  # the default, which stands for the experiment's own search
-            self._translate_chunk = _published(bundle, decoding, device)
+            self._open_published(bundle, device, decoding)
         else:
             raise SynmtError(f"A published model runs in `transformers`, and not with the engine {engine}.")
 
@@ -59,68 +69,88 @@ class Translator:
         if not parse and "words" not in settings["streams"]:
             raise SynmtError("This model reads nothing but parses, so it cannot translate without its parser.")
         source, target = settings["langs"]
-        self._engine = ENGINES[engine](bundle, decoding, device)
-        self._target = open_orthography(files[CASING].parent, "target", target)
-        self._reader = SentenceReader(settings["tokenizer"], source, settings["plain_apostrophes"])
-        self._splitter = SubwordSplitter(files[CASING].parent, files[VOCABULARY].parent, files[VOCABULARY], "source")
+        orthography = open_orthography(files[CASING].parent, "target", target)
+        reader = SentenceReader(settings["tokenizer"], source, settings["plain_apostrophes"])
+        subwords = SubwordSplitter(files[CASING].parent, files[VOCABULARY].parent, files[VOCABULARY], "source")
         gets_leaves = False
         if parse and settings["parser"]:
             choice = ParserChoice.read(settings["parser"], source, "parser")
-            self._reader.add_parser(choice, bundle.parser_files(), settings["binarize"], device)
+            reader.add_parser(choice, bundle.parser_files(), settings["binarize"], device)
             gets_leaves = choice.parser.tokenizes()
         if settings["trained_on_leaves"] and not gets_leaves:
             log.warning("This model was trained on the leaves of given trees. New text gets synmt's own tokens.")
 
-    def translate(self, lines: Iterable[str]) -> Iterator[str]:
-        """One translation for each line, lazily. A blank line gives a blank one."""
+        def prepare(numbers: list[int], texts: list[str]) -> Iterator[_Source]:
+            for number, line in zip(numbers, map(subwords.split, reader.read(texts)), strict=True):
+                self.flat_trees += bool(line.tree and line.tree.is_flat)
+                yield _Source(number, len(line.subwords), UNKNOWN in subwords.vocabulary.encode(line.subwords), line)
+
+        self._prepare = prepare
+        self._search: Callable[[list[Any]], Sequence[Sized]] = ENGINES[engine](bundle, decoding, device)
+        self._decode: Callable[[Any], str] = lambda pieces: orthography.decode(join_pieces(pieces)).text
+
+    def _open_published(self, bundle: Bundle, device: str, decoding: Decoding) -> None:
+        from synmt.device import choose_device
+        from synmt.published.model import PublishedModel
+
+        model = PublishedModel.load(bundle.files["config.json"].parent, choose_device(device))
+
+        def prepare(numbers: list[int], texts: list[str]) -> Iterator[_Source]:
+            for number, text in zip(numbers, texts, strict=True):
+                encoded = model.tokenizer.encode("source", text)
+                yield _Source(number, len(encoded.ids), model.tokenizer.has_unknown(encoded), encoded.ids)
+
+        self._prepare = prepare
+        self._search = lambda sources: model.search(sources, decoding)
+        self._decode = model.tokenizer.decode
+        self._most_subwords = model.tokenizer.most_subwords
+
+    def translate(self, lines: Iterable[str], first_line: int = 1) -> Iterator[str]:
+        """One translation for each line, lazily. A blank line gives a blank one.
+
+        Messages count the lines from `first_line`. A line that is too long raises an error after those before it.
+        """
         if isinstance(lines, str):
             raise TypeError("translate takes lines, not one string: translate([text])")
-        return self._translate(iter(lines))
+        return self._translate(enumerate(lines, first_line))
 
-    def _translate(self, lines: Iterator[str]) -> Iterator[str]:
+    def _translate(self, lines: Iterator[tuple[int, str]]) -> Iterator[str]:
         while chunk := list(islice(lines, LINES_AT_ONCE)):
-            yield from self._translate_chunk(chunk)
+            try:
+                sources = self._sources(chunk)
+            except LongLineError as error:
+                yield from self._translate(iter(chunk[: error.line - chunk[0][0]]))
+                raise
+            yield from self._translations(sources)
 
-    def _through_subwords(self, lines: list[str]) -> list[str]:
-        prepared = list(map(self._splitter.split, self._reader.read(lines)))
-        for text, line in zip(lines, prepared, strict=True):
-            _check_length(text, len(line.subwords))
-            self.flat_trees += bool(line.tree and line.tree.is_flat)
-        found = self._engine(prepared)
-        _warn_of_cuts(lines, [line.subwords for line in prepared], found, self._decoding)
-        return [self._target.decode(join_pieces(pieces)).text for pieces in found]
+    def _sources(self, lines: list[tuple[int, str]]) -> list[_Source]:
+        numbers = []
+        texts = []
+        for number, line in lines:
+            for sentence in self._splitter.split(number, normalize(line)):
+                numbers.append(number)
+                texts.append(sentence)
+        sources = list(self._prepare(numbers, texts))
+        for source in sources:
+            if source.subwords > self._most_subwords:
+                raise LongLineError(source.line, source.subwords, self._most_subwords, "subwords")
+        return sources
 
-
-def _warn_of_cuts(lines: list[str], sources: Sequence[Sized], found: Sequence[Sized], decoding: Decoding) -> None:
-    for line, source, translation in zip(lines, sources, found, strict=True):
-        limit = decoding.limit(len(source))
-        if len(translation) >= limit:
-            log.warning("The translation of %r was cut at %d subwords (`decoding.max_length`).", line[:40], limit)
-
-
-def _check_length(text: str, subwords: int) -> None:
-    if subwords > _MAX_SUBWORDS:
-        raise SynmtError(f"The line {text[:40]!r}… has over {_MAX_SUBWORDS:,} subwords. Give one sentence a line.")
-
-
-def _published(bundle: Bundle, decoding: Decoding, device: str) -> Callable[[list[str]], list[str]]:
-    """From raw lines to raw lines, through the model's own tokeniser."""
-    from synmt.device import choose_device
-    from synmt.published.model import PublishedModel
-
-    model = PublishedModel.load(bundle.files["config.json"].parent, choose_device(device))
-
-    def translate(lines: list[str]) -> list[str]:
-        sources = [model.tokenizer.encode("source", normalize(line)) for line in lines]
-        for text, source in zip(lines, sources, strict=True):
-            _check_length(text, len(source.ids))
-            model.tokenizer.check_length(text, source)
-        ids = [source.ids for source in sources]
-        found = model.search(ids, decoding)
-        _warn_of_cuts(lines, ids, found, decoding)
-        return list(map(model.tokenizer.decode, found))
-
-    return translate
+    def _translations(self, sources: list[_Source]) -> Iterator[str]:
+        """Of the lines that these sentences came from."""
+        if lacking := sorted({source.line for source in sources if source.has_unknown}):
+            log.warning(
+                "%d line(s) have characters that the model cannot read, first line %d.", len(lacking), lacking[0]
+            )
+        by_line: dict[int, list[str]] = {}
+        for source, found in zip(sources, self._search([source.prepared for source in sources]), strict=True):
+            limit = self._decoding.limit(source.subwords)
+            if len(found) >= limit:
+                log.warning(
+                    "The translation of line %d was cut at %d subwords (`decoding.max_length`).", source.line, limit
+                )
+            by_line.setdefault(source.line, []).append(self._decode(found))
+        return map(self._splitter.join, by_line.values())
 
 
 def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
@@ -129,9 +159,15 @@ def opennmt(bundle: Bundle, decoding: Decoding, device: str) -> Engine:
     from synmt.opennmt.batches import Examples
     from synmt.opennmt.model import Model
     from synmt.opennmt.search import search
+    from synmt.tensors import check_torch_for
 
     method_from_entry(bundle.settings["network"]).register()
-    model = Model.load(bundle.files[MODEL], choose_device(device))
+    if WEIGHTS in bundle.files:
+        model = Model.load_export(bundle.files[WEIGHTS].parent, choose_device(device))
+    else:
+        if bundle.is_export:  # of format 1 or 2
+            check_torch_for(bundle.files[MODEL])
+        model = Model.load(bundle.files[MODEL], choose_device(device))
     streams = bundle.settings["streams"]  # as it was trained: its method may ask for others by now
     vocabularies = {}
     for stream in ("words", *streams):

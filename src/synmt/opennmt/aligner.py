@@ -10,8 +10,9 @@ import torch
 from synmt.base.errors import SynmtError, check_format
 from synmt.opennmt.auxiliary import Auxiliary, Setup
 from synmt.opennmt.batches import Batch, Examples, Indices, by_size
-from synmt.opennmt.model import FORMAT, AnyModel, load_tensors
+from synmt.opennmt.model import FORMAT, AnyModel
 from synmt.plugin.method import Method
+from synmt.tensors import load_own_pickle
 
 # Alignment is measured on a set's first sentences.
 _SENTENCES = 2000
@@ -28,7 +29,7 @@ class Aligner:
     @classmethod
     def load(cls, method: Method[Any], model: AnyModel, path: Path, state: str = "state") -> "Aligner":
         """With the parent's model and the state `initial`, it is the aligner before any fine-tuning."""
-        saved = load_tensors(path)
+        saved = load_own_pickle(path)
         check_format(path, saved["format"], FORMAT)
         auxiliary = method.auxiliary(Setup(model.network.eval(), saved["labels"], [], model.device))
         if auxiliary is None:

@@ -1,7 +1,5 @@
 """An OpenNMT-py model, and its checkpoint: in the layout that stock OpenNMT-py loads, and read without running code."""
 
-import io
-import pickle
 from argparse import Namespace
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -16,9 +14,10 @@ from onmt.model_builder import build_base_model
 from onmt.utils.parse import ArgumentParser
 from torch import nn
 
-from synmt.base.errors import SynmtError, check_format
-from synmt.base.files import MODEL, PUBLISHED, replacing
+from synmt.base.errors import check_format
+from synmt.base.files import DESCRIPTION, MODEL, PUBLISHED, WEIGHTS, read_json, write_json
 from synmt.subwords.vocabulary import Vocabulary
+from synmt.tensors import load_own_pickle, read_safetensors, save_pickle, write_safetensors
 
 if TYPE_CHECKING:
     from synmt.published.model import PublishedModel
@@ -66,16 +65,47 @@ class Model:
     @classmethod
     def load(cls, path: Path, device: torch.device | str = "cpu") -> "Model":
         """Reads what `save` wrote."""
-        checkpoint = load_tensors(path)
+        return cls.from_checkpoint(load_own_pickle(path), path, device)
+
+    @classmethod
+    def from_checkpoint(cls, checkpoint: Mapping[str, Any], path: Path, device: torch.device | str) -> "Model":
+        """`path` is where it came from."""
         check_format(path, checkpoint["synmt"]["format"], FORMAT)
         options, vocabs = Namespace(**vars(checkpoint["opt"])), dict_to_vocabs(checkpoint["vocab"])
         network = build_base_model(options, vocabs)
         load_weights(network, checkpoint)
         return cls(network.to(device), options, vocabs, checkpoint["synmt"]["updates"])
 
+    @classmethod
+    def load_export(cls, folder: Path, device: torch.device | str = "cpu") -> "Model":
+        """Reads what `export` wrote, and no pickle."""
+        description = read_json(folder / DESCRIPTION)
+        options = Namespace(**description["options"])
+        vocabs = dict_to_vocabs(description["vocab"])
+        network = build_base_model(options, vocabs)
+        nn.Module.load_state_dict(network, read_safetensors(folder / WEIGHTS))
+        return cls(network.to(device), options, vocabs, description["updates"])
+
+    def export(self, folder: Path) -> None:
+        """Writes the weights as safetensors, and the rest as JSON.
+
+        For `onmt_translate` the rest is also in a `model.pt` without weights, which finds them beside it.
+        """
+        checkpoint = self.checkpoint()
+        write_safetensors(self.network.state_dict(), folder / WEIGHTS)
+        description = {"options": vars(self.options), "vocab": checkpoint["vocab"], "updates": self.updates}
+        write_json(folder / DESCRIPTION, description, None)
+        if self.is_plain_transformer:
+            save_pickle({"vocab": checkpoint["vocab"], "opt": checkpoint["opt"]}, folder / MODEL)
+
+    @property
+    def is_plain_transformer(self) -> bool:
+        """Whether stock OpenNMT-py and CTranslate2 can run it."""
+        return self.options.encoder_type == self.options.decoder_type == "transformer"
+
     def save(self, path: Path) -> None:
         """Writes a stock checkpoint, with one more entry for synmt's format and the updates."""
-        save_tensors(self.checkpoint() | {"synmt": {"format": FORMAT, "updates": self.updates}}, path)
+        save_pickle(self.checkpoint() | {"synmt": {"format": FORMAT, "updates": self.updates}}, path)
 
     def checkpoint(self, **more_options: Any) -> dict[str, Any]:
         """The dictionary that stock OpenNMT-py saves, less the optimiser. It moves the network to the CPU."""
@@ -119,7 +149,7 @@ def load_model(folder: Path, device: torch.device | str = "cpu") -> AnyModel:
 
 def save_auxiliary(path: Path, auxiliary: nn.Module, initial: dict[str, Any], labels: dict[str, list[str]]) -> None:
     """Saves an objective's weights after training and before it, apart from the stock checkpoint."""
-    save_tensors({"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": labels}, path)
+    save_pickle({"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": labels}, path)
 
 
 def load_weights(network: nn.Module, checkpoint: Mapping[str, Any]) -> None:
@@ -141,24 +171,3 @@ def _initialize(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Embedding):
             nn.init.normal_(module.weight, std=module.embedding_dim**-0.5)
-
-
-class UnsafeFileError(SynmtError):
-    """The file holds objects whose loading could run code."""
-
-
-def save_tensors(value: object, path: Path) -> None:
-    """An atomic `torch.save`."""
-    # Through a buffer, since torch's own writer reports a full disk as a corrupt archive.
-    buffer = io.BytesIO()
-    torch.save(value, buffer)
-    with replacing(path) as temporary:
-        temporary.write_bytes(buffer.getbuffer())
-
-
-def load_tensors(path: Path) -> Any:
-    """Loads onto the CPU, and accepts only tensors and plain values."""
-    try:
-        return torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError:
-        raise UnsafeFileError(f"{path} holds more than tensors and plain values, so it is not loaded.") from None

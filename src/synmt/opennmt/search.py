@@ -15,9 +15,8 @@ from synmt.evaluation.length_penalty import BLANK, Hypothesis, best_number
 from synmt.opennmt.batches import Examples, by_size
 from synmt.opennmt.model import AnyModel, Model
 from synmt.subwords.segmenters import join_pieces
-from synmt.subwords.vocabulary import END, PADDING, START, UNKNOWN
+from synmt.subwords.vocabulary import END, PADDING, POSITIONS, START, UNKNOWN
 
-_POSITIONS = 5000  # in OpenNMT-py's table of position encodings
 _RULED_OUT = -60_000  # OpenNMT-py gives a beam that has ended, or has a banned token, a log-probability below this
 _NO_PENALTY = GNMTGlobalScorer(0.0, 0.0, None, None)
 
@@ -40,7 +39,7 @@ class _Beams(BeamSearch):
             n_best=beam,
             global_scorer=_NO_PENALTY,
             min_length=0,
-            max_length=min(limit, _POSITIONS),
+            max_length=min(limit, POSITIONS),
             return_attention=False,
             block_ngram_repeat=0,
             exclusion_tokens=set(),

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -15,6 +16,27 @@ Parse = Callable[[Sequence[Words]], Sequence[Tree | None]]
 # A line's words, or None to leave the line to `data.tokenizer`. No line is blank.
 Tokenize = Callable[[str], Words | None]
 S = TypeVar("S", bound=Section)
+
+
+class SpacedWords(tuple[str, ...]):
+    """The `Words` that synmt gives a parser. `spaces` says of each word whether a space follows it in the text."""
+
+    spaces: tuple[bool, ...]
+
+    @classmethod
+    def of(cls, words: Words, text: str) -> "SpacedWords":
+        """Words that do not spell the text, as a treebank's may not, count as spaced."""
+        chunk_ends = list(accumulate(map(len, text.split())))
+        word_ends = list(accumulate(map(len, words)))
+        spaced = set((chunk_ends if chunk_ends[-1:] == word_ends[-1:] else word_ends)[:-1])
+        sentence = cls(words)
+        sentence.spaces = tuple(end in spaced for end in word_ends)
+        return sentence
+
+
+def spaces_of(words: Words) -> tuple[bool, ...]:
+    """Whether a space follows each word. Words with no text of their own all have one between them."""
+    return (words if isinstance(words, SpacedWords) else SpacedWords.of(words, " ".join(words))).spaces
 
 
 class Parser(ABC, Generic[S]):
@@ -39,6 +61,7 @@ class Parser(ABC, Generic[S]):
     def __init__(self, settings: S, lang: str) -> None:
         self.settings = settings
         self.lang = lang
+        self.encodings: Mapping[str, str] = {}  # for `build`: by role, where `data.encoding` is not UTF-8
 
     def for_set(self, name: str) -> Self:
         """The parser of one set, where sets have files of their own. Another set's files then rerun nothing here."""
@@ -64,6 +87,10 @@ class Parser(ABC, Generic[S]):
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         """After a build, `files` holds only `model`."""
 
+    def export(self, files: Mapping[str, Path], folder: Path) -> Mapping[str, Path]:
+        """The files that an exported model gets. A parser whose own are pickles converts them, into the folder."""
+        return files
+
     def tokenizes(self) -> bool:
         """Whether the pipeline takes its tokens from `load_tokenizer` instead of `data.tokenizer`."""
         return False
@@ -75,9 +102,14 @@ class Parser(ABC, Generic[S]):
 
 def parse_all(parse: Parse, sentences: Sequence[Words]) -> list[Tree]:
     """A tree over the very words of every sentence: flat where the parser fails, empty for a blank line."""
-    distinct = list(dict.fromkeys(tuple(words) for words in sentences if words))
-    trees = dict(zip(distinct, parse(distinct), strict=True))
-    for words, tree in trees.items():
+    keys = [(tuple(words), spaces_of(words)) for words in sentences]
+    distinct = {key: words for key, words in zip(keys, sentences, strict=True) if words}
+    trees = dict(zip(distinct, parse([_as_tuple(words) for words in distinct.values()]), strict=True))
+    for (words, _), tree in trees.items():
         if tree and tree.words != words:
             raise SynmtError(f"The parser gave the leaves {list(tree.words)} for the words {list(words)}.")
-    return [trees.get(tuple(words)) or Tree.flat(words) for words in sentences]
+    return [trees.get(key) or Tree.flat(words) for key, words in zip(keys, sentences, strict=True)]
+
+
+def _as_tuple(words: Words) -> tuple[str, ...]:
+    return words if isinstance(words, tuple) else tuple(words)

@@ -77,7 +77,7 @@ class Published(Section):
 
     #: A Hugging Face name such as `google-t5/t5-small`, or a folder. T5, Marian and M2M-100 or NLLB are supported.
     model: Annotated[str, Field(min_length=1)]
-    #: The commit of a named model, in full. If unset, each run asks the hub for the latest, and a newer one retrains.
+    #: The commit of a named model, in full. If unset, the first run takes the latest and records it in `models.lock`.
     revision: Annotated[str, Field(pattern="^[0-9a-f]{40}$")] | None = None
     #: Text before every source, such as `'translate English to German: '`. If unset, it is a T5 model's own for the
     #: two languages.

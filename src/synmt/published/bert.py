@@ -43,7 +43,9 @@ class BertAligner:
     def __init__(self, folder: Path, device: torch.device | str = "cpu") -> None:
         # `transformers` takes a large vocabulary for Mistral's, and would warn of a fault that this one lacks.
         self._tokenizer = BertTokenizerFast.from_pretrained(folder, split_special_tokens=True, fix_mistral_regex=False)
-        self._bert = BertModel.from_pretrained(folder, num_hidden_layers=_LAYER, add_pooling_layer=False)
+        self._bert = BertModel.from_pretrained(
+            folder, num_hidden_layers=_LAYER, add_pooling_layer=False, use_safetensors=True
+        )
         self._bert.to(device).eval()
 
     def align(self, pairs: Iterable[tuple[Words, Words]]) -> Iterator[WordAlignment]:

@@ -22,6 +22,7 @@ from synmt.published.greedy import greedy_search
 from synmt.published.network import Network
 from synmt.published.tokenizer import ID_OFFSET, Tokenizer
 from synmt.subwords.vocabulary import END, PADDING, START
+from synmt.tensors import uses_safetensors
 
 FORMAT = 1
 
@@ -29,6 +30,11 @@ _STATE = "training.json"
 _TOKENS_AT_ONCE = 2048  # of the sources, times the beam
 _LONG_SOURCE = 320  # subwords; plain `transformers` has one limit for all translations, so it gets that of this source
 _IGNORED = -100
+# Of a model's own settings for its search, those that say which tokens it may write. The rest is up to `decoding`.
+_MODELS_OWN_RULES = (
+    *("decoder_start_token_id", "bos_token_id", "eos_token_id", "pad_token_id", "forced_bos_token_id"),
+    *("bad_words_ids", "suppress_tokens", "begin_suppress_tokens", "renormalize_logits"),
+)
 
 transformers_logging.disable_progress_bar()
 
@@ -152,18 +158,28 @@ def search_options(decoding: Decoding, limit: int, tokenizer: Tokenizer) -> dict
 
 def export_search(folder: Path, decoding: Decoding, destination: Path) -> Path:
     """Writes a saved model's `generation_config.json` with these settings, so that `generate` needs no argument."""
-    config = GenerationConfig.from_pretrained(folder)
+    config = _own_rules(GenerationConfig.from_pretrained(folder))
     options = search_options(decoding, decoding.limit(_LONG_SOURCE), Tokenizer.load(folder))
-    config.update(**options, _from_model_config=False)
+    config.update(**options)
     config.save_pretrained(destination)
     return destination / "generation_config.json"
+
+
+def _own_rules(saved: GenerationConfig) -> GenerationConfig:
+    return GenerationConfig(**{name: getattr(saved, name) for name in _MODELS_OWN_RULES})
 
 
 def _weights(folder: Path) -> Any:
     """Reads only tensors, also from a `.bin` file. A missing weight would be left random, with a mere warning."""
     model, loading = AutoModelForSeq2SeqLM.from_pretrained(
-        folder, trust_remote_code=False, weights_only=True, dtype=torch.float32, output_loading_info=True
+        folder,
+        trust_remote_code=False,
+        use_safetensors=uses_safetensors(folder),
+        weights_only=True,
+        dtype=torch.float32,
+        output_loading_info=True,
     )
+    model.generation_config = _own_rules(model.generation_config)
     if missing := loading["missing_keys"]:
         raise SynmtError(f"The model's file lacks {len(missing)} of its weights, such as {sorted(missing)[0]}.")
     return model

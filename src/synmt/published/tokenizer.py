@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoTokenizer
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_json, write_json
 from synmt.corpus.languages import language_named, language_of
-from synmt.subwords.vocabulary import SPECIALS
+from synmt.subwords.vocabulary import MAX_SUBWORDS, SPECIALS
 from synmt.trees.tree import Range
 
 PROMPT = "prompt.json"
@@ -19,7 +19,7 @@ MODEL_TYPES = ("t5", "marian", "m2m_100")
 ID_OFFSET = len(SPECIALS)
 
 _SPACE = "▁"
-_UNKNOWN = "\ufffd"
+UNKNOWN_MARK = "⁇"  # in a translation, as SentencePiece writes it. `<unk>` would count as three words in BLEU.
 
 
 class Encoded(NamedTuple):
@@ -36,7 +36,13 @@ class Tokenizer:
     def __init__(self, tokenizer: Any, prefix: str, lead: list[int], longest: int | None) -> None:
         self._tokenizer, self.prefix, self.lead = tokenizer, prefix, lead
         self.longest = longest  # the most positions that the model has, if it has a limit
-        self._special = set(tokenizer.all_special_ids)
+        self._special = set(tokenizer.all_special_tokens)
+        tokenizer.clean_up_tokenization_spaces = False  # its rules are for English, and would remove spaces that count
+        # Such a Marian tokeniser looks every id up in the target's vocabulary, but special ones in the source's.
+        self._pieces_by_side: dict[str, dict[int, str]] = {}
+        if getattr(tokenizer, "separate_vocabs", False):
+            source_pieces = {number: piece for piece, number in tokenizer.encoder.items()}
+            self._pieces_by_side = {"source": source_pieces, "target": tokenizer.decoder}
 
     @classmethod
     def adopt(cls, folder: Path, langs: Sequence[str], prefix: str | None, tags: Sequence[str] | None) -> "Tokenizer":
@@ -77,38 +83,66 @@ class Tokenizer:
         """`side` is `source` or `target`. A blank sentence has no ids at all."""
         if not text:
             return Encoded([], [], [])
-        given = {"text": self.prefix + text} if side == "source" else {"text_target": text}
-        found = self._tokenizer(**given, split_special_tokens=True, return_special_tokens_mask=True, verbose=False)
-        ids, spelled = [], []
-        for number, is_added in zip(found["input_ids"], found["special_tokens_mask"], strict=True):
-            if not is_added and number in self._special:  # such as `</s>` in the text, which must not end it
-                ids.append(self._tokenizer.unk_token_id)
-                spelled.append(_UNKNOWN)
-            elif not is_added or side == "source":
-                ids.append(number)
-                spelled.append("" if is_added else self._tokenizer.convert_ids_to_tokens(number))
-        prefix = self.prefix.split() if side == "source" else []
-        ranges = covering_pieces([*prefix, *words], spelled)[len(prefix) :] if words and ids else []
-        return Encoded([number + ID_OFFSET for number in ids], self._tokenizer.convert_ids_to_tokens(ids), ranges)
+        prefix = self.prefix if side == "source" else ""
+        ids, is_added = self._ids(side, prefix, text)
+        pieces = self._pieces(side, ids)
+        spelled = []
+        for piece, added in zip(pieces, is_added, strict=True):
+            spelled.append("" if added else piece.replace(self._tokenizer.unk_token, UNKNOWN_MARK))
+        ranges = covering_pieces([*prefix.split(), *words], spelled)[len(prefix.split()) :] if words and ids else []
+        return Encoded([number + ID_OFFSET for number in ids], pieces, ranges)
 
-    def check_length(self, text: str, encoded: Encoded) -> None:
-        """Refuses a sentence that has more subwords than the model has positions."""
-        if self.longest and len(encoded.ids) + len(self.lead) > self.longest:
-            raise SynmtError(f"The line {text[:40]!r}… is over this model's {self.longest} subwords. Split it.")
+    def _ids(self, side: str, prefix: str, text: str) -> tuple[list[int], list[bool]]:
+        """The model's own ids, and which of them are its tag or its end token. Only a source has those."""
+        argument = "text" if side == "source" else "text_target"
+        options = {"add_special_tokens": side == "source", "return_special_tokens_mask": True, "verbose": False}
+        if not any(token in text for token in self._special):
+            found = self._tokenizer(**{argument: prefix + text}, **options, split_special_tokens=False)
+            return found["input_ids"], list(map(bool, found["special_tokens_mask"]))
+        # A special token in the prefix is meant as one. In the text it is spelled out, or `</s>` would end the text.
+        found = self._tokenizer(**{argument: text}, **options, split_special_tokens=True)
+        ids = found["input_ids"]
+        is_added = list(map(bool, found["special_tokens_mask"]))
+        for place, piece in enumerate(self._pieces(side, ids)):
+            if piece in self._special and not is_added[place]:
+                ids[place] = self._tokenizer.unk_token_id
+        prefix_ids = self._tokenizer(prefix.strip(), add_special_tokens=False, split_special_tokens=False)["input_ids"]
+        start = is_added.index(False)
+        ids[start:start] = prefix_ids
+        is_added[start:start] = [False] * len(prefix_ids)
+        return ids, is_added
 
-    def pieces(self, ids: Sequence[int]) -> list[str]:
-        """Of ids with `ID_OFFSET`. A model's output layer may have spare rows, which stand for no piece."""
-        found = self._tokenizer.convert_ids_to_tokens([number - ID_OFFSET for number in ids])
+    def _pieces(self, side: str, own_ids: Sequence[int]) -> list[str]:
+        """A model's output layer may have spare rows, which stand for no piece."""
+        if table := self._pieces_by_side.get(side):
+            found = list(map(table.get, own_ids))
+        else:
+            found = self._tokenizer.convert_ids_to_tokens(own_ids)
         return [piece or self._tokenizer.unk_token for piece in found]
 
+    @property
+    def most_subwords(self) -> int:
+        """In a source or a target."""
+        return min(self.longest - len(self.lead), MAX_SUBWORDS) if self.longest else MAX_SUBWORDS
+
+    def has_unknown(self, encoded: Encoded) -> bool:
+        """Whether the vocabulary lacks a part of the sentence."""
+        return self._tokenizer.unk_token in encoded.pieces
+
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        """Of a target's ids with `ID_OFFSET`."""
+        return self._pieces("target", [number - ID_OFFSET for number in ids])
+
     def decode(self, ids: Sequence[int]) -> str:
-        """The text of ids with `ID_OFFSET`, on one line."""
-        return " ".join(self._tokenizer.decode([n - ID_OFFSET for n in ids], skip_special_tokens=True).split())
+        """The text of a target's ids with `ID_OFFSET`, on one line. An unknown piece leaves a mark."""
+        marked = [UNKNOWN_MARK if piece == self._tokenizer.unk_token else piece for piece in self.pieces(ids)]
+        text = self._tokenizer.convert_tokens_to_string([piece for piece in marked if piece not in self._special])
+        return " ".join(text.split())
 
     def lacks(self, side: str, character: str) -> bool:
         """Whether the vocabulary has no way to write this character."""
-        given = {"text" if side == "source" else "text_target": character}
-        return self._tokenizer.unk_token_id in self._tokenizer(**given, add_special_tokens=False)["input_ids"]
+        ids, _ = self._ids(side, "", character)
+        return self._tokenizer.unk_token in self._pieces(side, ids)
 
 
 def _task_prefix(config: Any, langs: Sequence[str]) -> str:

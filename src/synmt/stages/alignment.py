@@ -35,6 +35,7 @@ from synmt.stages.arrays import Arrays, SetArrays, trees_label
 from synmt.stages.download import FileFinder
 from synmt.stages.links import BERT
 from synmt.stages.parse import Parsers
+from synmt.stages.reading import plan_reading
 from synmt.stages.subwords import kept_marks
 from synmt.stages.text import plan_tokenize
 from synmt.subwords.arrays import Rows, row_writer
@@ -223,7 +224,8 @@ def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict
     analysis, langs, sets = params.analysis, list(map(language_of, params.data.langs)), {}
     if analysis.example:
         pair = [analysis.example.source, analysis.example.target]
-        sets["example"] = TextSet(plan_tokenize("example", params.data, parsers, pair=pair).output, "example")
+        reader = plan_reading("example", params.data, parsers.raw_sides(), pair=pair)
+        sets["example"] = TextSet(plan_tokenize(reader, params.data, parsers).output, "example")
     if analysis.smultron:
         if sorted(langs) != ["de", "en"]:
             raise SynmtError("analysis.smultron: SMULTRON's phrase links are for de and en.")

@@ -123,7 +123,8 @@ class Arrays:
     def _subwords(self, name: str) -> Input:
         assert self.casing and self.bpe
         limits, trees = self._limits_of(name)
-        step = ApplyBpe(text=self.sets[name].folder, truecase=self.casing, bpe=self.bpe, trees=trees, limits=limits)
+        text = self.sets[name].folder
+        step = ApplyBpe(text=text, truecase=self.casing, bpe=self.bpe, trees=trees, limits=limits, set_name=name)
         return Job(step, f"subwords/{name}", {"set": name}).output
 
     def _syntax(self, settings: WithTrees, side: str, name: str) -> Input:
@@ -142,7 +143,8 @@ class Arrays:
         if name == "train":
             whole = Job(step, place, labels)
             return in_shards(whole, self._trees.shards, MergeSyntax, streams=step.streams, bpe=self.bpe).output
-        return Job(ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train")), place, labels).output
+        held_out = ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train"), set_name=name)
+        return Job(held_out, place, labels).output
 
 
 def trees_label(settings: WithTrees) -> str:

@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from synmt.base.errors import SynmtError, prefixed, suggest
-from synmt.base.files import checksum, copy_files
+from synmt.base.files import checksum, copy_files, read_json, write_json
 from synmt.config import schema
 from synmt.corpus.archives import split_archive_path
+from synmt.corpus.formats import for_file
 from synmt.download.catalog import CATALOG, PREFIX, at_address, look_up, on_hub, sacrebleu_set
 from synmt.download.fetch import fetch, latest_revision
 from synmt.engine.job import Context, Input, Job, Step
+
+MODELS_LOCK = Path("models.lock")
 
 
 class Download(Step):
@@ -45,9 +48,14 @@ class Download(Step):
 class FileFinder:
     """Says what the names of files stand for. A name may run on through an archive, to one of its members."""
 
-    def __init__(self, downloads: Mapping[str, schema.Download]) -> None:
+    def __init__(self, downloads: Mapping[str, schema.Download], encoding: str | Mapping[str, str] = "utf-8") -> None:
         self._downloads = downloads
-        self._checksum, self._latest_revision = cache(checksum), cache(latest_revision)
+        self._encoding = encoding
+        self._checksum = cache(checksum)
+
+    def encoding_of(self, file: Input) -> str:
+        """What `data.encoding` says of a text file."""
+        return (not is_from_catalog(file) and for_file(self._encoding, file.given_path)) or "utf-8"
 
     def corpus(self, references: Sequence[str], langs: Sequence[str], where: str) -> list[Input]:
         """The files of one set. `sacrebleu:NAME` stands for those of both sides."""
@@ -83,7 +91,7 @@ class FileFinder:
                 raise SynmtError(f"{where}: {name!r} is a folder, which has no `revision`. Remove that key.")
             return self.one(name, where)
         with prefixed(where):
-            step = Download(repository=name, revision=revision or self._latest_revision(name), sha256=None)
+            step = Download(repository=name, revision=revision or _locked_revision(name), sha256=None)
         label = f"{name.replace('/', '--')}@{step.revision[:7]}"
         return Job(step, f"download/{label}", {"name": label}) / on_hub(name, step.revision).basename
 
@@ -106,6 +114,23 @@ class FileFinder:
         else:
             hint = "Paths start from the experiment folder."
         raise SynmtError(f"{reference!r} does not exist. {hint}")
+
+
+def _locked_revision(repository: str) -> str:
+    """The commit that the model had when this experiment first named it."""
+    try:
+        commits = dict(read_json(MODELS_LOCK)) if MODELS_LOCK.exists() else {}
+    except (ValueError, TypeError) as error:
+        raise SynmtError(f"{MODELS_LOCK} is not JSON with a commit for each model ({error}).") from None
+    if repository not in commits:
+        commits[repository] = latest_revision(repository)
+        write_json(MODELS_LOCK, commits)
+    return commits[repository]
+
+
+def is_from_catalog(file: Input) -> bool:
+    """Whether synmt knows the file, so that the user's settings for reading do not apply."""
+    return bool(file.job and isinstance(file.job.step, Download) and file.job.step.resource)
 
 
 def translators_of(references: Sequence[str], langs: Sequence[str]) -> dict[str, list[str]]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
-from synmt.base.files import TREES, create, read_tokens
+from synmt.base.files import TREES, create, read_lines, read_tokens
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
@@ -56,18 +56,22 @@ class BuildParser(_ParserStep):
     version = 1
 
     files: Annotated[dict[str, Input], KeyName("")]
+    encodings: dict[str, str]  # by role, of the files that are not UTF-8
 
     def run(self, context: Context) -> Report:
         (context.output / "model").mkdir()
-        return self.choice.parser.build(paths_of(self.files), context.output / "model", context.device)
+        parser = self.choice.parser
+        parser.encodings = self.encodings
+        return parser.build(paths_of(self.files), context.output / "model", context.device)
 
 
 class Parse(_ParserStep, Sharded):
     """Writes the trees of one shard of a set's side, and their dependency arcs."""
 
-    version = 3
+    version = 4
 
     words: Input
+    text: Input
     files: Annotated[dict[str, Input], KeyName("parser")]
 
     def run(self, context: Context) -> Report:
@@ -75,7 +79,10 @@ class Parse(_ParserStep, Sharded):
         choice = self.choice
         parse = choice.parser.load(paths_of(self.files), context.device)
         promises_heads = choice.parser.gives_heads and not choice.parser.borrows_trees
-        trees = parse_stream(parse, read_tokens(self.words.path, lines))
+        sentences = map(
+            interface.SpacedWords.of, read_tokens(self.words.path, lines), read_lines(self.text.path, lines)
+        )
+        trees = parse_stream(parse, sentences)
         with create(context.output / TREES) as brackets, create(context.output / ARCS) as arcs:
             for tree in track(trees, len(lines), "sentences"):
                 if promises_heads and tree.words and not tree.is_flat and not tree.heads:
@@ -125,11 +132,12 @@ def plan_parser(
     with prefixed(choice.where):
         references = choice.parser.files()
     inputs = {role: files.one(reference, choice.where) for role, reference in references.items()}
+    encodings = {role: name for role, file in inputs.items() if (name := files.encoding_of(file)) != "utf-8"}
     if borrowed:
         inputs |= {"trees": borrowed / TREES, "arcs": borrowed / ARCS}
     if not choice.parser.needs_build():
         return inputs
-    step = BuildParser(parser=choice.entry(), lang=choice.parser.lang, files=inputs)
+    step = BuildParser(parser=choice.entry(), lang=choice.parser.lang, files=inputs, encodings=encodings)
     return {"model": step.job(f"parser/{source}/{side}", {"trees": source, "side": side}) / "model"}
 
 
@@ -144,6 +152,10 @@ class Parsers:
         """Whether the side's words come from its parser instead of `data.tokenizer`."""
         choice = self._config.parser(self._langs[side])
         return bool(choice and choice.parser.tokenizes())
+
+    def raw_sides(self) -> list[str]:
+        """The sides whose words come from `data.tokenizer`."""
+        return [side for side in SIDES if not self.tokenizes(side)]
 
     def choice(self, side: str, source: str = PARSED) -> ParserChoice:
         """The parser with its settings, or a message on how to name one."""
@@ -215,7 +227,8 @@ class Trees:
     def _plan(self, source: str, side: str, set_name: str) -> Job:
         choice, files = self.parser(source, side, set_name)
         words = self._sets[set_name].folder / f"{side}.words"
-        step = Parse(parser=choice.entry(), lang=choice.parser.lang, words=words, files=files)
+        text = self._sets[set_name].folder / f"{side}.txt"
+        step = Parse(parser=choice.entry(), lang=choice.parser.lang, words=words, text=text, files=files)
         labels = {"trees": source, "side": side, "set": set_name, "shard": 0}
         whole = step.job(f"trees/{source}/{side}/{set_name}", labels)
         return in_shards(whole, self.shards, Merge) if set_name == "train" else whole

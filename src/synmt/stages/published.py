@@ -27,7 +27,7 @@ _MANY_UNKNOWN = 0.001  # of a side's characters
 class Adopt(Step):
     """Saves a published model with its prefix and language tags, in the form that its fine-tunings have too."""
 
-    version = 1
+    version = 2
     libraries = ("transformers",)
     slow_imports = ("synmt.published.model",)
 
@@ -51,7 +51,7 @@ class Adopt(Step):
 class Encode(Step):
     """Writes one set's raw text as a published model's subwords, with the subwords that cover each word."""
 
-    version = 1
+    version = 2
     libraries = ("transformers",)
     slow_imports = ("synmt.published.tokenizer",)
 
@@ -59,6 +59,7 @@ class Encode(Step):
     model: Input
     trees: Input | None  # the source's, for `limits.max_parse_length`
     limits: Limits | None  # only for the training set
+    set_name: str
 
     def run(self, context: Context) -> Report:
         from synmt.published.tokenizer import Tokenizer
@@ -66,7 +67,7 @@ class Encode(Step):
         tokenizer = Tokenizer.load(self.model.path)
         characters: dict[str, Counter[str]] = {side: Counter() for side in SIDES}
         with ExitStack() as stack:
-            writer = SubwordWriter(stack, context.output, self.limits)
+            writer = SubwordWriter(stack, context.output, self.limits, self.set_name, tokenizer.most_subwords)
             write_words = [stack.enter_context(row_writer(context.output / f"{side}_words")) for side in SIDES]
             perfect = stack.enter_context(create(context.output / PERFECT))
             pairs = track(read_set(self.text.path), count_lines(self.text.path / "source.words"), "pairs")
@@ -76,7 +77,6 @@ class Encode(Step):
                 if not writer.write([side.pieces for side in sides], [side.ids for side in sides], tree):
                     continue
                 for side, text, encoded, write_row in zip(SIDES, texts, sides, write_words, strict=True):
-                    tokenizer.check_length(text, encoded)
                     write_row([piece for word in encoded.words for piece in word])
                     characters[side].update(text.replace(" ", ""))
                 if not self.limits:
@@ -125,5 +125,5 @@ class PublishedArrays(Arrays):
 
     def _subwords(self, name: str) -> Input:
         limits, trees = self._limits_of(name)
-        step = Encode(text=self.sets[name].folder, model=self._model, trees=trees, limits=limits)
+        step = Encode(text=self.sets[name].folder, model=self._model, trees=trees, limits=limits, set_name=name)
         return Job(step, f"tokens/{file_name(self._name)}/{name}", {"system": self._name, "set": name}).output

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from itertools import zip_longest
+from typing import Any
 
 from synmt.base.console import warn_of
 from synmt.base.errors import SynmtError
 from synmt.base.files import REFERENCES, SCORED, read_json, read_lines, write_json
 from synmt.config.load import Config
-from synmt.corpus.formats.sides import read_one_side
-from synmt.corpus.sets import identity, read_set
+from synmt.config.schema import READING_KEYS
+from synmt.corpus.formats import Reading
+from synmt.corpus.pairs import read_further_reference
+from synmt.corpus.sets import identities, identity
 from synmt.corpus.tokenizers import TokenizerKind, as_read
 from synmt.engine.job import Context, Input, Job, Report, Step
 from synmt.stages import TextSet
@@ -20,19 +23,20 @@ _ENOUGH_SENTENCES = 100  # of a set that has lost most of its sentences to the t
 class CollectReferences(Step):
     """Writes all references of a scored set, and marks the lines that count: those that were not trained on."""
 
-    version = 2
+    version = 3
 
     name: str
     text: Input
     files: list[Input]  # those of `data.references`
-    encoding: str
-    tokenizer: TokenizerKind
+    langs: list[str]
+    reading: dict[str, Any]  # their encoding, columns and header
+    kinds: list[TokenizerKind]  # of the source and the target
     valid: Input | None  # for a test set, if anything is chosen on it
     train: Input | None  # for a test set that was not kept out of it
 
     def run(self, context: Context) -> Report:
         references = self._references()
-        sources = [identity(pair) if pair.source else None for pair in read_set(self.text.path)]
+        sources = [identity(line) if line else None for line in read_lines(self.text.path / "source.txt")]
         if self.valid:
             self._check_against_validation(sources, self.valid)
         trained = _found_in(self.train, sources) if self.train else [False] * len(sources)
@@ -50,16 +54,25 @@ class CollectReferences(Step):
             streams = [list(stream) for stream in zip_longest(*read_json(self.text.path / REFERENCES), fillvalue="")]
         else:
             streams = [list(read_lines(self.text.path / "target.txt"))]
-        sentences = len(streams[0])
-        for file in self.files:
-            lines = [as_read(line, self.tokenizer) for line in read_one_side(file.path, self.encoding)]
-            if len(lines) < sentences or any(lines[sentences:]):
+        return streams + [self._further_reference(file) for file in self.files]
+
+    def _further_reference(self, file: Input) -> list[str]:
+        expected = list(identities(self.text.path))
+        rows = list(read_further_reference(file.path, Reading(self.langs, **self.reading)))
+        if len(rows) < len(expected) or any(line for _, line in rows[len(expected) :]):
+            raise SynmtError(
+                f"data.references: {file.path} has {len(rows):,} lines, and its set has {len(expected):,} pairs. "
+                "A reference needs one line for each pair."
+            )
+        lines = []
+        for number, ((source, line), wanted) in enumerate(zip(rows, expected, strict=False), 1):
+            if source and identity(as_read(source, self.kinds[0])) != wanted:
                 raise SynmtError(
-                    f"data.references: {file.path} has {len(lines):,} lines, and its set has {sentences:,} pairs. "
-                    "A reference needs one line for each pair."
+                    f"data.references: pair {number:,} of {file.path} has the source {source[:60]!r}, which is not "
+                    f"that of `{self.name}`. Give the set's sources in their order, or the references alone."
                 )
-            streams.append(lines[:sentences])
-        return streams
+            lines.append(as_read(line, self.kinds[1]))
+        return lines
 
     def _check_against_validation(self, sources: list[bytes | None], valid: Input) -> None:
         repeated = sum(_found_in(valid, sources))
@@ -82,7 +95,7 @@ class CollectReferences(Step):
 
 def _found_in(other: Input, sources: list[bytes | None]) -> list[bool]:
     """For each source, whether the other set has it too."""
-    shared = set(sources).intersection(map(identity, read_set(other.path)))
+    shared = set(sources).intersection(identities(other.path))
     return [source in shared for source in sources]
 
 
@@ -93,12 +106,14 @@ def plan_references(name: str, sets: Mapping[str, TextSet], config: Config, file
     trains = any(system.parent or not system.is_published for system in config.systems)
     chooses_on_valid = trains or decoding.chooses_penalty
     may_be_trained_on = is_test and data.keep_out is not None and name not in data.keep_out
+    further = [files.one(file, f"data.references.{name}") for file in data.references.get(name, [])]
     step = CollectReferences(
         name=name,
         text=sets[name].folder,
-        files=[files.one(file, f"data.references.{name}") for file in data.references.get(name, [])],
-        encoding=data.encoding,
-        tokenizer=data.tokenizers[1],
+        files=further,
+        langs=data.langs,
+        reading=data.model_dump(include=READING_KEYS) if further else {},
+        kinds=data.tokenizers,
         valid=sets["valid"].folder if is_test and chooses_on_valid else None,
         train=sets["train"].folder if may_be_trained_on else None,
     )

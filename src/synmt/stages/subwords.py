@@ -18,7 +18,7 @@ from synmt.evaluation.notes import filter_notes
 from synmt.stages import TextSet
 from synmt.subwords.arrays import row_writer
 from synmt.subwords.segmenters import SubwordType, count_pieces, learn_segmenter, open_segmenter, segmenter_class
-from synmt.subwords.vocabulary import Vocabulary
+from synmt.subwords.vocabulary import MAX_SUBWORDS, Vocabulary
 from synmt.trees.brackets import read_trees
 from synmt.trees.linearize import unlexicalized
 from synmt.trees.tree import Tree
@@ -73,8 +73,12 @@ class Limits(Record):
 class SubwordWriter:
     """Writes the pairs of a set that pass the limits, as subwords and as ids, and marks which those are."""
 
-    def __init__(self, stack: ExitStack, folder: Path, limits: Limits | None) -> None:
-        self._limits, self._kept = limits, 0
+    def __init__(self, stack: ExitStack, folder: Path, limits: Limits | None, set_name: str, most: int) -> None:
+        """A pair that passes the limits is refused if it has more than the `most` subwords that the model can read."""
+        self._limits = limits
+        self._set_name = set_name
+        self._most = most
+        self._kept = 0
         self._dropped: Counter[str] = Counter()
         self._marks = stack.enter_context(create(folder / KEPT))
         self._texts = [stack.enter_context(create(folder / f"{side}.txt")) for side in SIDES]
@@ -88,6 +92,7 @@ class SubwordWriter:
             self._dropped[fault] += 1
             return False
         self._kept += 1
+        check_length(self._set_name, self._kept + self._dropped.total(), max(map(len, sides)), self._most, "subwords")
         for pieces, row, text, write_row in zip(sides, ids, self._texts, self._rows, strict=True):
             text.write(" ".join(pieces) + "\n")
             write_row(row)
@@ -100,6 +105,15 @@ class SubwordWriter:
             summary = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
             raise SynmtError(f"No training pair is left. Dropped: {summary}.")
         return {"kept": kept, "dropped": dict(dropped), "notes": warn_of(filter_notes(dropped, kept + dropped.total()))}
+
+
+def check_length(set_name: str, line: int, length: int, most: int, unit: str) -> None:
+    """Refuses a line that no model could read. The data is prepared first, so this comes before any training."""
+    if length > most:
+        remedy = "Lower `subwords.max_length`" if set_name == "train" else "Split it into sentences, or remove it"
+        raise SynmtError(
+            f"The set `{set_name}`, line {line}: it has {length:,} {unit}, and the limit is {most:,}. {remedy}."
+        )
 
 
 def source_trees(trees: Input | None, text: Input) -> Iterable[Tree | None]:
@@ -118,6 +132,7 @@ class ApplyBpe(Step):
     bpe: Input
     trees: Input | None  # the source's, for `limits.max_parse_length`
     limits: Limits | None  # only for the training set
+    set_name: str
 
     def run(self, context: Context) -> Report:
         from synmt.corpus.orthography import open_orthography
@@ -126,7 +141,7 @@ class ApplyBpe(Step):
         segmenter = open_segmenter(self.bpe.path, set(vocabulary.tokens))
         source, target = (open_orthography(self.truecase.path, side) for side in SIDES)
         with ExitStack() as stack:
-            writer = SubwordWriter(stack, context.output, self.limits)
+            writer = SubwordWriter(stack, context.output, self.limits, self.set_name, MAX_SUBWORDS)
             pairs = track(read_set(self.text.path), count_lines(self.text.path / "source.words"), "pairs")
             for pair, tree in zip(pairs, source_trees(self.trees, self.text), strict=False):
                 sides = []

@@ -12,12 +12,12 @@ from synmt.base.console import track
 from synmt.base.files import VOCABULARY, WORDS, create, read_json, read_lines, read_tokens, write_json, write_lines
 from synmt.engine.job import Context, Input, KeyName
 from synmt.engine.shards import Join, Sharded
-from synmt.stages.subwords import kept_marks
+from synmt.stages.subwords import check_length, kept_marks
 from synmt.subwords.arrays import Rows, join_rows, row_writer
 from synmt.subwords.segmenters import group_pieces
 from synmt.subwords.spans import parse_tokens, spans_over, usable_spans, word_numbers
 from synmt.subwords.streams import ANNOTATIONS, PARSES, stream_row, vocabulary_file, word_labels
-from synmt.subwords.vocabulary import SPECIALS, GrowingVocabulary, Vocabulary
+from synmt.subwords.vocabulary import POSITIONS, SPECIALS, GrowingVocabulary, Vocabulary
 from synmt.trees.arcs import read_arcs
 from synmt.trees.brackets import read_trees
 from synmt.trees.escaping import escape_label
@@ -152,9 +152,13 @@ class ProjectHeldOut(Project):
     It has a rule of its own, since `snakemake --until RULE` fails when a rule's jobs depend on each other."""
 
     train: Annotated[Input, KeyName("tables")]
+    set_name: str
 
     def run(self, context: Context) -> None:
         self._project({stream: load_vocabulary(self.train.path, stream) for stream in self.streams}, context.output)
+        if "lex" in self.streams:
+            lengths = Rows.open(context.output / "lex").lengths()
+            check_length(self.set_name, int(lengths.argmax()) + 1, int(lengths.max()), POSITIONS, "tokens as a parse")
 
 
 def load_vocabulary(folder: Path, stream: str) -> Vocabulary:

@@ -1,133 +1,31 @@
-"""From files to the words of the training, validation and test sets, and to how each word is usually written."""
+"""From text to the words of the training, validation and test sets, and to how each word is usually written."""
 
 import logging
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Annotated, Any
 
 from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import REFERENCES, count_lines, create, read_json, read_lines, write_json, write_lines
+from synmt.base.files import REFERENCES, count_lines, read_lines
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import MAIN_SETS, Data
 from synmt.corpus import tokenizers
-from synmt.corpus.formats import Reading
 from synmt.corpus.languages import language_of
-from synmt.corpus.lines import normalize
-from synmt.corpus.pairs import read_pairs, read_references
-from synmt.corpus.sets import SET_FILES, SIDES, Cleaner, Pair, draw, identity, read_set, read_side, write_set
+from synmt.corpus.sets import SET_FILES, SIDES, Cleaner, Pair, draw, identities, read_set, read_side, write_set
 from synmt.corpus.words import SEGMENTERS
-from synmt.download.catalog import CATALOG, PREFIX
 from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
 from synmt.engine.shards import Join, Sharded, in_shards
 from synmt.evaluation.notes import filter_notes
 from synmt.plugin.registry import PARSERS
 from synmt.stages import PluginStep, TextSet, plugin_code
-from synmt.stages.download import FileFinder, translators_of
+from synmt.stages.download import FileFinder
 from synmt.stages.parse import Parsers, paths_of
+from synmt.stages.reading import ReadText, files_of, plan_reading, plan_text, removed_sources, set_names
 
 log = logging.getLogger(__name__)
-
-_MULTI30K_SETS = {"train": "train", "valid": "val", "test2016": "test_2016_flickr", "test2017": "test_2017_flickr"}
-_TANAKA_SETS = {"train": "train", "valid": "dev", "official": "test"}  # `test` is left free for a larger sample
-
-
-class ReadText(Step):
-    """Reads one set's files in any format, and writes the normalised text of both sides."""
-
-    version = 1
-    libraries = ("sacremoses",)
-    slow_imports = ("synmt.corpus.samples",)
-
-    files: Annotated[list[Input], KeyName("file")] = []
-    pair: list[str] = []  # one sentence pair, in place of files
-    langs: list[str]
-    endings: list[str] = []  # a file's ending says how it is read, and the rest of its name counts for nothing
-    europarl_sample: bool = False
-    tanaka_source: bool = False  # whether the source is the Tanaka corpus's English
-    encoding: str = "utf-8"
-    columns: list[Any] | None = None
-    header: bool | None = None
-    translators: dict[str, list[str]] = {}
-    kinds: Annotated[list[tokenizers.TokenizerKind], KeyName("tokenizers")]  # of the source and the target
-    plain_apostrophes: bool
-    raw_sides: list[str]  # those that their tokeniser will cut, and not their parser
-    size: int | None  # the number of pairs that the files must have
-
-    def keyed_settings(self) -> dict[str, Any]:
-        settings = super().keyed_settings()
-        del settings["size"]  # a check changes no result
-        return settings
-
-    def run(self, context: Context) -> None:
-        names = ", ".join(map(str, self._paths))
-        with create(context.output / "source.txt") as sources, create(context.output / "target.txt") as targets:
-            for source, target in track(self._lines(), None, "pairs read"):
-                sources.write(f"{tokenizers.as_read(source, self.kinds[0])}\n")
-                targets.write(f"{tokenizers.as_read(target, self.kinds[1])}\n")
-        check_pairs(names, count_lines(context.output / "source.txt"), self.size)
-        if not any(read_lines(context.output / "source.txt")):
-            raise SynmtError(f"{names}: found no sentence.")
-        for side, lang, kind in zip(SIDES, self.langs, self.kinds, strict=True):
-            sample = list(read_lines(context.output / f"{side}.txt", range(tokenizers.SAMPLED_LINES)))
-            if side in self.raw_sides and (
-                line := tokenizers.tokenized_twice(sample, kind, lang, self.plain_apostrophes)
-            ):
-                raise SynmtError(
-                    f"{names}: the `{lang}` text is tokenised already, and would be cut again:\n  {line[:200]}\n"
-                    f"Give the raw text, or set `data.tokenizer` to `none` for `{lang}`, "
-                    "which takes the tokens as they are and undoes Moses' escapes."
-                )
-        if not self.europarl_sample and (references := read_references(self._paths, self._reading)):
-            write_json(context.output / REFERENCES, references, None)
-
-    @property
-    def _paths(self) -> list[Path]:
-        return [file.path for file in self.files]
-
-    @property
-    def _reading(self) -> Reading:
-        return Reading(self.langs, self.encoding, self.columns, self.header, self.translators)
-
-    def _lines(self) -> Iterable[tuple[str, str]]:
-        from synmt.corpus.samples import mend_contractions, read_sample
-
-        if self.pair:
-            return [(normalize(self.pair[0]), normalize(self.pair[1]))]
-        if self.europarl_sample:
-            return read_sample(self._paths[0], list(map(language_of, self.langs)))
-        pairs = read_pairs(self._paths, self._reading)
-        return ((mend_contractions(source), target) for source, target in pairs) if self.tanaka_source else pairs
-
-
-def check_pairs(where: str, found: int, expected: int | None) -> None:
-    """Refuses a number of pairs other than the one in `data.sizes`."""
-    if expected not in (None, found):
-        raise SynmtError(f"{where}: found {found:,} pairs, and `data.sizes` expects {expected:,}.")
-
-
-class Excerpt(Step):
-    """Keeps evenly spaced pairs of a set's text, so that they come from all of its documents."""
-
-    version = 1
-
-    text: Input
-    pairs: int
-
-    def run(self, context: Context) -> None:
-        total = count_lines(self.text.path / "source.txt")
-        if self.pairs > total:
-            raise SynmtError(f"data.excerpts: {self.pairs:,} is more than the set's {total:,} pairs.")
-        rows = {number * total // self.pairs for number in range(self.pairs)}
-        for side in SIDES:
-            lines = enumerate(read_lines(self.text.path / f"{side}.txt"))
-            write_lines(context.output / f"{side}.txt", (line for row, line in lines if row in rows))
-        if (self.text.path / REFERENCES).exists():
-            references = read_json(self.text.path / REFERENCES)
-            write_json(context.output / REFERENCES, [references[row] for row in sorted(rows)], None)
 
 
 class Tokenize(PluginStep, Sharded):
@@ -184,9 +82,12 @@ class MergeWords(Join):
 class Split(Step):
     """Cleans the training data, and samples from it the held-out sets that the user did not give."""
 
-    version = 2
+    version = 3
 
-    sets: Annotated[dict[str, Input], KeyName("")]  # `train`, and the sets whose sources are kept out of it
+    train: Input
+    kept_out: dict[str, Input]  # the sets whose sources are removed from it
+    own_tests: list[Input]  # more of those, for which `removed` stands in the key
+    removed: str  # the checksum of the sources that they remove, which is all that matters of them here
     to_sample: Annotated[list[str], KeyName("draw")]
     held_out: int = 0  # pairs in each sampled set
     valid_every: int | None
@@ -194,12 +95,15 @@ class Split(Step):
     max_ratio: float
     estimated: list[str]  # the sides that have no segmenter, so that a word may be a whole clause
 
+    def keyed_inputs(self) -> dict[str, Input]:
+        return {name: source for name, source in self.inputs().items() if not name.startswith("own_tests.")}
+
     def run(self, context: Context) -> Report:
-        cleaner, corpus = Cleaner(self.max_words, self.max_ratio, self.estimated), self.sets["train"].path
+        cleaner = Cleaner(self.max_words, self.max_ratio, self.estimated)
+        corpus = self.train.path
         kept_out: set[bytes] = set()
-        for name, given in self.sets.items():
-            if name != "train":
-                kept_out.update(map(identity, read_set(given.path)))
+        for given in (*self.kept_out.values(), *self.own_tests):
+            kept_out.update(identities(given.path))
         sizes: dict[str, int] = {}
         for name in self.to_sample:
             if name == "valid" and (every := self.valid_every):
@@ -208,8 +112,8 @@ class Split(Step):
                     raise SynmtError(f"data.valid_every is {every}, and fewer pairs than that are fit for training.")
             else:
                 pairs = draw(cleaner.clean(read_set(corpus), kept_out, Counter()), self.held_out)
-            kept_out.update(map(identity, pairs))
             sizes[name] = write_set(context.output / name, pairs)
+            kept_out.update(identities(context.output / name))
 
         dropped: Counter[str] = Counter()
         kept = write_set(context.output / "train", cleaner.clean(read_set(corpus), kept_out, dropped))
@@ -246,9 +150,13 @@ class Truecase(Step):
 
 def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> dict[str, TextSet]:
     """`train`, `valid`, then the test sets."""
+    for lang, kind in zip(data.langs, data.tokenizers, strict=True):
+        tokenizers.tokenizer_libraries(kind, lang)  # a missing segmenter shows before a corpus is read
+    readers = {}
     given = {}
-    for name in _known_corpus(data) | _users_sets(data):
-        words = plan_tokenize(name, data, parsers, **_files_of(name, data, files))
+    for name in set_names(data):
+        readers[name] = plan_reading(name, data, parsers.raw_sides(), **files_of(name, data, files))
+        words = plan_tokenize(readers[name], data, parsers)
         given[name] = (in_shards(words, shards, MergeWords) if name == "train" else words).output
     tests = [name for name in given if name not in MAIN_SETS]
     kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
@@ -271,29 +179,33 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> d
             settings["estimated"].append(side)
     if to_sample:
         settings["held_out"] = data.held_out
-    read = {name: folder for name, folder in given.items() if name in (*MAIN_SETS, *kept_out)}
-    split = Job(Split(sets=read, to_sample=to_sample, **settings), "split")
+    own_tests = [name for name in kept_out if name in given and readers[name].content and name not in data.excerpts]
+    step = Split(
+        train=given["train"],
+        kept_out={name: given[name] for name in ("valid", *kept_out) if name in given and name not in own_tests},
+        own_tests=[given[name] for name in own_tests],
+        removed=removed_sources(readers["train"], [readers[name] for name in own_tests]),
+        to_sample=to_sample,
+        **settings,
+    )
+    split = Job(step, "split")
     sets = {}
     for name in (*MAIN_SETS, *kept_out, *tests):
         sets[name] = TextSet(split / name, "train") if name in ("train", *to_sample) else TextSet(given[name], name)
     return sets
 
 
-def plan_tokenize(name: str, data: Data, parsers: Parsers, **where: Any) -> Job:
-    """One set's words. `where` are the fields of `ReadText` that say where its text is."""
+def plan_tokenize(reader: ReadText, data: Data, parsers: Parsers) -> Job:
+    """The words of the set that this step reads."""
+    name = reader.set_name
+    text = plan_text(reader, data)
     fields = data.model_dump(include={"langs", "plain_apostrophes"})
     fields["kinds"] = data.tokenizers
-    raw_sides = [side for side in SIDES if not parsers.tokenizes(side)]
-    reading = ReadText(raw_sides=raw_sides, size=data.sizes.get(name), **fields, **where)
-    text = Job(reading, f"text/{name}", {"set": name}, is_temporary=True).output
-    if pairs := data.excerpts.get(name):
-        text = Job(Excerpt(text=text, pairs=pairs), f"excerpts/{name}", {"set": name}, is_temporary=True).output
-
     code: dict[str, str] = {}
     libraries: tuple[str, ...] = ()
     for side, lang, kind in zip(SIDES, data.langs, data.tokenizers, strict=True):
         libraries += tokenizers.tokenizer_libraries(kind, lang)
-        if side not in raw_sides:
+        if parsers.tokenizes(side):
             choice, parser_files = parsers.of(side, name)
             fields |= {f"{side}_parser": choice.entry(), f"{side}_parser_files": parser_files}
             code |= plugin_code(PARSERS, choice.name)
@@ -306,53 +218,7 @@ def plan_truecase(train: TextSet, data: Data) -> Input:
     return Job(Truecase(train=train.folder, lowercase=data.lowercase, exact_sides=exact_sides), "truecase").output
 
 
-def _files_of(name: str, data: Data, files: FileFinder) -> dict[str, Any]:
-    """The fields of `ReadText` that say where a set's text is, and how its files are read."""
-    if references := _users_sets(data).get(name):
-        where = f"data.test.{name}" if name in data.test else f"data.{name}"
-        fields = data.model_dump(include={"encoding", "columns", "header"})
-    else:
-        references, where, fields = _known_corpus(data)[name], "data.corpus", {}
-    sources = files.corpus(references, data.langs, where)
-    fields["endings"] = ["".join(Path(source.user_file or source.member).suffixes[-2:]) for source in sources]
-    fields["translators"] = translators_of(references, data.langs)
-    fields["europarl_sample"] = references[0].startswith(f"{PREFIX}europarl-sample/")
-    if references[0].startswith(f"{PREFIX}tanaka/") and language_of(data.langs[0]) == "en":
-        fields["tanaka_source"] = True
-    return fields | {"files": sources}
-
-
 def _check_names(where: str, names: Iterable[str], valid: Collection[str]) -> None:
     for name in names:
         if name not in valid:
             raise SynmtError(f"{where}: no such set is named {name!r}. {suggest(name, valid)}")
-
-
-def _users_sets(data: Data) -> dict[str, list[str]]:
-    return {name: files for name, files in {"train": data.train, "valid": data.valid, **data.test}.items() if files}
-
-
-def _known_corpus(data: Data) -> dict[str, list[str]]:
-    """The files of each set of `data.corpus`."""
-    langs = list(map(language_of, data.langs))
-    match data.corpus:
-        case None:
-            return {}
-        case "europarl-sample":
-            sets = {"train": [f"europarl-sample/{'-'.join(sorted(langs))}"]}
-            served, offered = sets["train"][0] in CATALOG, "two of de, en and fr"
-        case "multi30k":
-            sets = {name: [f"multi30k/{stem}.{lang}.gz" for lang in langs] for name, stem in _MULTI30K_SETS.items()}
-            served, offered = set(sets["train"]) <= CATALOG.keys(), "de, en and fr"
-        case "tanaka":
-            sets = {name: [f"tanaka/{stem}.{lang}" for lang in langs] for name, stem in _TANAKA_SETS.items()}
-            served, offered = set(langs) == {"en", "ja"}, "en and ja"
-        case "toy":
-            sets = {name: [f"toy/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
-            served, offered = set(langs) <= {"de", "en"}, "de and en"
-        case "reorder":
-            sets = {name: [f"reorder/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
-            served, offered = langs == ["src", "tgt"], "only `[src, tgt]`"
-    if not served:
-        raise SynmtError(f"data.langs: the corpus {data.corpus} has {offered}.")
-    return {name: [PREFIX + file for file in files] for name, files in sets.items()}

@@ -7,6 +7,8 @@ from synmt.base.files import read_lines, write_lines
 
 SPECIALS = ("<unk>", "<blank>", "<s>", "</s>")
 UNKNOWN, PADDING, START, END = range(len(SPECIALS))
+POSITIONS = 5000  # in OpenNMT-py's table of position encodings
+MAX_SUBWORDS = 4000  # in one sentence
 
 
 class Vocabulary:

@@ -10,6 +10,7 @@ from synmt.download.catalog import CATALOG, name_or_path
 from synmt.plugin import Parse, Parser, Section, SynmtError
 
 CHARACTERS = "characters"
+_SEGMENTED = ("ar", "he")  # languages whose published model expects other words than a tokeniser gives
 
 
 class BeneparSettings(Section):
@@ -62,6 +63,11 @@ class Benepar(Parser[BeneparSettings]):
                 f"benepar publishes no model for `{self.lang}`. "
                 "Give `model`, a folder, or `treebank`, trees to train on."
             )
+        if not settings.model and self.lang in _SEGMENTED:
+            raise SynmtError(
+                f"{published} was trained on text whose clitics were split off, and parses raw `{self.lang}` wrongly. "
+                f"If your text is segmented as in the SPMRL treebank, give `model: {published}`."
+            )
         return {"model": name_or_path(settings.model or published)}
 
     def needs_build(self) -> bool:
@@ -72,7 +78,15 @@ class Benepar(Parser[BeneparSettings]):
         """Trains a model into the folder `model`, and returns its figures."""
         from synmt_plugins.parsers.benepar.training import train
 
-        return train(self.settings, self.lang, files["treebank"], files.get("encoder"), model, device)
+        encoding = self.encodings.get("treebank", "utf-8")
+        return train(self.settings, self.lang, files["treebank"], files.get("encoder"), model, device, encoding)
+
+    def export(self, files: Mapping[str, Path], folder: Path) -> Mapping[str, Path]:
+        """The model as safetensors."""
+        from synmt_plugins.parsers.benepar.storage import load_model, save_model
+
+        save_model(load_model(files["model"]), folder)
+        return {"model": folder}
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         """The function that parses with the model in `files`."""

@@ -20,12 +20,13 @@ from synmt.base.console import track
 from synmt.corpus.treebank import read_treebank
 from synmt.device import adam, choose_device
 from synmt.plugin import SynmtError, Tree
+from synmt.tensors import uses_safetensors
 from synmt.trees.evalb import labelled_f1
 from synmt_plugins.parsers.benepar import BeneparSettings
 from synmt_plugins.parsers.benepar.encoding import Encoder
 from synmt_plugins.parsers.benepar.parsing import CHAIN, parser
 from synmt_plugins.parsers.benepar.scoring import score, span_ends
-from synmt_plugins.parsers.benepar.storage import new_parser, refusal, save_model
+from synmt_plugins.parsers.benepar.storage import new_parser, refusal, save_for_benepar, save_model
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +57,16 @@ _FROM_PRETRAINED = {"use_chars_lstm": False, "use_pretrained": True, "use_encode
 
 
 def train(
-    settings: BeneparSettings, lang: str, treebank: Path, encoder: Path | None, folder: Path, device: str
+    settings: BeneparSettings,
+    lang: str,
+    treebank: Path,
+    encoder: Path | None,
+    folder: Path,
+    device: str,
+    encoding: str = "utf-8",
 ) -> dict[str, Any]:
     """Trains a model, saves it in `folder`, and returns the numbers of trees and the held-out F1."""
-    training, held_out = _split(treebank, settings.held_out)
+    training, held_out = _split(treebank, encoding, settings.held_out)
     torch.manual_seed(_SEED)
     model = _new_model(training, encoder).to(choose_device(device))
     encode = Encoder(model, lang).encode
@@ -76,12 +83,13 @@ def train(
     f1 = labelled_f1(held_out, predicted)
     log.info("labelled F1 on the held-out trees: %.2f", f1)
     save_model(model, folder)
+    save_for_benepar(model, folder)
     return {"training_trees": len(examples), "held_out_trees": len(held_out), "labelled_f1": round(f1, 2)}
 
 
-def _split(treebank: Path, held_out_share: float) -> tuple[list[Tree], list[Tree]]:
+def _split(treebank: Path, encoding: str, held_out_share: float) -> tuple[list[Tree], list[Tree]]:
     """The trees to train on, and the held-out ones."""
-    trees = [replace(tree, words=tuple(ptb_unescape(tree.words))) for tree in read_treebank(treebank)]
+    trees = [replace(tree, words=tuple(ptb_unescape(tree.words))) for tree in read_treebank(treebank, None, encoding)]
     # The end of the treebank, so that no document is on both sides but the one at the cut.
     held_out = trees[len(trees) - max(round(held_out_share * len(trees)), 1) :]
     unseen = {tree.words for tree in held_out}
@@ -102,6 +110,7 @@ def _new_model(trees: Sequence[Tree], encoder: Path | None) -> ChartParser:
     if encoder is None:
         characters = RetokenizerForCharLSTM.build_vocab([list(tree.words) for tree in trees])
         return ChartParser(tag_vocab, label_vocab, characters, HParams(**head, **_FROM_CHARACTERS))
+    uses_safetensors(encoder)  # it refuses a pickle that this torch cannot load safely
     try:
         hparams = HParams(**head, **_FROM_PRETRAINED, pretrained_model=str(encoder))
         model = new_parser(tag_vocab, label_vocab, None, hparams)

@@ -39,7 +39,7 @@ class Conllu(Bracketed):
         def entries() -> Iterator[tuple[str, Tree]]:
             nonlocal count
             for number in sorted(files, key=int):
-                for text, tree in read_conllu(files[number], on_bad_sentence):
+                for text, tree in read_conllu(files[number], on_bad_sentence, self.encodings.get(number, "utf-8")):
                     count += 1
                     for key in [" ".join(tree.words), *(_text_keys(text) if self.tokenizes() else [])]:
                         yield key, tree

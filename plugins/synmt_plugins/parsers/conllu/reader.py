@@ -17,6 +17,7 @@ MAX_SENTENCE_LINES = 5000
 _COLUMNS = 10
 _ID = re.compile(r"([0-9]{1,6})(?:([-.])([0-9]{1,6}))?")  # a word, a multiword token's range, or an empty node
 _HEAD = re.compile(r"[0-9]{1,6}")
+_TAB_TOKEN = re.compile(r"^(\d+)\t\s+\t(?=SPACE\t)")  # its FORM and LEMMA would pass for more columns
 _UNSET = ("_", "")
 
 
@@ -51,13 +52,15 @@ class _BadLineError(Exception):
         super().__init__(f"line {line}: {fault}")
 
 
-def read_conllu(path: Path, on_bad_sentence: Callable[[str], None] | None = None) -> Iterator[Sentence]:
+def read_conllu(
+    path: Path, on_bad_sentence: Callable[[str], None] | None = None, encoding: str | None = None
+) -> Iterator[Sentence]:
     """The sentences of a file, or of a folder's files.
 
     One that cannot be read is an error. Given `on_bad_sentence`, that gets the message, and reading goes on.
     """
     for file in [path / name for name in files_in(path)] if path.is_dir() else [path]:
-        for lines in _blocks(file):
+        for lines in _blocks(file, encoding):
             try:
                 sentence = _sentence(lines)
             except _BadLineError as error:
@@ -65,13 +68,14 @@ def read_conllu(path: Path, on_bad_sentence: Callable[[str], None] | None = None
                     raise SynmtError(f"{file}, {error}") from None
                 on_bad_sentence(f"{file}, {error}")
             else:
-                yield sentence
+                if sentence.text:
+                    yield sentence
 
 
-def _blocks(file: Path) -> Iterator[list[tuple[int, str]]]:
+def _blocks(file: Path, encoding: str | None) -> Iterator[list[tuple[int, str]]]:
     """Each sentence's numbered lines, without comments."""
     block: list[tuple[int, str]] = []
-    for number, line in enumerate(chain(raw_lines(file, "utf-8"), [""]), 1):
+    for number, line in enumerate(chain(raw_lines(file, encoding), [""]), 1):
         plain = normalize(line)
         if plain and not plain.startswith("#"):
             block.append((number, line))
@@ -89,6 +93,7 @@ def _sentence(lines: Sequence[tuple[int, str]]) -> Sentence:
     words, tokens = _words_and_tokens([_row(number, line) for number, line in lines])
     heads = [_head(row, number, len(words)) for number, row in enumerate(words)]
     depths = [_depth(number, heads, words[number].line) for number in range(len(words))]
+    _bypass_spaces(words, heads)
 
     # A token's form may hold spaces, and a tree's word may not. Each part is a word, and depends on the first.
     forms: list[str] = []
@@ -97,10 +102,12 @@ def _sentence(lines: Sequence[tuple[int, str]]) -> Sentence:
     for token in tokens:
         place_of += [len(forms)] * len(token.words)
         forms += token.row.form.split()
-        text += token.row.form + ("" if "SpaceAfter=No" in token.row.misc.split("|") else " ")
+        text += (token.row.form or " ") + ("" if "SpaceAfter=No" in token.row.misc.split("|") else " ")
 
     nodes: list[Word] = []
     for token in tokens:
+        if not token.row.form:
+            continue
         # A multiword token, such as `zum` for `zu dem`, takes the arc of its word that is nearest to the root.
         top = min(token.words, key=lambda word: depths[word])
         row, first = words[top], place_of[top]
@@ -109,19 +116,36 @@ def _sentence(lines: Sequence[tuple[int, str]]) -> Sentence:
         for part in range(1, len(token.row.form.split())):
             nodes.append(Word(first + part, first, "flat", row.upos, tag))
 
+    if not forms:
+        return Sentence("", Tree.flat([]))
     tags, relations = tuple(node.tag for node in nodes), tuple(node.relation for node in nodes)
     tree = Tree(tuple(forms), tags, project(nodes, general_phrases), tuple(node.head for node in nodes), relations)
-    return Sentence(text.strip(), tree)
+    return Sentence(normalize(text), tree)
+
+
+def _bypass_spaces(words: list[_Row], heads: list[int]) -> None:
+    """spaCy makes a token of any white space but one plain space. Its dependents get its head, or become the root."""
+    for space, row in enumerate(words):
+        dependents = [word for word, head in enumerate(heads) if head == space != word]
+        if row.form or not dependents:
+            continue
+        new_head = heads[space]
+        if new_head == space:
+            new_head = max(dependents, key=lambda word: bool(words[word].form))
+            words[new_head] = words[new_head]._replace(deprel=row.deprel)
+        for word in (space, *dependents):
+            heads[word] = new_head
 
 
 def _row(number: int, line: str) -> _Row:
-    fields = [normalize(field) for field in line.rstrip().split("\t")]
+    written = _TAB_TOKEN.sub(r"\1\t \t \t", line).rstrip().split("\t")
+    fields = [normalize(field) for field in written]
     if len(fields) != _COLUMNS:
         raise _BadLineError(
             number, f"CoNLL-U has {_COLUMNS} columns with tabs between them, and here are {len(fields)}."
         )
     row = _Row(number, *fields)
-    if not row.form:
+    if not written[1] and row.upos != "SPACE":
         raise _BadLineError(number, "the FORM is blank.")
     if " " in row.upos + row.deprel:
         raise _BadLineError(number, "the UPOS or the DEPREL holds a space.")

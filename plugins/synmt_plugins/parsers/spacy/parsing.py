@@ -8,10 +8,13 @@ import spacy
 from spacy.tokens import Doc
 
 from synmt.plugin import Parse, SynmtError, Words
+from synmt.plugin.parser import spaces_of
 from synmt.trees.tree import NO_TAG, Tree
 from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project
 
 log = logging.getLogger(__name__)
+
+_MAX_CHARACTERS = 10_000  # the Japanese tokeniser fails on longer text
 
 
 def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
@@ -27,7 +30,12 @@ def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
     def document(words: Words) -> Doc:
         # Without these, spaCy may split a line into several sentences, each with a root.
         starts: list[bool | int | None] = [True, *[False] * (len(words) - 1)]
-        return Doc(pipeline.vocab, words=list(words), sent_starts=starts)
+        doc = Doc(pipeline.vocab, words=list(words), spaces=list(spaces_of(words)), sent_starts=starts)
+        _copy_tokenizers_features(pipeline.make_doc(doc.text), doc)
+        return doc
+
+    def fits(words: Words) -> bool:
+        return len(words) <= max_words and sum(map(len, words)) <= _MAX_CHARACTERS
 
     def tree(words: Words, parsed: Doc) -> Tree:
         nodes = [Word(t.i, t.head.i, t.dep_, t.pos_, t.tag_, "Fin" in t.morph.get("VerbForm", [])) for t in parsed]
@@ -36,7 +44,24 @@ def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
         return Tree(tuple(words), tags, project(nodes, rules), heads, relations)
 
     def parse(sentences: Sequence[Words]) -> list[Tree | None]:
-        parsed = pipeline.pipe((document(words) for words in sentences if len(words) <= max_words), batch_size=128)
-        return [tree(words, next(parsed)) if len(words) <= max_words else None for words in sentences]
+        parsed = pipeline.pipe((document(words) for words in sentences if fits(words)), batch_size=128)
+        return [tree(words, next(parsed)) if fits(words) else None for words in sentences]
 
     return parse
+
+
+def _copy_tokenizers_features(own: Doc, doc: Doc) -> None:
+    """A pipeline learned on what its own tokeniser sets: normal forms, such as `not` for `n't`, and in Japanese tags.
+
+    `own` has the same text as `doc`, in that tokeniser's tokens.
+    """
+    for token in doc:
+        overlapping = own.char_span(token.idx, token.idx + len(token), alignment_mode="expand")
+        if not overlapping:
+            continue
+        last = overlapping[-1]
+        token.tag = last.tag
+        token.pos = last.pos
+        if last.text == token.text:
+            token.norm_ = last.norm_
+            token.morph = last.morph

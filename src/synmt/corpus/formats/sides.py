@@ -1,17 +1,19 @@
-"""Two files that hold one language each: plain text, WMT SGML, IWSLT XML or IWSLT's train.tags."""
+"""Two files that hold one language each: plain text, lines with ids, WMT SGML, IWSLT XML or IWSLT's train.tags."""
 
 import html
 import re
 from collections.abc import Iterator
-from itertools import chain, repeat, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.archives import MARKUP_SUFFIXES, inner_name
 from synmt.corpus.formats import Reading
+from synmt.corpus.formats.fields import IDENTIFIER
+from synmt.corpus.formats.table import SAMPLE
 from synmt.corpus.languages import CODES, language_of, language_of_file
-from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, text_lines
+from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, raw_lines, text_lines
 
 _SGML_START = re.compile(r"<(\?xml|mteval|srcset|refset|tstset|doc|seg)[\s>]", re.IGNORECASE)
 _SGML_TAG = re.compile(r"<(/?seg|doc)(\s[^<>]*)?>", re.IGNORECASE)
@@ -20,6 +22,7 @@ _ID = re.compile(r"""\s(?:doc)?id\s*=\s*["']?([^\s"'/]*)""", re.IGNORECASE)
 _REFERENCE = re.compile(r"&(amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 _TALK_DETAILS = re.compile(r"</?(url|keywords|talkid|speaker|translator|reviewer|doc)[\s>]")
 _TALK_TEXT = re.compile(r"</?(title|description|transcript)>")
+_ID_HEADER = "id"
 
 
 class Segment(NamedTuple):
@@ -30,7 +33,9 @@ class Segment(NamedTuple):
 def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[str, str]]:
     """Pairs the two files' segments in order, and refuses files whose ids or lengths differ."""
     _check_order(source, target, reading)
-    sources, targets = _segments(source, reading.encoding), _segments(target, reading.encoding)
+    read = _numbered_segments if have_ids(source, target, reading) else _segments
+    sources = read(source, reading.encoding_of(source))
+    targets = read(target, reading.encoding_of(target))
     paired = 0
     for number, (left, right) in enumerate(zip_longest(sources, targets), 1):
         if left and right:
@@ -50,9 +55,49 @@ def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[s
             )
 
 
-def read_one_side(path: Path, encoding: str) -> Iterator[str]:
+def read_one_side(path: Path, reading: Reading) -> Iterator[str]:
     """The sentences of one such file."""
-    return (segment.text for segment in _segments(path, encoding))
+    read = _numbered_segments if is_numbered(path, reading) else _segments
+    return (segment.text for segment in read(path, reading.encoding_of(path)))
+
+
+def have_ids(source: Path, target: Path, reading: Reading) -> bool:
+    """Whether both files have `ID<TAB>sentence`: with numbers in the ids, or with the same ids."""
+    numbered = [path for path in (source, target) if is_numbered(path, reading)]
+    if len(numbered) == 1 and language_of_file(numbered[0], reading.langs):
+        raise SynmtError(
+            f"{numbered[0]} has an id and a tab before each sentence, and its partner has not. Remove the ids, as "
+            "`cut -f 2` does, or give both files the same ids."
+        )
+    ids = _ids(source, reading)
+    return len(numbered) == 2 or (len(ids) > 1 and ids == _ids(target, reading))
+
+
+def is_numbered(path: Path, reading: Reading) -> bool:
+    """Whether the lines start with an id that has a number in it, and a tab."""
+    ids = [name for name in _ids(path, reading) if name.lower() != _ID_HEADER]
+    return bool(ids) and all(map(IDENTIFIER.fullmatch, ids))
+
+
+def _ids(path: Path, reading: Reading) -> list[str]:
+    """Those of the first lines, or none unless each has one word, one tab and its text."""
+    ids = []
+    for line in islice(raw_lines(path, reading.encoding_of(path)), SAMPLE):
+        if normalize(line):
+            name, tab, text = line.partition("\t")
+            if not tab or len(name.split()) != 1 or "\t" in text.strip():
+                return []
+            ids.append(normalize(name))
+    return ids
+
+
+def _numbered_segments(path: Path, encoding: str) -> Iterator[Segment]:
+    for number, line in enumerate(raw_lines(path, encoding), 1):
+        name, tab, text = line.partition("\t")
+        if not tab and len(line.split()) > 1:
+            raise SynmtError(f"{path}, line {number} has no tab after an id, as the lines before it have.")
+        if (name := normalize(name)) and not (number == 1 and name.lower() == _ID_HEADER):
+            yield Segment(f"id {name}", normalize(text))
 
 
 def _check_order(source: Path, target: Path, reading: Reading) -> None:
@@ -65,6 +110,12 @@ def _check_order(source: Path, target: Path, reading: Reading) -> None:
                 f"{path} is `{found}` by its name, but stands where `{wanted}` belongs: the languages are {first} and "
                 f"{second}, and the source's file comes first. Change the files' order, their names, or `data.langs`."
             )
+    reference = rf"(^|[._-])(ref|reference|target|tgt|trg|{re.escape(second.lower())})[._-]?(\d+|[a-d])?(\.txt)?$"
+    if not named[0] and all(re.search(reference, inner_name(path).name) for path in (source, target)):
+        raise SynmtError(
+            f"{source} and {target} are both references by their names, and the first would be read as a source. "
+            "Give a set its source and one reference, and list the other references under `data.references`."
+        )
 
 
 def _segments(path: Path, encoding: str) -> Iterator[Segment]:

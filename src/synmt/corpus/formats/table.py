@@ -1,32 +1,26 @@
 """TSV and CSV files: their separator and quotes, their header, and the columns of the two languages."""
 
 import csv
+import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from synmt.base.errors import SynmtError
 from synmt.corpus.archives import inner_name
-from synmt.corpus.formats import Reading
-from synmt.corpus.languages import language_named
+from synmt.corpus.formats import Columns, Reading
+from synmt.corpus.formats.fields import IDENTIFIER, Layout, is_field_name, language_in, layout_by_names
+from synmt.corpus.languages import is_language_tag
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, normalize, raw_lines
 
-SAMPLE = 200
-SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "vertical bar"}
+log = logging.getLogger(__name__)
 
+SAMPLE = 200  # rows, from which all that the settings leave open is decided
+_SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "vertical bar"}
 _DECLARATION = re.compile(r'"?sep=([\t;,|])"?\s*', re.IGNORECASE)
-_ROWS_SEARCHED = 20
-_ROLES = (
-    {"source", "src", "original", "input"},
-    {"target", "tgt", "trg", "translation", "translated", "output", "reference", "ref"},
-)
-_FILLERS = {"text", "texts", "sentence", "sentences", "sent", "segment", "phrase", "words", "column", "col"}
-_REGION = re.compile(r"\s*\([^()]*\)$")
-# Tatoeba's lists end each row with its credit.
-_CREDIT = "CC-BY "
 
 
 class Row(NamedTuple):
@@ -35,70 +29,199 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def __str__(self) -> str:
+        return ", ".join(f"{number}: {cell[:30]!r}" for number, cell in enumerate(self.cells[:12], 1))
+
 
 def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
-    """The source and target cell of each row. The first rows decide the separator, header and columns."""
-    separator, rows = read_rows(path, reading.encoding, lambda sample: named_header(sample, reading) is not None)
+    """The source and the target of each row. With both `columns` and `header` set, no cell's text decides anything."""
+    separator, rows = _read_rows(path, reading)
     sample = list(islice(rows, SAMPLE))
     if not sample:
         return
-    header = find_header(sample, reading, path)
-    titles, data = [], sample
-    if header:
-        # A header may take two rows, such as `source, target` above `en, de`.
-        titles = [row for row in sample[: sample.index(header)] if not names_sides(row, reading)]
-        data = list(dropwhile(lambda row: names_sides(row, reading), sample[sample.index(header) + 1 :]))
-    width = len(header.cells) if header else usual_width(data)
+    header, data = _split_header(sample, path, reading)
+    width = len(header.cells) if header else _usual_width(data)
     regular = [row for row in data if len(row.cells) == width]
-    source, target = choose_columns(header, regular, reading, path)
-
-    for line, cells in titles:
-        if header and not reading.header and len(cells) == width and cells[source] and cells[target]:
-            raise SynmtError(
-                f"{path}, line {line} may be a pair or a title, since line {header.line} looks like the header. "
-                "Set `data.header` to true to skip all above that line, or to false to read every line as a pair."
-            )
-
-    two_columns = max(source, target) < 2 and not any(any(row.cells[2:]) for row in sample if len(row.cells) == width)
-    names = (header.cells[source], header.cells[target]) if header else None
+    layout = _layout(header, regular, path, reading)
+    two_columns = max(layout.texts) < 2 and not any(any(row.cells[2:]) for row in [*regular, header] if row)
+    skips_repeats = reading.columns_of(path) is None or reading.header_of(path) is None
     for line, cells in chain(data, rows):
         # Where there are only two columns, separators after them shift nothing.
         only_trailing = two_columns and len(cells) > 1 and all(cells[:2]) and not any(cells[2:])
         if len(cells) != width and not only_trailing:
             raise _misshapen(path, line, len(cells), width, separator)
-        pair = cells[source], cells[target]
-        if pair == names:  # files joined with `cat` repeat their header
+        if header and skips_repeats and set(cells) == set(header.cells):  # files that were joined with `cat`
+            if cells != header.cells:
+                raise SynmtError(f"{path}, line {line} repeats the header in another order. Give each table a file.")
             continue
-        if pair[::-1] == names:
-            raise SynmtError(f"{path}, line {line} repeats the header in another order. Give each table its own file.")
-        yield pair
+        yield layout.pair(cells, reading.langs, f"{path}, line {line}")
 
 
 def _misshapen(path: Path, line: int, found: int, width: int, separator: str) -> SynmtError:
-    name = SEPARATORS[separator]
-    columns = "columns" if found > 1 else "column"
+    name = _SEPARATORS[separator]
     cause = f"a {name} is missing, or a sentence runs over two lines" if found < width else f"it has a {name} too many"
-    advice = (
-        "Mend or remove the line" if separator == "\t" else f"Mend the line, and quote any cell that holds a {name}"
+    advice = "Mend or remove the line" if name == "tab" else f"Mend the line, and quote any cell that holds a {name}"
+    return SynmtError(f"{path}, line {line} has {found} columns where the table has {width}: {cause}. {advice}.")
+
+
+def _split_header(sample: list[Row], path: Path, reading: Reading) -> tuple[Row | None, list[Row]]:
+    """The header, which only titles of one cell may stand above, and the rows of data."""
+    has_header = reading.header_of(path)
+    columns = reading.columns_of(path)
+    first, *rest = list(dropwhile(lambda row: sum(map(bool, row.cells)) < 2, sample)) or sample
+    if has_header is False:
+        return None, sample
+    if has_header and columns:
+        return first, rest
+    others = [row for row in rest if len(row.cells) == len(first.cells) and set(row.cells) != set(first.cells)]
+    tags = _tag_columns(others, reading.langs)
+
+    def names_in(row: Row) -> list[str]:
+        return ["" if place in tags else cell for place, cell in enumerate(row.cells)]
+
+    for row in others:
+        if layout_by_names(names_in(row), reading.langs):
+            raise SynmtError(
+                f"{path}, line {row.line} looks like a header, and only the first row can be one: {row}. Remove it "
+                "or the lines above it. To read it as a pair, set both `data.columns` and `data.header`."
+            )
+    names = names_in(first)
+    if has_header or any(isinstance(column, str) for column in columns or ()) or layout_by_names(names, reading.langs):
+        return first, rest
+    is_short = all(len(name.split()) <= 3 for name in names)
+    all_languages = any(names) and all(language_in(name, reading.langs) for name in names if name)
+    if is_short and (all_languages or any(is_field_name(name, reading.langs) for name in names)):
+        raise SynmtError(
+            f"{path}, line {first.line} may be a header, but does not show which two columns hold "
+            f"{' and '.join(reading.langs)}: {first}. Name them in `data.columns`, and set `data.header`."
+        )
+    return None, sample
+
+
+def _layout(header: Row | None, rows: Sequence[Row], path: Path, reading: Reading) -> Layout:
+    """`rows` are some of the data, all of the table's width."""
+    langs = reading.langs
+    shown = header or rows[0]
+    named = layout_by_names(header.cells, langs) if header else None
+    if columns := reading.columns_of(path):
+        texts = _places(columns, shown, bool(header), path)
+        if named and named.by_language and named.texts == texts[::-1]:
+            log.warning("WARNING: %s is read as `data.columns` says, though its header has the opposite order.", path)
+        return Layout(texts)
+    tags = _tag_columns(rows, langs)
+    texts = [place for place in range(len(shown.cells)) if place not in tags and _is_text(_column(rows, place))]
+    if len(shown.cells) == 2 and (not texts or len(rows) == 1):
+        texts = [0, 1]
+    if named:
+        # In `id, English, Indonesia`, the first name is a language's code, and its column is no side.
+        labels = [_size(rows, place) for place in named.texts if place not in texts and _size(rows, place)]
+        unnamed = [_size(rows, place) for place in texts if place not in named.texts]
+        if not labels or not unnamed or max(unnamed) <= min(labels):
+            return named.directed_by(path, langs)
+    elif len(texts) == 2:
+        first, second = (language_in(shown.cells[place], langs) if header else None for place in texts)
+        if first == langs[1] or second == langs[0]:
+            return Layout(texts[::-1])
+        if first == langs[0] or second == langs[1]:
+            return Layout(texts)
+        if len(tags) in (0, 2):
+            return Layout(texts, tuple(tags) or (None, None)).directed_by(path, langs)
+    raise SynmtError(
+        f"{path} does not show which two columns hold {' and '.join(langs)}. Line {shown.line} is {shown}. "
+        "Give their names or numbers in `data.columns`, source first."
     )
-    return SynmtError(f"{path}, line {line} has {found} {columns} where the table has {width}: {cause}. {advice}.")
 
 
-def read_rows(path: Path, encoding: str, has_header: Callable[[list[Row]], bool]) -> tuple[str, Iterator[Row]]:
+def _places(columns: Columns, row: Row, is_header: bool, path: Path) -> list[int]:
+    """Of the columns that the settings name, from 0."""
+    places = []
+    for column in columns:
+        if isinstance(column, int):
+            found = [column - 1] if 1 <= column <= len(row.cells) else []
+        else:
+            found = [n for n, cell in enumerate(row.cells) if is_header and cell.casefold() == column.casefold()]
+        if len(found) != 1:
+            raise SynmtError(
+                f"{path} has {'more than one' if found else 'no'} column {column}, which `data.columns` asks for. "
+                f"Line {row.line} is {row}. Give names from the header, or numbers from 1 to {len(row.cells)}."
+            )
+        places += found
+    if places[0] == places[1]:
+        raise SynmtError(f"`data.columns` names column {places[0] + 1} of {path} for both languages.")
+    return places
+
+
+def _column(rows: Sequence[Row], place: int) -> list[str]:
+    return [row.cells[place] for row in rows if row.cells[place]]
+
+
+def _size(rows: Sequence[Row], place: int) -> int:
+    return sum(map(len, _column(rows, place)))
+
+
+def _tag_columns(rows: Sequence[Row], langs: Sequence[str]) -> list[int]:
+    """The columns that mostly name a language, beside two columns for the text."""
+    width = len(rows[0].cells) if rows else 0
+    tags = []
+    for place in range(width if width > 2 else 0):
+        if 2 * sum(is_language_tag(cell, langs) for cell in _column(rows, place)) > len(rows):
+            tags.append(place)
+    return tags
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    """Whether a column holds more than numbers, ids, Tatoeba's credits, or a few labels again and again."""
+    few_labels = len(cells) > 2 and 2 * len(set(cells)) <= len(cells) and all(map(str.isascii, cells))
+    if few_labels and not any(" " in cell for cell in cells):
+        return False
+    return not all(IDENTIFIER.fullmatch(cell) or cell.startswith("CC-BY ") for cell in cells)
+
+
+def _read_rows(path: Path, reading: Reading) -> tuple[str, Iterator[Row]]:
     """The separator, and the rows that hold anything, with their cells normalised."""
+    encoding = reading.encoding_of(path)
     lines = _lines(path, encoding)
     head = list(islice(lines, SAMPLE))
     if head and (declared := _DECLARATION.fullmatch(head[0])):
         separator, head[0] = declared[1], ""
     else:
-        separator = _separator(head, path, has_header)
+        separator = _separator(head, path, reading.langs)
     if separator == "\t" and not _is_quoted(_lines(path, encoding)):
         rows = (Row(number, line.split("\t")) for number, line in enumerate(chain(head, lines), 1))
         return separator, _filled(rows)
     return separator, _filled(_quoted_rows(chain(head, lines), separator, path))
 
 
-def usual_width(rows: Sequence[Row]) -> int:
+def _separator(head: list[str], path: Path, langs: Sequence[str]) -> str:
+    """Tabs, or in CSV the separator that gives most rows one width."""
+    is_csv = inner_name(path).suffix == ".csv"
+    tabbed = ["\t" in line for line in head if line.strip()]
+    if all(tabbed) or (any(tabbed) and not is_csv):
+        return "\t"
+    evenness = {}
+    for separator in _SEPARATORS:
+        rows = _sample(head, separator)
+        width = _usual_width(rows)
+        regular = [row for row in rows if len(row.cells) == width > 1]
+        if regular and 2 * len(regular) >= len(rows) and (is_csv or layout_by_names(regular[0].cells, langs)):
+            evenness[separator] = len(regular) / len(rows)
+    best = [separator for separator, share in evenness.items() if share == max(evenness.values())]
+    if len(best) == 1:
+        return best[0]
+    doubt = " or ".join(f"{_SEPARATORS[separator]}s" for separator in best)
+    lack = "has no separator that splits its lines alike" if is_csv else "has no tabs"
+    problem = f"could have {doubt} between its columns" if best else lack
+    raise SynmtError(f"{path} {problem}. Add a first line that names the separator, such as `sep=;`.")
+
+
+def _sample(head: list[str], separator: str) -> list[Row]:
+    try:
+        return list(_filled(Row(0, cells) for cells, _ in _records(head, separator, strict=False)))
+    except csv.Error:  # a stray quote has run past the limit on a cell
+        return []
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
     """The commonest number of cells, among rows that have a separator."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return max(widths, key=lambda width: (widths[width], -width), default=1)
@@ -163,189 +286,3 @@ def _is_quoted(lines: Iterable[str]) -> bool:
     except csv.Error:
         return False
     return needs_quoting or (all_quoted and rows > 1)
-
-
-def _separator(head: list[str], path: Path, has_header: Callable[[list[Row]], bool]) -> str:
-    tables = {separator: _sample(head, separator) for separator in SEPARATORS}
-    for separator, rows in tables.items():
-        if usual_width(rows) > 1 and has_header(rows):
-            return separator
-    filled = [line for line in head if line.strip()]
-    tabbed = sum("\t" in line for line in filled)
-    is_csv = inner_name(path).suffix == ".csv"
-    if not is_csv:
-        candidates = ["\t"] if tabbed or not filled else []
-    elif tabbed == len(filled):
-        candidates = ["\t"]
-    else:
-        shares = {separator: _share_of_usual_width(rows) for separator, rows in tables.items()}
-        candidates = [separator for separator, share in shares.items() if share == max(shares.values()) >= 0.5]
-    if len(candidates) == 1:
-        return candidates[0]
-    doubt = " or ".join(f"{SEPARATORS[separator]}s" for separator in candidates)
-    lack = "has no separator that splits its lines alike" if is_csv else "has no tabs"
-    problem = f"could have {doubt} between its columns" if candidates else lack
-    raise SynmtError(
-        f"{path} {problem}. A table needs a column for each language. "
-        "Add a header that names the languages, or a first line that names the separator, such as `sep=;`."
-    )
-
-
-def _sample(head: list[str], separator: str) -> list[Row]:
-    try:
-        records = [cells for cells, _ in _records(head, separator, strict=False)]
-    except csv.Error:  # a stray quote has run past the limit on a cell
-        return []
-    return list(_filled(Row(number, cells) for number, cells in enumerate(records, 1)))
-
-
-def _share_of_usual_width(rows: list[Row]) -> float:
-    width = usual_width(rows)
-    return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0
-
-
-def named_header(rows: Sequence[Row], reading: Reading) -> Row | None:
-    """The first row that has the names in `data.columns`, or names both languages, or says source and target."""
-    names = {column.casefold() for column in reading.columns or () if isinstance(column, str)}
-    top = rows[:_ROWS_SEARCHED]
-    if names:
-        return next((row for row in top if names <= {cell.casefold() for cell in row.cells}), None)
-    headers = [row for row in top if names_sides(row, reading)]
-    return max(headers, key=lambda row: all(_by_language(row, reading)), default=None)
-
-
-def names_sides(row: Row, reading: Reading) -> bool:
-    """Whether the row has a cell that names the source and one that names the target."""
-    return all(named_sides(row, reading))
-
-
-def find_header(rows: Sequence[Row], reading: Reading, path: Path) -> Row | None:
-    """The header among the first rows, if there is one. In doubt, the user is asked to set `data.header`."""
-    names = [column for column in reading.columns or () if isinstance(column, str)]
-    if reading.header is not False and (header := named_header(rows, reading)):
-        return header
-    width = usual_width(rows)
-    first = next((row for row in rows if len(row.cells) == width and sum(map(bool, row.cells)) > 1), rows[0])
-    if names:
-        raise SynmtError(
-            f"{path} has no header with {' and '.join(names)}, as `data.columns` asks. Line {first.line} is "
-            f"{_shown(first)}. Give names from the header, or column numbers."
-        )
-    if reading.header is None and _looks_like_a_header(first, reading):
-        raise SynmtError(
-            f"{path}, line {first.line} may be a header, but does not name both {' and '.join(reading.langs)}: "
-            f"{_shown(first)}. Name the two columns in `data.columns`, or set `data.header` to true or false."
-        )
-    return first if reading.header else None
-
-
-def choose_columns(header: Row | None, rows: Sequence[Row], reading: Reading, path: Path) -> tuple[int, int]:
-    """The source's and the target's column, from 0. `rows` are some of the data, all of the table's width."""
-    shown = header or rows[0]
-    sources, targets = named_sides(header, reading) if header else ([], [])
-    if reading.columns:
-        source = _position(reading.columns[0], shown, path)
-        target = _position(reading.columns[1], shown, path)
-        if source == target:
-            raise SynmtError(f"`data.columns` names column {source + 1} of {path} for both languages.")
-        if source in targets and target in sources and _by_language(shown, reading) == (sources, targets):
-            raise SynmtError(
-                f"{path}, line {shown.line} is {_shown(shown)}, so `data.columns` has the languages in the opposite "
-                "order to `data.langs`. The source comes first in both."
-            )
-        return source, target
-    if len(sources) == len(targets) == 1 and sources != targets:
-        return sources[0], targets[0]
-    texts = _text_columns(rows, len(shown.cells))
-    if len(texts) == 2:
-        first, second = texts
-        if first not in targets and second not in sources:
-            return first, second
-        if first not in sources and second not in targets:
-            return second, first
-    raise SynmtError(
-        f"{path} does not show which two columns hold {' and '.join(reading.langs)}. Line {shown.line} is "
-        f"{_shown(shown)}. Give their names or numbers in `data.columns`, source first."
-    )
-
-
-def named_sides(row: Row, reading: Reading) -> tuple[list[int], list[int]]:
-    """The cells that name the source, and those that name the target. Languages outrank roles."""
-    sources, targets = _by_language(row, reading)
-    if sources and targets:
-        return sources, targets
-    free = {n: set(_words(cell)) - _FILLERS for n, cell in enumerate(row.cells) if n not in sources + targets}
-    by_role = [[n for n, words in free.items() if words and words <= role] for role in _ROLES]
-    if all(by_role) or not (sources or targets):
-        return by_role[0], by_role[1]
-    # In a header such as `source, English`, the source may be a language or the name of a newspaper.
-    return sources, targets
-
-
-def _by_language(row: Row, reading: Reading) -> tuple[list[int], list[int]]:
-    named = [_language(cell, reading.langs) for cell in row.cells]
-    sources = [n for n, found in enumerate(named) if found == reading.langs[0]]
-    targets = [n for n, found in enumerate(named) if found == reading.langs[1]]
-    return sources, targets
-
-
-def _language(cell: str, langs: Sequence[str]) -> str | None:
-    """Of cells such as de, de-AT, German (Austria), text_de and Source (German)."""
-    for text in (cell, _REGION.sub("", cell)):
-        words = [word for word in _words(text) if word not in _FILLERS.union(*_ROLES)]
-        for name in (text, "-".join(words)):
-            if language := language_named(name, langs):
-                return language
-    return None
-
-
-def _words(cell: str) -> list[str]:
-    """Empty for a cell that is punctuated as a sentence."""
-    if re.search(r"[.!?,]$", cell):
-        return []
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).casefold())
-
-
-def _looks_like_a_header(row: Row, reading: Reading) -> bool:
-    if any(len(cell.split()) > 3 for cell in row.cells):
-        return False
-    languages = [_language(cell, reading.langs) for cell in row.cells if cell]
-    labels = [_words(cell) for cell in row.cells]
-    vocabulary = _FILLERS.union(*_ROLES, {"id", "lang", "language"})
-    return (
-        all(languages)
-        or any(language in reading.langs for language in languages)
-        or any(words and words[0] in vocabulary and set(words) <= vocabulary | {"a", "b"} for words in labels)
-    )
-
-
-def _text_columns(rows: Sequence[Row], width: int) -> list[int]:
-    """The columns that may hold sentences, rather than numbers or credits."""
-    numbered, with_text = [], []
-    for column in range(width):
-        cells = [row.cells[column] for row in rows]
-        numbered.append(len(rows) > 2 and all(map(str.isdigit, cells)))
-        if any(re.search(r"[^\W\d_]", cell) and not cell.startswith(_CREDIT) for cell in cells):
-            with_text.append(column)
-    if width == 2:
-        return [0, 1] if numbered[0] == numbered[1] else []
-    return with_text
-
-
-def _position(column: str | int, row: Row, path: Path) -> int:
-    if isinstance(column, int):
-        found = [column - 1] if 1 <= column <= len(row.cells) else []
-    else:
-        found = [n for n, cell in enumerate(row.cells) if cell.casefold() == column.casefold()]
-    if len(found) != 1:
-        how_many = f"{len(found)} columns" if found else "no column"
-        raise SynmtError(
-            f"{path} has {how_many} {column}, which `data.columns` asks for. "
-            f"Line {row.line} is {_shown(row)}. Give a number from 1 to {len(row.cells)}."
-        )
-    return found[0]
-
-
-def _shown(row: Row) -> str:
-    shortened = [f"{cell[:30]}…" if len(cell) > 30 else cell for cell in row.cells[:12]]
-    return ", ".join(f"{number}: {cell!r}" for number, cell in enumerate(shortened, 1))

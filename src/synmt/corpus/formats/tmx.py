@@ -23,11 +23,11 @@ def read_tmx(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
     """The source and target text of each unit that has either. A missing side is blank."""
     sides: dict[str, list[int]] = {}  # for each language tag so far: 0 if it is the source's, 1 if the target's
     paired = False
-    for line, unit in _Units(path).read(reading.encoding):
+    for line, unit in _Units(path).read(reading.encoding_of(path)):
         found: tuple[list[str], list[str]] = [], []  # this unit's tags for the source, and for the target
         for tag in unit:
             if tag not in sides:
-                sides[tag] = [side for side in (0, 1) if _is_side(tag, side, reading)]
+                sides[tag] = [side for side in (0, 1) if _is_side(tag, side, path, reading)]
             for side in sides[tag]:
                 found[side].append(tag)
         for tags in found:
@@ -47,9 +47,10 @@ def read_tmx(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
         )
 
 
-def _is_side(tag: str, side: int, reading: Reading) -> bool:
+def _is_side(tag: str, side: int, path: Path, reading: Reading) -> bool:
     lang = reading.langs[side]
-    chosen = _tag(str(reading.columns[side])) if reading.columns else ""
+    columns = reading.columns_of(path)
+    chosen = _tag(str(columns[side])) if columns else ""
     if "-" in chosen and language_named(chosen.partition("-")[0], reading.langs) == lang:
         return tag == chosen
     if language_of(lang) != lang and language_of(tag) == language_of(lang):  # `lang` may ask for one region

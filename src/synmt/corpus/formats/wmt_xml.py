@@ -24,7 +24,7 @@ def read_with_references(path: Path, reading: Reading) -> Iterator[tuple[str, li
 
     As in sacreBLEU, test suites and segments that nobody translated are left out.
     """
-    root = _parsed(path, reading.encoding)
+    root = _parsed(path, reading.encoding_of(path))
     is_reversed = _is_reversed(root, path, reading)
     translators = sorted({reference.get("translator", "") for reference in root.iter("ref")})
     if wanted := reading.translators.get(path.name):
@@ -34,9 +34,10 @@ def read_with_references(path: Path, reading: Reading) -> Iterator[tuple[str, li
     for document in root.iter("doc"):
         if "testsuite" in document.attrib:
             continue
-        translations = {reference.get("translator", ""): _segments(reference) for reference in document.iter("ref")}
+        where = f"{path}, document {document.get('id')}"
         for original in document.iter("src"):
-            for number, source in _segments(original).items():
+            translations = {ref.get("translator", ""): _segments(ref, original, where) for ref in document.iter("ref")}
+            for number, source in _segments(original, original, where).items():
                 if any(segments.get(number) for segments in translations.values()):
                     references = [translations.get(name, {}).get(number, "") for name in translators]
                     yield (next(filter(None, references), ""), [source]) if is_reversed else (source, references)
@@ -66,8 +67,19 @@ def _is_reversed(root: ElementTree.Element, path: Path, reading: Reading) -> boo
     return found != wanted
 
 
-def _segments(part: ElementTree.Element) -> dict[str, str]:
-    """By their id, in order."""
-    return {
-        segment.get("id", str(n)): normalize("".join(segment.itertext())) for n, segment in enumerate(part.iter("seg"))
-    }
+def _segments(part: ElementTree.Element, source: ElementTree.Element, where: str) -> dict[tuple[int, str], str]:
+    """By paragraph and id, in order. Paragraphs count only where the source's ids start again in each."""
+    ids = [segment.get("id") for segment in source.iter("seg") if "id" in segment.attrib]
+    by_paragraph = len(set(ids)) < len(ids)
+    paragraphs = part.findall(".//p") if by_paragraph else [part]
+    segments = {}
+    for number, paragraph in enumerate(paragraphs):
+        for place, segment in enumerate(paragraph.iter("seg")):
+            segments[number, segment.get("id", str(place))] = normalize("".join(segment.itertext()))
+    lacks_paragraphs = by_paragraph and segments and len(paragraphs) != len(source.findall(".//p"))
+    if lacks_paragraphs or len(segments) < len(part.findall(".//seg")):
+        raise SynmtError(
+            f"{where}: segment ids repeat, and the paragraphs do not show which segments belong together. "
+            "Give each <seg> of the document an id of its own."
+        )
+    return segments

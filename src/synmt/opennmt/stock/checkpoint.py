@@ -1,15 +1,10 @@
 """From a checkpoint of stock OpenNMT-py to a model, without running code from it, and back into one."""
 
 import logging
-import pickle
-import pickletools
-import shutil
 import zipfile
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -18,9 +13,10 @@ from onmt.model_builder import build_base_model
 from onmt.utils.parse import ArgumentParser
 
 from synmt.base.errors import SynmtError
-from synmt.opennmt.model import Model, UnsafeFileError, load_tensors, load_weights, save_tensors
+from synmt.opennmt.model import Model, load_weights
 from synmt.opennmt.stock.options import changed
 from synmt.subwords.vocabulary import SPECIALS, START
+from synmt.tensors import check_torch_for, load_own_pickle, save_pickle
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +84,7 @@ def _check_vocabularies(vocab: Mapping[str, Any]) -> None:
 
 def save_stock(path: Path, model: Model, optimizer_options: Namespace, optimizer: Mapping[str, Any]) -> None:
     """Writes the model with its optimiser's options and state, and nothing that is synmt's."""
-    save_tensors(model.checkpoint(**vars(optimizer_options)) | {"optim": optimizer}, path)
+    save_pickle(model.checkpoint(**vars(optimizer_options)) | {"optim": optimizer}, path)
 
 
 _NOT_A_CHECKPOINT = "not a whole checkpoint of OpenNMT-py 3."
@@ -98,57 +94,18 @@ def load_stock(path: Path) -> dict[str, Any]:
     """The checkpoint's dictionary. Messages leave out the path, which the caller puts in front."""
     if not path.is_file():
         raise SynmtError("no such file. Paths start from the current folder.")
+    if not zipfile.is_zipfile(path):
+        raise SynmtError(_NOT_A_CHECKPOINT)
+    check_torch_for(path)
     try:
-        with zipfile.ZipFile(path) as archive:
-            # Older torch hands TorchScript, like formats that are not zip, to loaders that `weights_only` misses.
-            if any(name.endswith("/constants.pkl") for name in archive.namelist()):
-                raise SynmtError(_NOT_A_CHECKPOINT)
-            checkpoint = _load(path) if hasattr(torch.serialization, "safe_globals") else _load_rewritten(archive)
-    except UnsafeFileError:
+        with torch.serialization.safe_globals([Namespace, set]):
+            checkpoint = load_own_pickle(path)
+    except SynmtError:
         raise SynmtError("it holds objects other than tensors and options, and loading those could run code.") from None
-    except (zipfile.BadZipFile, RuntimeError, ValueError, EOFError):
+    except (RuntimeError, ValueError, EOFError, OSError):
         raise SynmtError(_NOT_A_CHECKPOINT) from None
     if not isinstance(checkpoint, dict) or not {"opt", "vocab"} <= set(checkpoint):
         raise SynmtError(_NOT_A_CHECKPOINT)
     if "model" not in checkpoint:
         raise SynmtError("its weights are in safetensors files. Only `save_format: pytorch` is supported.")
     return checkpoint
-
-
-def _load(path: Path) -> Any:
-    with torch.serialization.safe_globals([Namespace, set]):
-        return load_tensors(path)
-
-
-def _load_rewritten(archive: zipfile.ZipFile) -> Any:
-    """Older torch cannot be told to allow a class, so it gets a copy that names only those that it allows."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "checkpoint.pt"
-        with zipfile.ZipFile(path, "w") as copy:
-            for name in archive.namelist():
-                with archive.open(name) as source, copy.open(name, "w", force_zip64=True) as target:
-                    if name.endswith("/data.pkl"):
-                        target.write(b"".join(_plain_opcodes(source.read())))
-                    else:
-                        shutil.copyfileobj(source, target)
-        return load_tensors(path)
-
-
-def _plain_opcodes(pickled: bytes) -> Iterator[bytes]:
-    """The Namespace becomes an OrderedDict with attributes, and the one set, which nothing here reads, a tuple."""
-    in_set = False
-    for (opcode, argument, start), (_, _, end) in pairwise(pickletools.genops(pickled)):
-        match opcode.name, argument:
-            case "GLOBAL", "argparse Namespace":
-                yield pickle.GLOBAL + b"collections\nOrderedDict\n"
-            case "NEWOBJ", _:
-                yield pickle.REDUCE
-            case "GLOBAL", "__builtin__ set":
-                in_set = True
-                yield pickle.NONE
-            case "REDUCE", _ if in_set:
-                in_set = False
-                yield pickle.TUPLE2
-            case _:
-                yield pickled[start:end]
-    yield pickle.STOP

@@ -22,7 +22,7 @@ from synmt.base.errors import SynmtError
 from synmt.evaluation.notes import DESTROYED_PARENT, inherited_notes, second_loss_notes, training_notes
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, Examples, Indices, TrainingBatches, validation_batches
-from synmt.opennmt.model import AnyModel, load_tensors, save_tensors
+from synmt.opennmt.model import AnyModel
 from synmt.opennmt.search import greedy_bleu
 from synmt.opennmt.training.board import Board
 from synmt.opennmt.training.distributed import Team
@@ -30,6 +30,7 @@ from synmt.opennmt.training.loss import summed_loss
 from synmt.opennmt.training.update import Updater
 from synmt.plugin.settings import FineTuning, Optimization, Training
 from synmt.subwords.vocabulary import PADDING
+from synmt.tensors import load_own_pickle, save_pickle
 
 log = logging.getLogger(__name__)
 
@@ -261,17 +262,17 @@ class Checkpoints:
 
     def save(self, update: int, weights: Mapping[str, Tensor], state: Mapping[str, Any], keep: Iterable[int]) -> None:
         """Whenever this is cut short, the last state that was written still has its weights."""
-        save_tensors(weights, self._path(update))
-        save_tensors(state, self._state)
+        save_pickle(weights, self._path(update))
+        save_pickle(state, self._state)
         needed = {self._path(kept) for kept in (update, *keep)}
         for path in {*self._folder.glob("weights-*.pt"), *self._folder.glob(".*.pt.*")} - needed:
             path.unlink()
 
     def state(self) -> dict[str, Any]:
-        return load_tensors(self._state)
+        return load_own_pickle(self._state)
 
     def weights(self, update: int) -> dict[str, Tensor]:
-        return load_tensors(self._path(update))
+        return load_own_pickle(self._path(update))
 
     def _path(self, update: int) -> Path:
         return self._folder / f"weights-{update}.pt"

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synmt.evaluation.seed_tests import pooled_noise
-from synmt.evaluation.sentence_tests import FEWEST_FOR_EQUIVALENCE
-from synmt.evaluation.significance import GAINS, LOSSES, Comparison, Contrast, Rule, compare_systems, needs
 from synmt.plugin.metric import Statistics
+from synmt.verdicts.seed_tests import pooled_noise
+from synmt.verdicts.sentence_tests import FEWEST_FOR_EQUIVALENCE
+from synmt.verdicts.significance import GAINS, LOSSES, Comparison, Contrast, Rule, compare_systems, needs
 
 _SYSTEMS = 6
 _PAIRS = [(0, 5), *combinations(range(5), 2)]

@@ -15,6 +15,7 @@ from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import Store
 from synmt.experiment.results import finish
 from synmt.plan import Plan
+from synmt.subwords.streams import Encoded, piece_ranges
 
 DATA = Path(__file__).parent / "data"
 REPOSITORY = Path(__file__).parents[1]
@@ -122,3 +123,9 @@ class Experiment:
                 self.make(parent.name)
             execute(JobSpec.of(job, self.config.params.hardware), self.store)
         return self.store.folder(job.id)
+
+
+def encoded(pieces, vocabulary=None):
+    """A sentence, from the pieces of each of its words."""
+    flat = [piece for word in pieces for piece in word]
+    return Encoded(vocabulary.encode(flat) if vocabulary else [], flat, piece_ranges(pieces))

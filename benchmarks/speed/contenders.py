@@ -22,7 +22,7 @@ _PADDING = 1
 def train_ours(system: str, settings: str, unit: str) -> None:
     """The pipeline's training job for a system, with changed `settings` in JSON. `unit` is `tokens` or `updates`."""
     from benchmarks.speed.material import train
-    from synmt.opennmt.training.trainer import Trainer
+    from synmt.training.trainer import Trainer
 
     _train_in_turns(Trainer, unit)
     train(system, json.loads(settings))
@@ -30,8 +30,8 @@ def train_ours(system: str, settings: str, unit: str) -> None:
 
 def train_published(system: str, settings: str, loop: str) -> None:
     """The same for a published model, without its slow first validation. `loop` is `ours` or `transformers`."""
-    from synmt.opennmt.training.trainer import Trainer
-    from synmt.opennmt.training.update import Updater
+    from synmt.training.trainer import Trainer
+    from synmt.training.update import Updater
 
     Trainer.validate = lambda *_, **__: None
     if loop == "transformers":
@@ -65,12 +65,12 @@ def train_on_ids(folder: str, settings: str, device: str) -> None:
 
     from benchmarks.speed.gpu import read_examples, vocabulary
     from synmt.config.systems import method_from_entry
-    from synmt.opennmt.model import Model
-    from synmt.opennmt.training.distributed import Team
-    from synmt.opennmt.training.trainer import Trainer
+    from synmt.models import create_model
+    from synmt.training.distributed import Team
+    from synmt.training.trainer import Trainer
 
     method, words = method_from_entry({"method": "transformer", **json.loads(settings)}), vocabulary(Path(folder))
-    model = Model.create(method.network([words.tokens]), words, words)
+    model = create_model(method.network([words.tokens]), words, words)
     model.network.to(device)
     train, valid = (read_examples(Path(folder, name), words) for name in ("train", "valid"))
     _train_in_turns(Trainer, "tokens")

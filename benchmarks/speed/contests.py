@@ -17,12 +17,12 @@ from benchmarks.speed import material
 from benchmarks.speed.material import PARSER, SCRATCH, artifact
 from benchmarks.speed.stock_config import eole_config, onmt_config
 from benchmarks.speed.turns import Command, Timing, on_cores, take_turns
-from synmt.base.files import VOCABULARY, read_lines, read_tokens, remove, write_json, write_lines
+from synmt.base.files import CTRANSLATE2, VOCABULARY, read_lines, read_tokens, remove, write_json, write_lines
 from synmt.config.load import read_config
 from synmt.config.schema import Decoding
+from synmt.inference.engines import CTRANSLATE2_TOKENS
 from synmt.inference.export import export
-from synmt.inference.trained import CTRANSLATE2, Bundle, Trained
-from synmt.inference.translator import CTRANSLATE2_TOKENS
+from synmt.inference.trained import Bundle, Trained
 
 DROPOUT = {"dropout": 0.1, "decay": "inverse_sqrt"}
 _ENDLESS = {"updates": 10**6, "validate_every": 10**6}
@@ -161,7 +161,7 @@ def translate() -> list[Result]:
         "max_decoding_length": decoding.limit(longest),
     }
     ours = _command("translate_ours", exported, lines, allocator=False)  # only the pipeline's jobs have the settings
-    stock = ["translate_stock", Bundle.open(exported).files[CTRANSLATE2], subwords, json.dumps(options)]
+    stock = ["translate_stock", exported / CTRANSLATE2, subwords, json.dumps(options)]
     return _beside_stock("translate", ours, stock, _TRANSLATION_ROUNDS)
 
 

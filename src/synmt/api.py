@@ -8,7 +8,6 @@ from typing import Literal
 from synmt.base.errors import SynmtError
 from synmt.corpus.tokenizers import TokenizerKind
 from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer
-from synmt.evaluation.outputs import ScoredOutput, compare_outputs
 from synmt.inference.parsers import parse_lines
 from synmt.inference.trained import SETTINGS, Bundle, Trained
 from synmt.inference.translator import Translator
@@ -16,6 +15,7 @@ from synmt.plugin.registry import add_plugins
 from synmt.trees.brackets import format_tree
 from synmt.trees.linearize import lexicalized, unlexicalized
 from synmt.trees.tree import Tree
+from synmt.verdicts.outputs import ScoredOutput, compare_outputs
 
 __all__ = ["ScoredOutput", "SynmtError", "Translator", "Tree", "compare", "linearize", "load", "parse"]
 

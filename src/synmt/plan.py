@@ -7,7 +7,7 @@ that models read, are planned on demand, so a run holds only those that its syst
 from dataclasses import replace
 from functools import partial
 
-from synmt.config.controls import check_primaries
+from synmt.base.errors import SynmtError
 from synmt.config.load import Config
 from synmt.config.systems import System
 from synmt.engine.job import Input, Job, is_installed, with_ancestors
@@ -20,7 +20,6 @@ from synmt.stages import (
     forget_plugin_code,
     links,
     parse,
-    published,
     references,
     report,
     subwords,
@@ -29,6 +28,8 @@ from synmt.stages import (
 )
 from synmt.stages.arrays import Arrays
 from synmt.stages.report import Run
+from synmt.verdicts.controls import check_primaries
+from synmt.verdicts.evidence import main_set_of
 
 
 class Plan:
@@ -58,18 +59,22 @@ class Plan:
         # The trees are then moved from the words onto those subwords [project, merge_syntax, project_held_out].
         casing = text.plan_truecase(sets["train"], params.data)
         bpe = subwords.plan_bpe(sets["train"], casing, params.subwords)
-        self._own_arrays = Arrays(params.subwords, sets, self.trees, casing, bpe)
+        shared = Arrays(params, sets, self.trees, subwords.CodecFiles(casing=casing, bpe=bpe))
 
         # A published model is taken as it is [adopt], and reads raw text through its own tokeniser instead [encode].
         self._published: dict[str, Arrays] = {}
         for system in config.systems:
-            if system.is_published and not system.parent:
-                published.check_system(system, config, self.parsers)
-                name, model = system.plain_name, self._train(system, params.seeds[0])
-                arrays = published.PublishedArrays(params.subwords, sets, self.trees, name, model)
-                self._published.setdefault(name, arrays)
-        # The data's figures are those of our own subwords, if any system reads them.
-        self.arrays = self.arrays_of(min(config.systems, key=lambda system: system.is_published))
+            if not system.is_trained and system.plain_name not in self._published:
+                codec = subwords.CodecFiles(model=self._train(system, params.seeds[0]).output)
+                self._published[system.plain_name] = Arrays(params, sets, self.trees, codec, system.plain_name)
+        if self._published and params.evaluation.conventions and self.parsers.tokenizes("target"):
+            raise SynmtError(
+                "evaluation.conventions: the references have their parser's tokens, and a published model's "
+                "translations cannot be tokenised like them. Remove the conventions, and use the detokenised scores."
+            )
+        # The data's figures are those of the shared subwords, if any system reads them.
+        reads_shared = any(system.root.is_trained for system in config.systems)
+        self.arrays = shared if reads_shared else next(iter(self._published.values()))
 
         # Guided systems and the analyses read links between words [align_words].
         self._links_of = partial(links.plan_links, params.word_aligner, sets, files=files)
@@ -86,7 +91,8 @@ class Plan:
         read_trees = [run.trees for run in self.runs]
         self.describe = describe.plan_describe(self.arrays, self._published, self.references, read_trees, params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
-        main_set, by_bert = scored[min(1, len(scored) - 1)], params.word_aligner == "bert"
+        main_set = main_set_of(scored)
+        by_bert = params.word_aligner == "bert"
         has_links = params.analysis.alignment and (by_bert or is_installed("eflomal"))
         probes = [run.probe for run in self.runs if run.probe]
         analyses = report.Analyses(
@@ -108,7 +114,7 @@ class Plan:
 
     def arrays_of(self, system: System) -> Arrays:
         """The subwords that a system reads."""
-        return self._published[system.root.plain_name] if system.is_published else self._own_arrays
+        return self._published.get(system.root.plain_name, self.arrays)
 
     def _real_trees(self, set_name: str) -> Input | None:
         """The source's trees of a scored set, for the analyses. They never make a run need a parser or more files."""
@@ -146,8 +152,8 @@ class Plan:
         """From random weights [train], or from the parent's model of the same seed [finetune]."""
         if system.train_once:
             seed = self.config.params.seeds[0]
-        if system.is_published and not system.parent:
-            return published.plan_adoption(system, seed, self.config.params.data.langs, self._files)
+        if not system.is_trained:
+            return train.plan_adoption(system, seed, self.config.params.data.langs, self._files)
         arrays, data = self.arrays_of(system), {}
         for name in ("train", "valid"):
             pairs = None  # a guided system also reads the pairs of spans that agree with word links [pair_spans]
@@ -155,4 +161,4 @@ class Plan:
                 pairs = alignment.plan_span_pairs(arrays, system, name, self._links_of)
             data[name] = arrays.for_training(system, name, pairs)
         parent = self._train(system.parent, seed) if system.parent else None
-        return train.plan_training(system, seed, data["train"], data["valid"], arrays.bpe, parent)
+        return train.plan_training(system, seed, data["train"], data["valid"], arrays.codec.bpe, parent)

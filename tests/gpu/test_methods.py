@@ -9,12 +9,12 @@ import torch
 
 from models.tiny_published import write_bert, write_model
 from support import Experiment, lines, tiny_params
+from synmt.alignment.bert import BertAligner
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_tokens, remove, write_lines
 from synmt.engine.run import Hardware, JobSpec, execute
-from synmt.opennmt.training.update import Optimizer
 from synmt.plugin.registry import METHODS, installed
-from synmt.published.bert import BertAligner
+from synmt.training.update import Optimizer
 
 DEVICE = os.environ.get("DEVICE", "cuda")
 ALIGNER = {"method": "syntaligner", "from": "transformer", "gate_initial": 0.4}

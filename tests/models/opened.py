@@ -1,9 +1,11 @@
 """A trained system's model and data, as its jobs see them."""
 
+from unittest.mock import patch
+
 import numpy as np
 import torch
 
-from synmt.opennmt.model import Model
+from synmt.models import load_model
 from synmt.stages.arrays import SetArrays
 
 CPU = torch.device("cpu")
@@ -18,7 +20,7 @@ def opened(experiment, name, set_name="valid"):
         if source:
             source.folder = experiment.store.folder(source.origin)
     examples = arrays.open(system.root.method.streams())
-    model = Model.load(folder / "model.pt")
+    model = load_model(folder)
     model.network.eval()
     return model, examples
 
@@ -33,3 +35,8 @@ def weights(experiment, name):
 
 def same_weights(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
+
+
+def search(model, examples, decoding, batch_tokens=2048):
+    with patch("synmt.models.own.search.BATCH_TOKENS", batch_tokens):
+        return model.search(examples, decoding)

@@ -4,6 +4,7 @@ import json
 import logging
 from copy import deepcopy
 
+import numpy as np
 import pytest
 import torch
 import yaml
@@ -16,17 +17,18 @@ from onmt.utils.optimizers import Optimizer
 
 from benchmarks.speed.stock_config import onmt_config
 from models.opened import CPU, opened, whole_batch
-from synmt.opennmt.training.distributed import Team
-from synmt.opennmt.training.dropout import Dropout, cheapen_dropout, draw_mask, seed_dropout
-from synmt.opennmt.training.update import Updater
 from synmt.plugin.settings import Training
+from synmt.training.distributed import Team
+from synmt.training.dropout import Dropout, cheapen_dropout, draw_mask, seed_dropout
+from synmt.training.trainer import Trainer as OurTrainer
+from synmt.training.update import Updater
 
 pytestmark = pytest.mark.xdist_group("models")
 
 
 @pytest.mark.parametrize("dropout", [False, True])
 @pytest.mark.parametrize("name", ["transformer", "relative"])
-def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeypatch, name, dropout):
+def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, tmp_path, monkeypatch, name, dropout):
     model, examples = opened(workshop(), name)
     model.network.train().update_dropout(0.1 * dropout, 0.2 * dropout)
     for module in model.network.modules():  # OpenNMT-py updates only some of these
@@ -43,7 +45,7 @@ def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeyp
         masks.append((mask != 0).float())
         return mask
 
-    monkeypatch.setattr("synmt.opennmt.training.dropout.draw_mask", noting)
+    monkeypatch.setattr("synmt.training.dropout.draw_mask", noting)
     for module in stock.modules():
         if isinstance(module, torch.nn.Dropout):
             module.register_forward_hook(lambda layer, x, _: x[0] * masks.pop(0).view(x[0].shape) / (1 - layer.p))
@@ -57,6 +59,9 @@ def test_an_update_has_the_loss_gradients_and_step_of_opennmts(workshop, monkeyp
     trainer._gradient_accumulation([batch], 100, statistics, Statistics())
 
     assert loss == pytest.approx(statistics.loss, rel=2e-5)
+    counting = OurTrainer(model, Training(), None, examples, examples, 1, tmp_path, Team(CPU))
+    next(counting._accum_batches(iter([np.arange(len(examples.target))])))
+    assert counting._tokens == statistics.n_words
     for weights, other in zip(ours.parameters(), stock.parameters(), strict=True):
         torch.testing.assert_close(weights.grad, other.grad, atol=1e-4, rtol=1e-3)
         clear = other.grad.abs() > 1e-3  # Adam's first step is the gradient's sign

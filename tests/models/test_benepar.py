@@ -107,7 +107,7 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
     with pytest.raises(SynmtError, match=r"has no benepar_model\.bin"):
         load(tmp_path)
     (tmp_path / "benepar_model.bin").write_text("cut off")
-    with pytest.raises(SynmtError, match="benepar_model.bin holds more than tensors"):
+    with pytest.raises(SynmtError, match=r"benepar_model\.bin holds more than tensors"):
         load(tmp_path)
 
 

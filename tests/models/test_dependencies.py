@@ -7,14 +7,14 @@ from ruamel.yaml import YAML
 
 from support import REPOSITORY, Experiment, lines, tiny_params
 from synmt import api
-from synmt.config.controls import find_controls
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
-from synmt.opennmt.search import search
+from synmt.models.model import Model
 from synmt.plugin.registry import METHODS, add_plugins, installed
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import group_pieces
 from synmt.trees.brackets import parse_tree
+from synmt.verdicts.controls import find_controls
 
 PAGE = (REPOSITORY / "docs" / "plugins.md").read_text(encoding="utf-8")
 CODE, SYSTEMS = (re.findall(rf"```{kind}\n(.*?)```", PAGE, re.DOTALL)[1] for kind in ("python", "yaml"))
@@ -91,9 +91,9 @@ def test_the_documented_encoder_has_its_controls_and_translates_raw_text_as_in_t
 
     def recorded_search(model, examples, decoding):
         searched.append([[stream[row].tolist() for row in range(len(stream))] for stream in examples.streams])
-        return search(model, examples, decoding)
+        return Model.search(model, examples, decoding)
 
-    monkeypatch.setattr("synmt.opennmt.search.search", recorded_search)
+    monkeypatch.setattr("synmt.models.own.model.OwnModel.search", recorded_search)
     Experiment(params | {"systems": {"siblings": {"method": "siblings"}}}).finish()
     export(Trained(tmp_path, "siblings", None), tmp_path / "exported")
     for parse, name in ((True, "valid.out"), (False, "valid.empty.out")):

@@ -13,7 +13,7 @@ def tensor(values):
     return torch.tensor(values, dtype=torch.float64)
 
 
-def golden_attention(written_out):
+def golden_attention():
     sources, top = GOLDEN["sources"], GOLDEN["top"]
     weights = {
         "across.W.weight": top["W"],
@@ -32,14 +32,13 @@ def golden_attention(written_out):
             f"Q.{k}.weight": source["Q"],
             f"Q.{k}.bias": source["q"],
         }
-    attention = HierarchicalAttention(3, [len(source["memory"][0]) for source in sources], 4, written_out).double()
+    attention = HierarchicalAttention(3, [len(source["memory"][0]) for source in sources], 4).double()
     attention.load_state_dict({name: tensor(value) for name, value in weights.items()})
     return attention
 
 
 @pytest.mark.parametrize(("batch", "steps", "padding"), [(1, 1, 0), (3, 2, 4)])
-@pytest.mark.parametrize("written_out", [False, True])
-def test_golden_values_alone_and_among_noise(batch, steps, padding, written_out):
+def test_golden_values_alone_and_among_noise(batch, steps, padding):
     torch.manual_seed(0)
     states = torch.randn(batch, steps, 3).double()
     states[-1, -1] = tensor(GOLDEN["state"])
@@ -50,7 +49,7 @@ def test_golden_values_alone_and_among_noise(batch, steps, padding, written_out)
         masks.append(torch.ones(batch, len(memory) + padding, dtype=torch.bool))
         masks[-1][-1, len(memory) :] = False
 
-    attention = golden_attention(written_out)
+    attention = golden_attention()
     context, alphas, beta = attention(states, attention.remember(values, masks))
 
     expected = [GOLDEN["context"], GOLDEN["beta"], *(alpha + [0] * padding for alpha in GOLDEN["alphas"])]

@@ -3,12 +3,11 @@ import pytest
 import torch
 from torch.nn import functional
 
-from models.opened import CPU, opened, whole_batch
+from models.opened import CPU, opened, search, whole_batch
 from support import lines
 from synmt.base.errors import SynmtError
-from synmt.config.controls import find_controls
 from synmt.config.schema import Decoding
-from synmt.opennmt.search import search
+from synmt.verdicts.controls import find_controls
 from synmt_plugins.methods.lightconv import LightConvSettings
 from synmt_plugins.methods.lightconv.convolution import LightweightConvolution, convolve
 

@@ -8,11 +8,10 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from models.opened import CPU, opened, whole_batch
-from support import DATA, lines
+from support import DATA, encoded, lines
 from synmt import api
 from synmt.base.errors import SynmtError
 from synmt.base.files import CURVE, read_json
-from synmt.config.controls import find_controls
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import unpack_spans
 from synmt.subwords.segmenters import group_pieces
@@ -20,6 +19,7 @@ from synmt.subwords.streams import stream_row
 from synmt.subwords.vocabulary import PADDING, SPECIALS, Vocabulary
 from synmt.trees.brackets import parse_tree
 from synmt.trees.tree import Span
+from synmt.verdicts.controls import find_controls
 from synmt_plugins.methods.mgsa.attention import Composition, MultiGranularityAttention, OrderedNeuronsLSTM
 from synmt_plugins.methods.mgsa.network import LabelLoss
 from synmt_plugins.methods.mgsa.partitions import NO_LABEL, ngram_partitions, span_partitions, tree_partitions
@@ -111,7 +111,7 @@ def streams_of(sentence, parse):
     classes = Vocabulary([*SPECIALS, *(bracket[1:] for bracket in BRACKETS[2:-3])])
     if tree:  # only the top of a unary chain is a label
         tree = replace(tree, phrases=tuple(Span(span.label.split("+")[0], *span[1:]) for span in tree.spans()))
-    return [stream_row(name, tree, pieces, classes) for name in ("word_numbers", "tags", "spans")]
+    return [stream_row(name, tree, encoded(pieces), classes) for name in ("word_numbers", "tags", "spans")]
 
 
 @pytest.mark.parametrize("case", SPAN_TREES)

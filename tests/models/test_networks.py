@@ -3,11 +3,10 @@ import pytest
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from models.opened import CPU, opened, whole_batch
+from models.opened import CPU, opened, search, whole_batch
 from support import lines, run
 from synmt.base.files import read_json
 from synmt.config.schema import Decoding
-from synmt.opennmt.search import search
 
 RNNS = ["seq2seq", "parse2seq", "multisource-lex", "multisource-unlex", "multisource-words"]
 pytestmark = pytest.mark.xdist_group("models")

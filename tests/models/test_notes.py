@@ -7,7 +7,7 @@ import pytest
 
 from support import Experiment, bleu_rows, read_table, tiny_params
 from synmt.base.files import write_lines
-from synmt.evaluation.notes import second_loss_notes, training_notes
+from synmt.verdicts.notes import auxiliary_loss_notes, training_notes
 
 SCHEDULE = {"updates": 60, "validate_every": 30, "learning_rate": 0.01}
 
@@ -95,7 +95,7 @@ def test_a_second_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_
         "labels": {"method": "mg-sa", "heads": 4, **SCHEDULE, "control": "base"},
     }
     Experiment(params | {"evaluation": {"test": False}}).finish()
-    stuck = [name for name, note in notes(tmp_path, "valid").items() if "second loss hardly moved" in note]
+    stuck = [name for name, note in notes(tmp_path, "valid").items() if "auxiliary loss hardly moved" in note]
     assert stuck == ["weak", "weak-labels"]
     first, *_, last = json.loads((tmp_path / "artifacts/models/weak/seed1/curve.json").read_text())
     word, text = verdicts(tmp_path)["weak"]
@@ -103,7 +103,7 @@ def test_a_second_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_
     assert f"went from {first['fixed_pairs_mim']:.2f} to {last['fixed_pairs_mim']:.2f}" in text
     assert verdicts(tmp_path)["strong"][0] == "undecided"
     assert verdicts(tmp_path)["rising"][0] == "no verdict"
-    assert "second loss rose" in verdicts(tmp_path)["rising"][1]
+    assert "auxiliary loss rose" in verdicts(tmp_path)["rising"][1]
 
 
 def test_names_stay_text_in_a_spreadsheet(params, tmp_path):
@@ -136,13 +136,13 @@ def test_a_collapse_is_told_from_overfitting(valid, train, kept, expected):
 @pytest.mark.parametrize(
     ("first", "last", "expected"),
     [
-        (4.4, 8.4, ["second loss diverged"]),
-        (4.4, 5.3, ["second loss rose"]),
-        (4.4, 4.38, ["second loss hardly moved"]),
+        (4.4, 8.4, ["auxiliary loss diverged"]),
+        (4.4, 5.3, ["auxiliary loss rose"]),
+        (4.4, 4.38, ["auxiliary loss hardly moved"]),
         (4.4, 2.0, []),
         (-4.4, -5.0, []),
         (0, 0, []),
     ],
 )
 def test_a_second_loss_that_does_not_fall_is_noted(first, last, expected):
-    assert second_loss_notes(first, last) == expected
+    assert auxiliary_loss_notes(first, last) == expected

@@ -145,7 +145,7 @@ def test_other_inputs_replace_the_parse_and_nothing_else(params, monkeypatch):
         seen.append([stream[0].tolist() for stream in examples.streams])
         return [[]] * 12
 
-    monkeypatch.setattr("synmt.opennmt.search.search", search)
+    monkeypatch.setattr("synmt.models.own.model.OwnModel.search", search)
     figures = report(experiment, "translations/two/seed1")
     tokens = lines(experiment.make("syntax/parsed/source/valid") / "lex.vocab")
     words = lines(experiment.make("subwords/valid") / "source.txt")[0]

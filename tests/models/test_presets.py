@@ -109,9 +109,6 @@ def shrunken(site, tmp_path, monkeypatch):
         params["sweeps"] = {
             name: {k: own[-1:] for k, own in keys.items()} for name, keys in params.get("sweeps", {}).items()
         }
-        if preset in ("nc11-en-fr", "wmt14-en-de") and not FULL_SIZE:  # their other systems are those of iwslt14-de-en
-            kept = ("transformer", "transformer-continued", "syntaligner-tgt")
-            params["systems"] = {name: params["systems"][name] for name in kept}
         made = Experiment(params)
         # The parsers come from the mirror alone. Only then are the makers allowed, whose addresses are all ours.
         monkeypatch.setenv("SYNMT_SOURCES", "mirror")

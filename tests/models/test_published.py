@@ -15,22 +15,21 @@ from models.tiny_published import write_bert, write_model
 from smultron_sample import write_smultron
 from support import Experiment, bleu_rows, lines, read_table, tiny_params
 from synmt import api
+from synmt.alignment.bert import BertAligner
+from synmt.alignment.links import shared_mass
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_json, write_lines
 from synmt.corpus.languages import CODES, language_named
-from synmt.evaluation.alignment import shared_mass
 from synmt.inference.align import align
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
+from synmt.models import load_model
+from synmt.models.published.codec import PublishedCodec, covering_pieces
+from synmt.models.published.greedy import greedy_search
 from synmt.opennmt.auxiliary import Setup
-from synmt.opennmt.model import load_model
 from synmt.opennmt.top_layer import CrossAttention, TopLayer
-from synmt.opennmt.training.loss import summed_loss
-from synmt.opennmt.training.update import Optimizer
-from synmt.published.bert import BertAligner
-from synmt.published.greedy import greedy_search
-from synmt.published.tokenizer import Tokenizer, covering_pieces
 from synmt.subwords.arrays import Rows
+from synmt.training.update import Optimizer
 from synmt_plugins.methods.syntaligner.equations import shared_attention, standardized
 
 pytestmark = pytest.mark.xdist_group("published")
@@ -79,7 +78,7 @@ def test_search_loss_and_attention_are_those_of_transformers(base, kind):
     examples = experiment.plan.arrays.for_model(experiment.config.systems[0], "valid")
     examples.subwords.folder = experiment.make("tokens/model/valid")
     batch = examples.open(["words"]).batch(np.arange(12), torch.device("cpu"))
-    loss = summed_loss(network, network(batch["src"], batch["tgt"], batch["srclen"])[0], batch, 0)
+    loss = network.loss(batch)
 
     inputs = tokenizer(sources, text_target=targets, return_tensors="pt", padding=True)
     labels = inputs.pop("labels")
@@ -115,11 +114,11 @@ def test_words_find_their_subwords_by_their_characters(words, pieces, expected):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_spans_skip_the_prefix_and_special_tokens_in_text_stay_text(base, kind):
-    tokenizer = Tokenizer.adopt(Path(kind), ["en", "de"], None, None)
+    tokenizer = PublishedCodec.adopt(Path(kind), ["en", "de"], None, None)
     encoded = tokenizer.encode("source", "The dog sees.", ["The", "dog", "sees", "."])
     spelled = ["".join(encoded.pieces[first : last + 1]) for first, last in encoded.words]
     assert spelled == ["▁The", "▁dog", "▁sees", "."]
-    assert tokenizer.encode("source", "a </s> <pad> b").pieces.count("</s>") == 1
+    assert tokenizer.encode("source", "a </s> <pad> b", []).pieces.count("</s>") == 1
     assert (tokenizer.lacks("target", "東"), tokenizer.lacks("target", "a")) == (True, False)
 
 
@@ -134,7 +133,7 @@ def test_spans_skip_the_prefix_and_special_tokens_in_text_stay_text(base, kind):
 )
 def test_a_language_that_the_model_does_not_name_is_refused(base, kind, langs, tags, message):
     with pytest.raises(SynmtError, match=message):
-        Tokenizer.adopt(Path(kind), langs, None, tags)
+        PublishedCodec.adopt(Path(kind), langs, None, tags)
 
 
 def test_the_key_holds_the_content_or_the_commit_and_no_code_of_the_model_is_run(base, tmp_path):
@@ -283,18 +282,18 @@ def test_a_line_that_the_tokeniser_drops_has_no_spans(base):
 def test_text_comes_back_with_its_spaces_and_a_mark_for_what_is_unknown(base, kind):
     write_model(kind, Path(f"{kind}-2"), ["Le fichier .env ?", "Is n't it , 1 2 ! to German:"] * 2)
     AutoTokenizer.from_pretrained(f"{kind}-2", clean_up_tokenization_spaces=True).save_pretrained(f"{kind}-2")
-    tokenizer = Tokenizer.adopt(Path(f"{kind}-2"), ["en", "de"], None, None)
+    tokenizer = PublishedCodec.adopt(Path(f"{kind}-2"), ["en", "de"], None, None)
     for text, expected in {"Is n't it , .env ?": "Is n't it , .env ?", "1/2 it": "1⁇2 it"}.items():
-        assert tokenizer.decode(tokenizer.encode("target", text).ids) == expected
+        assert tokenizer.decode(tokenizer.pieces(tokenizer.encode("target", text, []).ids)).text == expected
 
 
 def test_a_special_token_is_one_token_in_the_prefix_and_text_in_a_sentence(base):
-    tokenizer = Tokenizer.adopt(Path("t5"), ["en", "de"], "<extra_id_0> ", None)
+    tokenizer = PublishedCodec.adopt(Path("t5"), ["en", "de"], "<extra_id_0> ", None)
     theirs = AutoTokenizer.from_pretrained("t5")
     encoded = tokenizer.encode("source", "The dog", ["The", "dog"])
     assert encoded.pieces == theirs.convert_ids_to_tokens(theirs("<extra_id_0> The dog")["input_ids"])
     assert "".join(encoded.pieces[encoded.words[0][0] : encoded.words[0][1] + 1]) == "▁The"
-    pieces = tokenizer.encode("source", "The <extra_id_0> dog </s>").pieces
+    pieces = tokenizer.encode("source", "The <extra_id_0> dog </s>", []).pieces
     assert (pieces[0], pieces.count("<extra_id_0>"), pieces.count("</s>")) == ("<extra_id_0>", 1, 1)
 
 
@@ -303,13 +302,15 @@ def test_each_side_of_a_marian_model_is_spelled_with_its_own_vocabulary(base):
     write_model(
         "marian-two-vocabularies", Path("two"), [line for pair in zip(*sides.values(), strict=True) for line in pair]
     )
-    tokenizer = Tokenizer.adopt(Path("two"), ["en", "de"], None, None)
+    tokenizer = PublishedCodec.adopt(Path("two"), ["en", "de"], None, None)
     for side, texts in sides.items():
         for text in texts:
             encoded = tokenizer.encode(side, text, text.split())
             spelled = ["".join(encoded.pieces[first : last + 1]) for first, last in encoded.words]
             assert spelled == [f"▁{word}" for word in text.split()]
-    assert [tokenizer.decode(tokenizer.encode("target", text).ids) for text in sides["target"]] == sides["target"]
+    assert [
+        tokenizer.decode(tokenizer.pieces(tokenizer.encode("target", text, []).ids)).text for text in sides["target"]
+    ] == sides["target"]
 
 
 def test_nllb_has_a_tag_for_each_language_that_both_know(base):

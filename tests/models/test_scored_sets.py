@@ -39,10 +39,9 @@ def add_set(params, folder, **counts):
 def test_a_set_outside_keep_out_is_scored_without_what_was_trained_on(params, tmp_path, monkeypatch):
     def by_heart(model, examples, decoding):
         """Perfect on the first three lines, and short on each other."""
-        targets = [model.vocabulary("tgt").decode(examples.target[row].tolist()) for row in range(len(examples.target))]
-        return [pieces if row < 3 else pieces[: 2 * len(pieces) // 3] for row, pieces in enumerate(targets)]
+        return [ids if row < 3 else ids[: 2 * len(ids) // 3] for row, ids in enumerate(examples.target.tolist())]
 
-    monkeypatch.setattr("synmt.opennmt.search.search", by_heart)
+    monkeypatch.setattr("synmt.models.own.model.OwnModel.search", by_heart)
     add_set(params, tmp_path, train=3, test=12)
     Experiment(params).finish()
     output, references = (

@@ -7,6 +7,7 @@ import pytest
 import sacrebleu
 import torch
 
+from models.opened import search
 from models.tiny_published import write_model
 from support import Experiment, bleu_rows, lines, read_table, tiny_params
 from synmt import api
@@ -14,11 +15,10 @@ from synmt.base.files import read_json, write_lines
 from synmt.config.schema import Decoding
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
+from synmt.models import create_model
+from synmt.models.published.codec import ID_OFFSET
+from synmt.models.published.model import PublishedModel
 from synmt.opennmt.batches import Examples
-from synmt.opennmt.model import Model
-from synmt.opennmt.search import search
-from synmt.published.model import PublishedModel
-from synmt.published.tokenizer import ID_OFFSET
 from synmt.subwords.arrays import Rows
 from synmt.subwords.vocabulary import END, PADDING, SPECIALS, START, UNKNOWN, Vocabulary
 from synmt_plugins.methods.transformer import Transformer, TransformerSettings
@@ -39,7 +39,7 @@ def every_output(words, end):
 def random_model(never=(UNKNOWN, PADDING, START)):
     torch.manual_seed(1)
     options = Transformer(TransformerSettings(layers=1, size=8, feed_forward=8, heads=2)).network([WORDS.tokens])
-    model = Model.create(options, WORDS, WORDS)
+    model = create_model(options, WORDS, WORDS)
     model.network.eval().generator.bias.data[END] = -1  # or the empty translation would always win
     model.network.generator.bias.data[list(never)] = -1e9
     return model
@@ -64,7 +64,7 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds():
     for penalty in PENALTIES:
         # OpenNMT-py's length counts the start token too.
         best = [max(zip(outputs, row, strict=True), key=lambda o: o[1] / (len(o[0]) + 1) ** penalty) for row in scores]
-        winners.append([WORDS.decode(output) for output, _ in best])
+        winners.append([[number for number in output if number != END] for output, _ in best])
         decoding = Decoding(beam=64, length_penalty=penalty, max_length=LIMIT)
         assert search(model, examples_of(sources), decoding) == winners[-1]
     assert winners[0] != winners[1] != winners[2]
@@ -73,11 +73,12 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds():
 @torch.no_grad()
 def test_so_does_a_published_models_even_if_it_asks_to_stop_early(tmp_path):
     write_model("t5", tmp_path / "t5", ["the dog sleeps", "der Hund schläft"])
+    saved = tmp_path / "t5/generation_config.json"
+    saved.write_text(json.dumps(read_json(saved) | {"early_stopping": True, "num_beams": 4}))
     model = PublishedModel.adopt(tmp_path / "t5", ["en", "de"], None, None)
     theirs, words, end = model.network.model.eval(), [5, 6], 1
-    theirs.generation_config.early_stopping = True
     theirs.generation_config.suppress_tokens = sorted(set(range(theirs.config.vocab_size)) - {*words, end})
-    source, outputs = model.tokenizer.encode("source", "the dog").ids, every_output(words, end)
+    source, outputs = model.codec.encode("source", "the dog", []).ids, every_output(words, end)
     inputs = torch.tensor([source]) - ID_OFFSET
     scores = {tuple(ids): -len(ids) * theirs(inputs, labels=torch.tensor([ids])).loss.item() for ids in outputs}
 
@@ -85,11 +86,11 @@ def test_so_does_a_published_models_even_if_it_asks_to_stop_early(tmp_path):
     for penalty in PENALTIES:
         best = max(scores, key=lambda ids: scores[ids] / len(ids) ** penalty)
         winners.add(best)
-        (found,) = model.search([source], Decoding(beam=64, length_penalty=penalty, max_length=LIMIT))
+        (found,) = model.search(examples_of([source]), Decoding(beam=64, length_penalty=penalty, max_length=LIMIT))
         assert [number - ID_OFFSET for number in found] == [number for number in best if number != end]
     assert len(winners) > 1
 
-    (hypotheses,) = model.all_hypotheses([source], Decoding(beam=8, length_penalty=0, max_length=LIMIT))
+    (hypotheses,) = model.all_hypotheses(examples_of([source]), Decoding(beam=8, length_penalty=0, max_length=LIMIT))
     assert len(hypotheses) == 8
     for ids, log_probability, length in hypotheses:
         output = (*(number - ID_OFFSET for number in ids), end)

@@ -10,9 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from support import REPOSITORY, Experiment, bleu_rows, lines, read_table, run, tiny_params, write_params
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_json, remove, write_lines
-from synmt.experiment.forecast import forecast
 from synmt.inference.trained import Trained
 from synmt.opennmt.batches import Examples
+from synmt.verdicts.forecast import forecast
 
 SYSTEMS = {"seq2seq": {"method": "seq2seq"}, "parse2seq": {"method": "parse2seq"}}
 

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 import torch
 
-from models.opened import CPU, whole_batch
+from models.opened import CPU, search, whole_batch
+from support import encoded
 from synmt.base.errors import SynmtError
 from synmt.config.schema import Decoding
 from synmt.config.systems import method_from_entry
+from synmt.models import create_model
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.batches import Examples
-from synmt.opennmt.model import Model
-from synmt.opennmt.search import search, source_weights
-from synmt.opennmt.training.fused_attention import fuse_attention
+from synmt.opennmt.fused_attention import fuse_attention
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import group_pieces
 from synmt.subwords.streams import stream_row
@@ -69,7 +69,7 @@ def model_of(entry):
     method = method_of(entry)
     method.register()
     torch.manual_seed(0)
-    model = Model.create(method.network([VOCABULARIES[stream].tokens for stream in method.streams()]), WORDS, WORDS)
+    model = create_model(method.network([VOCABULARIES[stream].tokens for stream in method.streams()]), WORDS, WORDS)
     for weights in model.network.parameters():
         if weights.dim() > 1:
             torch.nn.init.normal_(weights, std=0.4)
@@ -82,7 +82,7 @@ def examples_of(entry, change_tree=lambda tree: tree):
         found = []
         for source, brackets, arcs, _ in PAIRS:
             tree = change_tree(with_arcs(parse_tree(brackets), arcs))
-            found.append(stream_row(stream, tree, group_pieces(source.split()), VOCABULARIES[stream]))
+            found.append(stream_row(stream, tree, encoded(group_pieces(source.split()), WORDS), VOCABULARIES[stream]))
         return Rows.of(found)
 
     method = method_of(entry)
@@ -205,7 +205,7 @@ def test_the_two_transformer_encoders_share_nothing_and_their_weights_are_report
     assert first.isdisjoint(second)
     for layer in model.network.decoder.transformer_layers:  # equal keys give an even split
         torch.nn.init.zeros_(layer.context_attn.across.K.weight)
-    assert source_weights(model, examples_of(entry), max_length=20) == pytest.approx([0.5, 0.5])
+    assert model.source_weights(examples_of(entry), max_length=20) == pytest.approx([0.5, 0.5])
 
 
 def test_with_input_feeding_the_gru_reads_the_word_and_the_last_context():
@@ -235,7 +235,7 @@ def test_the_parsing_loss_is_that_of_a_plain_transformer_whose_target_is_the_par
     model, examples = model_of(entry), examples_of(entry)
     loss = parsing_loss(model, label_smoothing=0.2)
     options = method_of(entry).network([]) | {"share_embeddings": False}
-    parser = Model.create(options, WORDS, VOCABULARIES["unlex"]).network.eval()
+    parser = create_model(options, WORDS, VOCABULARIES["unlex"]).network.eval()
     brackets = {"decoder.embeddings.make_embedding.emb_luts.0.weight": loss.brackets.weight}
     brackets |= {"generator.weight": loss.brackets.weight, "generator.bias": loss.brackets.bias}
     torch.nn.Module.load_state_dict(parser, model.network.state_dict() | brackets)

@@ -28,7 +28,7 @@ def test_a_pipeline_gets_its_tokenisers_normal_forms_and_the_texts_spaces(tmp_pa
     weights += tagger.model.ops.xp.random.default_rng(0).normal(size=weights.shape)  # they start at zero
     pipeline.to_disk(tmp_path)
 
-    sentences = [SpacedWords.of(make_tokenizer("auto", "en")(line), line) for line in LINES]
+    sentences = [SpacedWords(make_tokenizer("auto", "en")(line), line) for line in LINES]
     trees = parse_all(load_parser(tmp_path, "en", 100), sentences)
     for tree, doc in zip(trees, pipeline.pipe(LINES), strict=True):
         assert list(zip(tree.words, tree.tags, strict=True)) == [(token.text, token.tag_) for token in doc]

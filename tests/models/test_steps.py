@@ -9,12 +9,13 @@ from smultron_sample import write_smultron
 from support import AWKWARD, DATA, Experiment, lines, tiny_params
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_tokens, write_lines
-from synmt.config.controls import Seeds, comparable_seeds
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
 from synmt.subwords.arrays import Rows
 from synmt.subwords.segmenters import join_pieces
 from synmt.subwords.vocabulary import Vocabulary
+from synmt.verdicts.comparisons import _contrast
+from synmt.verdicts.controls import comparable_seeds
 
 
 @pytest.fixture
@@ -90,8 +91,8 @@ def test_a_perfect_hypothesis_scores_100_in_cased_and_in_lowercased_corpora(para
     for path in tmp_path.glob("corpus/*.de") if lowercased else []:
         write_lines(path, [line.lower() for line in lines(path)])
     experiment = Experiment(params | {"evaluation": {"test": False}, "decoding": {"max_length": 12}})
-    perfect = [line.split() for line in lines(experiment.make("subwords/valid") / "target.txt")]
-    monkeypatch.setattr("synmt.opennmt.search.search", lambda *_: perfect)
+    perfect = Rows.open(experiment.make("subwords/valid") / "target").tolist()
+    monkeypatch.setattr("synmt.models.own.model.OwnModel.search", lambda *_: perfect)
     assert read_json(experiment.make("scores/transformer/seed1") / "report.json")["valid"]["bleu"] == pytest.approx(100)
     notes = read_json(experiment.make("translations/transformer/seed1") / "report.json")["valid"]["notes"]
     assert notes == [f"{sum(len(line) > 12 for line in perfect)} valid references are over decoding.max_length"]
@@ -136,10 +137,16 @@ def test_seeds_of_fine_tuning_can_share_one_parent(params, tmp_path):
     for runs in study.runs.values():
         for run in runs:
             run.score.folder = experiment.store.folder(run.score.origin)
-    theirs, ours = study.paired_statistics("transformer", "continued", "valid")
-    assert len(theirs) == len(ours) == 3
-    assert comparable_seeds(Seeds("a", 5, "one parent"), Seeds("b", 5, "another")) == 1
-    assert comparable_seeds(Seeds("a", 1, "a"), Seeds("b", 5, None)) == 1
+    contrast = _contrast(study, "continued", "transformer", "valid")
+    assert len(contrast[0]) == len(contrast[1]) == 3
+
+    def system(name, seeds, one_model):
+        return study.systems["continued"].model_copy(
+            update={"plain_name": name, "seeds": seeds, "one_model": one_model}
+        )
+
+    assert comparable_seeds(system("a", 5, "one parent"), system("b", 5, "another")) == 1
+    assert comparable_seeds(system("a", 1, "a"), system("b", 5, None)) == 1
 
 
 # A step whose output changes must get a new version, or old results are reused as if they were new.

@@ -144,7 +144,7 @@ def test_recomputed_attention_equals_opennmts_own_under_the_same_mask(workshop, 
 def test_the_control_differs_from_syntaligner_only_by_the_loss(workshop):
     experiment = workshop(control=CONTINUED, silent=ALIGNER | {"lambda_mim": 1e-30, "schedule": "joint"})
     torch.testing.assert_close(weights(experiment, "control"), weights(experiment, "silent"), atol=1e-6, rtol=0)
-    assert report(experiment, "silent")["notes"] == ["second loss hardly moved"]
+    assert report(experiment, "silent")["notes"] == ["auxiliary loss hardly moved"]
     assert not same_weights(weights(experiment, "control"), weights(experiment, "syntaligner"))
     assert not same_weights(weights(experiment, "control"), weights(experiment, "transformer"))
 

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from support import DATA
 from synmt.subwords.segmenters import group_pieces
-from synmt.subwords.spans import piece_ranges
+from synmt.subwords.streams import piece_ranges
 from synmt.trees.tree import Span
 from synmt_plugins.methods.syntaligner import equations
 
@@ -66,8 +66,6 @@ def test_scores_pairs_and_loss_in_a_padded_batch(case, extra):
         losses = equations.info_nce(source, target, target_mask, pairs, gate["temperature"])
         assert len(losses) == len(gate["pairs"])
         assert losses.sum().item() / max(len(losses), 1) == pytest.approx(gate["loss"], abs=1e-6)
-        for_a_gpu = equations.mean_info_nce(source, target, target_mask, pairs, gate["temperature"])
-        assert for_a_gpu.item() == pytest.approx(gate["loss"], abs=1e-6)
 
 
 def test_gate():

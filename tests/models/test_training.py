@@ -9,11 +9,11 @@ from synmt.base.errors import SynmtError
 from synmt.base.files import remove
 from synmt.device import choose_device, mixes_precision
 from synmt.engine.run import Hardware, JobSpec, execute
+from synmt.models.cross_entropy import cross_entropy
 from synmt.opennmt.batches import TrainingBatches
-from synmt.opennmt.training.loss import cross_entropy
-from synmt.opennmt.training.trainer import chosen_updates, destroys_parent, out_of_patience
-from synmt.opennmt.training.update import Optimizer, rate_scale
 from synmt.plugin.settings import FineTuning, Training
+from synmt.training.trainer import chosen_updates, destroys_parent, out_of_patience
+from synmt.training.update import Optimizer, rate_scale
 
 pytestmark = pytest.mark.xdist_group("models")
 
@@ -155,9 +155,9 @@ def test_batches_can_count_sentences(workshop):
 def test_the_loss_and_its_gradients_are_torchs(smoothing, offset):
     torch.manual_seed(0)
     generator, states = torch.nn.Linear(8, 5000), torch.randn(20, 15, 8, requires_grad=True)
-    targets = torch.randint(5000, (20, 15)).masked_fill(torch.rand(20, 15) < 0.1, 1)
+    targets = torch.randint(5000, (20, 15)).masked_fill(torch.rand(20, 15) < 0.1, -100)
     generator.bias.data += offset
-    stock = torch.nn.CrossEntropyLoss(ignore_index=1, reduction="sum", label_smoothing=smoothing)
+    stock = torch.nn.CrossEntropyLoss(reduction="sum", label_smoothing=smoothing)
     losses = [
         cross_entropy(generator, states, targets, smoothing),
         stock(generator(states).flatten(0, 1), targets.flatten()),

@@ -129,14 +129,17 @@ def test_d_one_fine_tuning_key_reruns_only_that_system(first, second, folder):
 def test_e_a_touch_a_comment_or_more_shards_rerun_nothing(folder, command):
     for name in ("params.yaml", "Snakefile"):
         write_lines(folder / name, [*lines(folder / name), "# a comment"])
-    (folder / "params.yaml").write_text((folder / "params.yaml").read_text().replace("shards: 2", "shards: 5"))
     for path in (*folder.glob("corpus/*"), *folder.glob("work/tokenize/*/*"), *folder.glob("work/train/*/*")):
         os.utime(path)
+    ran(folder, *command)
+    assert computed(folder) == set()
+    (folder / "params.yaml").write_text((folder / "params.yaml").read_text().replace("shards: 2", "shards: 5"))
     ran(folder, *command)
     assert computed(folder) == {"report"}  # which lists the settings
 
 
-def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder):
+@either_command
+def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder, command):
     for lang in ("en", "de"):
         path = folder / "corpus" / f"train.{lang}"
         before = path.stat()
@@ -144,7 +147,7 @@ def test_f_changed_corpus_content_reruns_what_depends_on_it(first, folder):
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # the same size and age
     of_held_out_sets = r"parser/|measures/|(tokenize|references|trees/.*)/(valid|test)"
     untouched = {name for name in first[1] if re.match(of_held_out_sets, name)}
-    assert ran(folder, *DVC) == first[1] - untouched
+    assert ran(folder, *command) == first[1] - untouched
     assert lines(folder / "artifacts/tokenize/train/source.txt") == lines(folder / "corpus/train.en")
 
 

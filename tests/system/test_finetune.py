@@ -15,9 +15,9 @@ from support import lines, run
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.corpus.toy import write_corpus
-from synmt.finetune.run import finetune
-from synmt.opennmt.stock.checkpoint import load_stock
-from synmt.opennmt.training.update import Updater
+from synmt.models.stock.model import load_stock
+from synmt.training.from_stock import finetune
+from synmt.training.update import Updater
 
 PAIRS = 200
 TREES = (Path("train.en.trees"), Path("train.de.trees"))
@@ -178,7 +178,7 @@ def test_half_precision_weights_with_a_new_optimiser(folder, caplog):
         ({"override_opts": True, "transformer_ff": 8}, {}, "do not fit"),
         ({}, {"varient": "tgt"}, "Did you mean `variant`"),
         ({}, {"variant": "guided"}, "needs word alignments"),
-        ({}, {"updates": 5}, "comes from the YAML's `train_steps`"),
+        ({}, {"updates": 5}, "--set updates: this comes from the YAML"),
         ({}, {"method": "transformer"}, "does not fine-tune"),
     ],
 )
@@ -205,7 +205,7 @@ def test_other_models_are_refused(folder, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda trees: [*trees[:2], *trees[3:]], "train.tgt, line 3 does not fit tree 3 of train.de.trees"),
+        (lambda trees: [*trees[:2], *trees[3:]], "train.tgt, line 3: it does not fit tree 3 of train.de.trees"),
         (lambda trees: trees[:-1], f"train.tgt, line {PAIRS}: train.de.trees has no tree left"),
         (lambda trees: [*trees, trees[0]], f"tree {PAIRS + 1} has no line"),
     ],

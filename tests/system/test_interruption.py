@@ -70,14 +70,14 @@ def test_a_run_killed_in_parsing_training_and_fine_tuning_ends_with_the_same_wei
     kill_when(tmp_path, lambda: found("parse/*/manifest.json"))
     shards = {path: path.stat().st_mtime_ns for path in found("parse/*/trees.txt")}
     kill_when(tmp_path, lambda: len(found("parse/*/manifest.json")) > len(shards))
-    for step, update in (("train", 40), ("finetune", 20), ("finetune", 60)):
+    for step, update in (("train", 40), ("train", 100), ("finetune", 20), ("finetune", 60)):
         kill_when(tmp_path, partial(reached, step, update))
     assert "interrupted: models/aligner/seed1" in run(tmp_path, "synmt", "status").stdout
 
     assert {path: path.stat().st_mtime_ns for path in shards} == shards
     run(tmp_path, "snakemake", "--cores", "all")
-    for name, stops in (("transformer", 1), ("aligner", 2)):
-        assert (tmp_path / f"artifacts/models/{name}/seed1/log.txt").read_text().count("resuming after update") == stops
+    for name in ("transformer", "aligner"):
+        assert (tmp_path / f"artifacts/models/{name}/seed1/log.txt").read_text().count("resuming after update") == 2
     for name in MODELS:
         assert (tmp_path / "artifacts/models" / name).read_bytes() == (
             unbroken[0] / "artifacts/models" / name

@@ -3,16 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from smultron_sample import write_smultron
+from synmt.alignment.agreement import Sentence, agreement, by_chance, by_position
+from synmt.alignment.links import consistent_pairs, parse_links, symmetrize
 from synmt.corpus.samples import read_smultron
-from synmt.evaluation.alignment import (
-    Sentence,
-    agreement,
-    by_chance,
-    by_position,
-    consistent_pairs,
-    parse_links,
-    symmetrize,
-)
 
 word = st.integers(0, 5)
 ranges = st.lists(st.tuples(word, word).map(sorted).map(tuple), max_size=6)

@@ -13,7 +13,7 @@ from support import lines as lines_of
 from synmt import api
 from synmt.base.errors import SynmtError
 from synmt.cli.compare import print_comparison
-from synmt.evaluation.outputs import compare_outputs
+from synmt.verdicts.outputs import compare_outputs
 
 WORDS = "Über die Brücke geht ein Mann, der nicht weiß wohin er will.".split()
 REFERENCES = [" ".join(random.Random(seed).sample(WORDS, 9)) for seed in range(40)]

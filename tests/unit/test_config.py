@@ -4,10 +4,10 @@ import pytest
 
 from support import REPOSITORY
 from synmt.base.errors import SynmtError
-from synmt.config.controls import find_controls
 from synmt.config.load import load_config, read_config
 from synmt.experiment.folder import presets
 from synmt.plan import Plan
+from synmt.verdicts.controls import find_controls
 
 PARAMS = {
     "data": {"corpus": "toy", "langs": ["en", "de"]},

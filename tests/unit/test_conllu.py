@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from support import DATA
+from support import DATA, encoded
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.config.load import read_config
@@ -134,7 +134,7 @@ def test_with_missing_flat_a_broken_sentence_is_left_without_a_tree(tmp_path):
 
 
 def test_a_file_without_sentences_is_refused(tmp_path):
-    with pytest.raises(SynmtError, match=r"No sentence could be read from a\.conllu"):
+    with pytest.raises(SynmtError, match=r"No tree could be read from from a\.conllu"):
         built(tmp_path, "# only a comment\n")
 
 
@@ -175,7 +175,7 @@ def test_a_method_that_needs_heads_is_refused_before_any_job_if_its_trees_have_n
 
 def shown(stream, tree, tokens=""):
     vocabulary = Vocabulary([*SPECIALS, *tokens.split()])
-    row = stream_row(stream, tree, [["the"], ["sh@@", "ee@@", "p"], ["sle@@", "eps"]], vocabulary)
+    row = stream_row(stream, tree, encoded([["the"], ["sh@@", "ee@@", "p"], ["sle@@", "eps"]], vocabulary), vocabulary)
     return " ".join(vocabulary.tokens[number] for number in row) if stream in ("tags", "roles") else row
 
 

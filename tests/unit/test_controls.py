@@ -1,6 +1,6 @@
-from synmt.config.controls import find_controls
 from synmt.config.load import read_config
 from synmt.plugin.registry import METHODS, installed
+from synmt.verdicts.controls import find_controls
 from synmt_plugins.methods.continued import Continued
 
 ALIGNER = {"method": "syntaligner", "from": "base"}

@@ -24,10 +24,10 @@ def test_another_system_seed_or_bpe_size_parses_nothing_again(params):
 
 
 def test_a_model_is_loaded_once_for_all_its_sets_and_inputs(params, monkeypatch):
-    from synmt.opennmt.model import Model
+    from synmt.models.own.model import OwnModel
 
-    experiment, loaded, load = Experiment(params), [], Model.load
-    monkeypatch.setattr(Model, "load", lambda path, device: loaded.append(path) or load(path, device))
+    experiment, loaded, load = Experiment(params), [], OwnModel.load
+    monkeypatch.setattr(OwnModel, "load", lambda path, foreign: loaded.append(path) or load(path, foreign))
     outputs = list(experiment.make("translations/two/seed1").glob("*.out"))
     assert (len(outputs), len(loaded)) == (6, 1)
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synmt.finetune.corpus import leaf_ranges
+from synmt.models.stock.codec import leaf_ranges
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from nltk.translate.ribes_score import sentence_ribes
 from sacrebleu import BLEU, CHRF, TER
 
+from synmt.alignment.links import reordering
 from synmt.base.errors import SynmtError
-from synmt.evaluation.alignment import reordering
 from synmt.plugin.metric import Scoring
 from synmt.plugin.registry import find_metric
 

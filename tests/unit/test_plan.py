@@ -203,7 +203,7 @@ def test_a_first_test_set_of_ones_own_retrains_nothing_either(params):
     before = ids(params)
     params["data"]["test"] = {"mine": own}
     assert new_models(before, params) == []
-    assert Experiment(params).plan.runs[0].score.step.sets == ["valid", "test", "mine"]
+    assert list(Experiment(params).plan.runs[0].score.step.texts) == ["valid", "test", "mine"]
 
 
 def test_a_sweeps_new_value_trains_only_its_system_and_is_scored_on_valid(params):
@@ -214,7 +214,7 @@ def test_a_sweeps_new_value_trains_only_its_system_and_is_scored_on_valid(params
     assert new_models(before, params) == ["models/aligner@w_tgt=100/seed1"]
     jobs = Experiment(params).jobs
     assert jobs["models/aligner@w_tgt=100/seed1"].step.parent.origin == before["models/base/seed1"]
-    assert jobs["translations/aligner@w_tgt=100/seed1"].step.sets == ["valid"]
+    assert list(jobs["translations/aligner@w_tgt=100/seed1"].step.arrays) == ["valid"]
 
 
 def test_another_address_with_the_same_checksum_reruns_nothing(params):

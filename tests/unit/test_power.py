@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.power import Setting, simulate
-from synmt.evaluation.seed_tests import SeedDesign, paired_test, pooled_noise, unpaired_test
-from synmt.evaluation.significance import Contrast, Rule, compare_systems, needs
+from synmt.verdicts.seed_tests import SeedDesign, paired_test, pooled_noise, unpaired_test
+from synmt.verdicts.significance import Contrast, Rule, compare_systems, needs
 
 MEAN = Rule(score=lambda sums: sums[..., 0] / sums[..., 1])
 WELCH = partial(stats.ttest_ind, equal_var=False)

@@ -6,13 +6,13 @@ import pytest
 from ruamel.yaml import YAML
 
 from synmt.base.files import write_lines
-from synmt.config.controls import find_controls
 from synmt.config.load import read_config
 from synmt.corpus.formats import Reading
 from synmt.experiment.folder import presets
 from synmt.experiment.own_data import OwnData, params_for
 from synmt.plan import Plan
 from synmt.template import TEMPLATE
+from synmt.verdicts.controls import find_controls
 
 
 @pytest.fixture

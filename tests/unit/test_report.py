@@ -70,7 +70,7 @@ def finished(root, folder, output, name):
     for ending in ("out", "words"):
         write_lines(folder / f"valid.{ending}", output)
     files = {"texts": {"valid": given(root / "valid")}, "references": {"valid": given(root)}}
-    step = Score(translations=given(folder), sets=["valid"], given=["normal"], conventions=[], **files, **SCORING)
+    step = Score(translations=given(folder), given=["normal"], conventions=[], **files, **SCORING)
     scores = run(step, folder / "score")["valid"] | {"chrf": 0, "chrf_signature": ""}
     write_json(folder / "score/report.json", {"valid": scores})
     score = Input(origin=folder.name, user_file=folder / "score")
@@ -93,7 +93,7 @@ def run_analyses(root, seeds, kinds):
         common = {"name": name, "plain_name": name, "root": name, "number": number, "size": None}
         common |= {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
         common |= {"curves": {}, "trees": {}, "baseline": "control", "control": "control", "on_control_trees": []}
-        common |= {"one_model": None, "seed_pool": "F"}
+        common |= {"one_model": None, "seed_pool": "F", "seeds": len(seeds), "is_fixed": False}
         common |= {"is_method": True, "primary": True, "lacks_control": False, "control_trees": None}
         systems.append(common | about)
         for seed in seeds:
@@ -147,7 +147,7 @@ def test_answers_follow_from_the_numbers(five_seeds):
         "also-weak": "no verdict (exploratory)",
     }
     assert "It is slightly better: the difference is real, and under the margin of 5." in found["a-little"].headline
-    assert found["rising"].headline == "The method was not really tried: second loss rose."
+    assert found["rising"].headline == "The method was not really tried: auxiliary loss rose."
     assert "sooner may only learn sooner" in found["sooner"].headline
     assert "too weak to tell" in found["also-weak"].headline
     assert "Real trees did as well as shuffled trees" in found["bigger"].details

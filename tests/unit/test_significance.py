@@ -11,9 +11,9 @@ from scipy import stats
 
 from synmt.base.errors import SynmtError
 from synmt.evaluation.metrics import bleu, sentence_counts
-from synmt.evaluation.seed_tests import paired_test
-from synmt.evaluation.sentence_tests import Bootstrap, SignTest, sign_test
-from synmt.evaluation.significance import Contrast, compare_systems, holm
+from synmt.verdicts.seed_tests import paired_test
+from synmt.verdicts.sentence_tests import Bootstrap, SignTest, sign_test
+from synmt.verdicts.significance import Contrast, compare_systems, holm
 
 
 def paired_bootstrap(baseline, system):

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import encoded
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.corpus.treebank import read_treebank
-from synmt.subwords.spans import span_row
+from synmt.subwords.streams import stream_row
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.brackets import format_tree, parse_tree, read_trees
 from synmt.trees.escaping import escape, unescape
@@ -72,7 +73,7 @@ def test_a_projected_span_holds_the_pieces_of_its_words(node, rng):
     tree = ours(node)
     pieces = [[number] * rng.randint(1, 3) for number in range(len(tree.words))]
     flat = [piece for word in pieces for piece in word]
-    row = span_row(tree, pieces, Vocabulary([]))
+    row = stream_row("spans", tree, encoded(pieces), Vocabulary([]))
     for span, first, last in zip(tree.spans(), row[0::3], row[1::3], strict=True):
         assert flat[first : last + 1] == [piece for piece in flat if span.first <= piece <= span.last]
 

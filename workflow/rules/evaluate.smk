@@ -10,6 +10,7 @@ rule translate:
         subwords=made_by("apply_bpe", "encode"),
         parses=made_by("project_held_out"),  # for a model that reads them; SyntAligner does not
         casing=made_by("truecase"),
+        merges=made_by("learn_bpe"),
         valid_references=made_by("split", "tokenize"),
     output:
         translations=touch("work/.done/translate/{system}.seed{seed}.{key}"),

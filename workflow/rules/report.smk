@@ -7,7 +7,6 @@ rule describe:
         words=made_by("split", "tokenize"),
         subwords=made_by("apply_bpe", "encode"),
         trees=made_by("merge", "parse"),
-        casing=made_by("truecase"),
         overlap_with_training=made_by("collect_references"),
     output:
         data_figures=touch("work/.done/describe/{key}"),

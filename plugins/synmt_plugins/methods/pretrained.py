@@ -11,4 +11,5 @@ class Pretrained(Method[Any]):
 
     Settings = Published  # type: ignore[assignment]
     architecture = "Transformer"
+    libraries = ("transformers",)
     is_baseline = True

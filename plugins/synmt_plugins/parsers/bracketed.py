@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,12 +13,12 @@ from pydantic import Field, model_validator
 from synmt.corpus.treebank import read_treebank
 from synmt.plugin import Section, SynmtError, Tree
 from synmt.plugin.parser import Parse, Parser, Tokenize, Words
+from synmt.trees.escaping import plain_spelling
 from synmt.trees.index import TreeIndex, write_index
 
 log = logging.getLogger(__name__)
 
-_INDEX = "trees.sqlite"
-_TREEBANK_SPELLINGS = {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}", "``": '"', "''": '"', "`": "'"}
+INDEX = "trees.sqlite"
 # Quotes, and periods but for those in numbers.
 _UNSTEADY = re.compile(r"""["'`‘’‚“”„«»‹›]|(?<!\d)\.|\.(?!\d)""")
 # Stanford's tokeniser writes the signs that the Penn Treebank has.
@@ -26,6 +26,7 @@ _CURRENCIES = str.maketrans("£€", "#$")
 _CURRENCY = re.compile("[£€#$]")
 _DASHES = re.compile("[-‐–—−]+")
 
+OnFault = Callable[[str], None] | None
 Paths = Annotated[list[str], Field(min_length=1)]
 
 
@@ -81,22 +82,27 @@ class Bracketed(Parser[BracketedSettings]):
 
         def entries() -> Iterator[tuple[str, Tree]]:
             nonlocal count
-            for number in sorted(files, key=int):
-                for tree in read_treebank(files[number], on_bad_tree, self.encodings.get(number, "utf-8")):
+            for role in sorted(files, key=int):
+                for keys, tree in self._read(files[role], on_bad_tree, self.encodings.get(role, "utf-8")):
                     count += 1
-                    tree = replace(tree, words=_plain(tree.words))
-                    keys = _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)]
                     yield from ((key, tree) for key in keys)
 
-        write_index(model / _INDEX, entries())
-        if faults and not count:
-            raise SynmtError(f"No tree could be read. The first: {faults[0]}.")
+        write_index(model / INDEX, entries())
+        first_fault = f" The first fault: {faults[0]}" if faults else ""
+        if not count:
+            raise SynmtError(f"No tree could be read from {', '.join(self.settings.files)}.{first_fault}")
         if faults:
-            log.warning("WARNING: %s tree(s) could not be read. The first: %s", f"{len(faults):,}", faults[0])
+            log.warning("WARNING: %s tree(s) could not be read.%s", f"{len(faults):,}", first_fault)
         return {"sentences": count, "unreadable": len(faults)}
 
+    def _read(self, path: Path, on_bad_tree: OnFault, encoding: str) -> Iterator[tuple[list[str], Tree]]:
+        """Each tree of a file, with the keys by which it is looked up."""
+        for written in read_treebank(path, on_bad_tree, encoding):
+            tree = replace(written, words=_plain(written.words))
+            yield _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)], tree
+
     def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
-        index = TreeIndex(files["model"] / _INDEX)
+        index = TreeIndex(files["model"] / INDEX)
 
         def leaves(line: str) -> Words | None:
             tree = next(filter(None, map(index.get, _text_keys(line) + _text_keys(line.translate(_CURRENCIES)))), None)
@@ -107,7 +113,7 @@ class Bracketed(Parser[BracketedSettings]):
         return leaves
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
-        index = TreeIndex(files["model"] / _INDEX)
+        index = TreeIndex(files["model"] / INDEX)
 
         def look_up(words: Words) -> Tree | None:
             plain = _plain(words)
@@ -133,7 +139,7 @@ class Bracketed(Parser[BracketedSettings]):
 
 
 def _plain(words: Words) -> tuple[str, ...]:
-    return tuple(_TREEBANK_SPELLINGS.get(word, word).replace("\\/", "/").replace("\\*", "*") for word in words)
+    return tuple(map(plain_spelling, words))
 
 
 def _with_currencies(leaves: Words, text: str) -> tuple[str, ...]:

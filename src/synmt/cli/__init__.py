@@ -9,7 +9,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from synmt.base.errors import SynmtError
+from synmt.base.console import logging_to, quiet_dependencies
+from synmt.base.errors import SynmtError, prefixed
+from synmt.base.files import write_lines
+from synmt.cli.streams import input_chunks, input_lines, print_lines
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -25,6 +28,8 @@ Encoding = Annotated[str, typer.Option(help="Of the corpus's files.")]
 Columns = Annotated[tuple[str, str] | None, typer.Option(metavar="SRC TGT", help="A table's, by name or number.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table has one.")]
 System = Annotated[str, typer.Argument(metavar="SYSTEM", help="A system of the experiment in this folder.")]
+Engine = Literal["opennmt", "ctranslate2"]
+Device = Literal["auto", "cpu", "cuda"]
 Form = Literal["tree", "lex", "unlex"]
 Seed = Annotated[int | None, typer.Option(help="Default: the first of `seeds`.")]
 
@@ -127,8 +132,8 @@ def translate(
     source: Annotated[str, typer.Argument(metavar="SYSTEM_OR_FOLDER", help="A system here, or an exported folder.")],
     seed: Seed = None,
     no_parse: Annotated[bool, typer.Option("--no-parse", help="Give a multi-source model the null parse.")] = False,
-    engine: Annotated[str, typer.Option(help="opennmt, or ctranslate2 for an exported Transformer.")] = "opennmt",
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    engine: Annotated[Engine, typer.Option(help="opennmt, or ctranslate2 for an exported Transformer.")] = "opennmt",
+    device: Annotated[Device, typer.Option(help="auto, cpu or cuda.")] = "auto",
     beam: Annotated[int | None, typer.Option(help="Default: the experiment's.")] = None,
     plugins: Annotated[Path | None, typer.Option(metavar="DIR", help="Plugins that an exported folder needs.")] = None,
 ) -> None:
@@ -136,9 +141,17 @@ def translate(
 
     Example: synmt translate syntaligner-tgt < input.de > output.en
     """
-    from synmt.cli.models import print_translations
+    from synmt import api
+    from synmt.inference.translator import LINES_AT_ONCE
 
-    print_translations(source, seed=seed, parse=not no_parse, engine=engine, device=device, beam=beam, plugins=plugins)
+    translator = api.load(
+        source, seed=seed, parse=not no_parse, engine=engine, device=device, beam=beam, plugins=plugins
+    )
+    first_line = 1
+    for lines in input_chunks(LINES_AT_ONCE):
+        print_lines(translator.translate(lines, first_line))
+        first_line += len(lines)
+    _report_flat_trees(translator.flat_trees)
 
 
 @app.command()
@@ -151,9 +164,11 @@ def export(
 
     Example: synmt export transformer ../my-model
     """
-    from synmt.cli.models import export_system
+    from synmt.inference.export import export
+    from synmt.inference.trained import Trained
 
-    export_system(system, seed, folder)
+    export(Trained(Path(), system, seed), folder)
+    print(f"Wrote {folder}. Its README.md is the model card.", file=sys.stderr)
 
 
 @app.command()
@@ -171,11 +186,19 @@ def align(
 
     Example: synmt align syntaligner-bi --source "Das ist wahr." --target "That is true." --svg pair.svg
     """
-    from synmt.cli.models import print_alignment
+    from synmt.inference.align import align, align_with_bert
+    from synmt.inference.phrase_pairs import as_svg, as_text
+    from synmt.inference.trained import Trained
 
     if bert == bool(system) or (system and (langs or parser)):
         raise SynmtError("Name a system, or give --bert. Only --bert takes --langs and --parser.")
-    print_alignment(system, source, target, svg, seed, langs, parser)
+    if system:
+        found = align(Trained(Path(), system, seed), source, target)
+    else:
+        found = align_with_bert(source, target, langs, parser)
+    print_lines(as_text(*found))
+    if svg:
+        write_lines(svg, [as_svg(*found)])
 
 
 @app.command()
@@ -195,9 +218,14 @@ def parse(
 
     Example: echo "History is a great teacher." | synmt parse --lang en --parser spacy
     """
-    from synmt.cli.models import print_parses
+    from synmt.api import linearize
+    from synmt.inference.parsers import parse_lines
 
-    print_parses(lang, parser, form, model, tokenizer)
+    flat = 0
+    for tree in parse_lines(input_lines(), lang, parser, model, tokenizer, use_experiment=True):
+        flat += tree.is_flat
+        print_lines([linearize(tree, form)])
+    _report_flat_trees(flat)
 
 
 @app.command()
@@ -254,9 +282,26 @@ def finetune(
 
     Example: synmt finetune --config tune.yaml --trees train.de.trees train.en.trees --set variant=tgt
     """
-    from synmt.cli.models import run_finetune
+    from synmt.config.load import load_yaml
+    from synmt.training.from_stock import finetune
 
-    run_finetune(config, trees, method, settings or [])
+    values = {}
+    for setting in settings or []:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise SynmtError(f"--set {setting}: write KEY=VALUE, such as variant=tgt.")
+        with prefixed(f"--set {key}"):
+            values[key.strip()] = load_yaml(value)
+    try:
+        with logging_to(logging.StreamHandler()):
+            finetune(config, trees, method, values)
+    except OSError as error:
+        raise SynmtError(f"{error}. Once that is fixed, the same command resumes the run.") from None
+
+
+def _report_flat_trees(count: int) -> None:
+    if count:
+        print(f"{count:,} line(s) could not be parsed and have a flat tree.", file=sys.stderr)
 
 
 def _one_file_an_option(arguments: list[str]) -> list[str]:
@@ -272,6 +317,7 @@ def _one_file_an_option(arguments: list[str]) -> list[str]:
 def main() -> None:
     """The entry point. A fault in the input ends it with a message, and no traceback."""
     logging.getLogger("synmt").addHandler(logging.StreamHandler())
+    quiet_dependencies()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         app(_one_file_an_option(sys.argv[1:]))

@@ -12,8 +12,9 @@ from typing import Any
 from synmt.base.errors import SynmtError
 from synmt.corpus.lines import MAX_LINE_CHARACTERS, text_blocks
 from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer, check_lines
-from synmt.evaluation.outputs import ScoredOutput, compare_outputs
-from synmt.report.sections import Table, aligned, signed
+from synmt.report.sections import Table, aligned
+from synmt.verdicts.answers import signed
+from synmt.verdicts.outputs import ScoredOutput, compare_outputs
 
 # A test set is scored in memory. WMT's have 3,000 lines and half a million characters.
 MAX_LINES, MAX_CHARACTERS = 200_000, 20_000_000

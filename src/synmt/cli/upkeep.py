@@ -11,11 +11,11 @@ from synmt.config.load import PARAMS_FILE
 from synmt.engine.job import Job, rule_names
 from synmt.engine.run import JobSpec
 from synmt.engine.store import ARTIFACTS, STORE, Store, published
-from synmt.experiment.forecast import forecast
 from synmt.experiment.results import plan_here, state_of_results
 from synmt.plan import Plan
 from synmt.report.sections import Table, aligned
 from synmt.stages.train import Train
+from synmt.verdicts.forecast import forecast
 
 State = Literal["done", "running", "interrupted", "to do"]
 _STATES = get_args(State)

@@ -48,11 +48,6 @@ class Config:
         """The names of all that are computed. The first decides."""
         return list(dict.fromkeys([*self.params.evaluation.metrics, "bleu", "chrf"]))
 
-    def is_primary(self, system: System) -> bool:
-        """Whether the experiment is about this system, given that it is a method and not a control."""
-        primary = self.params.evaluation.primary
-        return primary is None or system.plain_name in primary
-
     def parser(self, lang: str) -> ParserChoice | None:
         """The parser that the settings name for this language, under any of its codes."""
         return self.parsers.get(entry_for(lang, self.parsers) or lang)
@@ -100,6 +95,10 @@ def read_config(values: object) -> Config:
         systems_of_size, sweeps_of_size = read_sweeps(params.sweeps, params.systems, params.defaults, size)
         systems += systems_of_size
         sweeps += sweeps_of_size
+    first_entries = {system.plain_name: system.entry() for system in reversed(systems)}
+    for system in systems:
+        if not system.is_trained and system.entry() != first_entries[system.plain_name]:
+            raise SynmtError(f"systems.{system.plain_name}: a published model must be the same at every training size.")
     _check_evaluation(params)
     return Config(params, systems, sweeps, parsers)
 

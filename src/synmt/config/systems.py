@@ -10,7 +10,7 @@ from synmt.base.settings import validate
 from synmt.config.sizes import OWN_SIZES, Entries, Size, at_size, sized_name, trained_at
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
-from synmt.plugin.settings import PARSED, FineTuning, Optimization, Published, WithTrees, tree_settings
+from synmt.plugin.settings import PARSED, FineTuning, Optimization, WithTrees, tree_settings
 from synmt.subwords.streams import ANNOTATIONS, PARSES
 
 # An entry's keys that are not settings of its method.
@@ -41,9 +41,9 @@ class System:
         return self.parent.root if self.parent else self
 
     @property
-    def is_published(self) -> bool:
-        """Whether it is a published model, or starts from one."""
-        return isinstance(self.root.method.settings, Published)
+    def is_trained(self) -> bool:
+        """Whether the experiment trains it. A model that is taken as it was published has its own tokeniser."""
+        return isinstance(self.method.settings, Optimization)
 
     @property
     def lineage(self) -> list["System"]:
@@ -216,7 +216,7 @@ def _check_system(system: System, where: str) -> None:
         raise SynmtError(f"{where}.from: `{name}` starts from no other system. To train one further, use `continued`.")
     if method.architecture not in (None, system.root.method.architecture):
         raise SynmtError(f"{where}.from: `{name}` needs a {method.architecture}, and {system.root.name} is not one.")
-    if system.is_published and method.training_streams():
+    if not system.root.is_trained and method.training_streams():
         raise SynmtError(f"{where}.from: `{name}` has `training_streams`, and a published model gets only spans.")
     streams = ("words", *PARSES, *ANNOTATIONS)
     for stream in (*method.streams(), *method.training_streams()):

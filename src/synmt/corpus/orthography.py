@@ -6,14 +6,13 @@ usual first letter, both learned from the training set, and a mark on a word rec
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from difflib import SequenceMatcher
-from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from synmt.base.files import CASING, read_json, read_tokens, write_json
 from synmt.corpus.moses import Tokenizer, Truecaser, detruecase, learn_truecaser
-from synmt.corpus.sets import SIDES
+from synmt.corpus.sets import SIDES, Written
+from synmt.corpus.words import spaces_between
 
 JOINED = "￭"  # no space on this side of the word, where a space is usual
 SPACED = "␣"  # a space before the word, where none is usual
@@ -26,13 +25,6 @@ _MARK = re.compile(f"[{''.join(_ESCAPES)}]")
 _ESCAPE_OR_MARK = re.compile(f"￮[0-3]|[{JOINED}{SPACED}{SMALL}]")
 
 Sentences = Iterable[tuple[str, Sequence[str]]]  # each one's text and words
-
-
-class Written(NamedTuple):
-    """A translation as words, and as running text."""
-
-    words: list[str]
-    text: str
 
 
 class Orthography(Protocol):
@@ -66,9 +58,9 @@ def learn_orthography(
     write_json(folder / CASING, settings | ({"exact": exact} if exact else {}))
 
 
-def orthography_files(folder: Path, side: str) -> list[str]:
-    """The names of the files that encoding one side needs. Decoding needs only the first."""
-    return [name for name in (CASING, f"{side}.casing") if (folder / name).exists()]
+def orthography_files(folder: Path, side: str) -> list[Path]:
+    """The files that encoding one side needs. Decoding needs only the first."""
+    return [folder / name for name in (CASING, f"{side}.casing") if (folder / name).exists()]
 
 
 def open_orthography(folder: Path, side: str, lang: str = "") -> Orthography:
@@ -160,17 +152,3 @@ def _first_word(words: Sequence[str]) -> int | None:
 
 def _capitalized(word: str) -> str:
     return word[0].upper() + word[1:]
-
-
-def spaces_between(text: str, words: Sequence[str]) -> list[bool]:
-    """For each word but the first, whether the text has a space before it."""
-    chunks = text.split()
-    spaces = set(accumulate(map(len, chunks)))  # as numbers of characters before each, spaces aside
-    starts = list(accumulate(map(len, words[:-1])))
-    characters, spelled = "".join(chunks), "".join(words)
-    if len(characters) != len(spelled):  # the leaves of given trees may respell the text
-        places: dict[int, int] = {}
-        for in_words, in_text, size in SequenceMatcher(None, spelled, characters, False).get_matching_blocks():
-            places |= {in_words + step: in_text + step for step in range(size + 1)}
-        starts = [places.get(start, -1) for start in starts]
-    return [start in spaces for start in starts]

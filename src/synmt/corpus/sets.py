@@ -25,6 +25,13 @@ class Pair(NamedTuple):
     target: list[str]
 
 
+class Written(NamedTuple):
+    """A translation as running text, and as words if its model writes words."""
+
+    words: list[str]
+    text: str
+
+
 def read_set(folder: Path) -> Iterator[Pair]:
     """Streams the pairs of a folder that `write_set` wrote."""
     lines = zip(*(read_lines(folder / name) for name in SET_FILES), strict=True)

@@ -3,7 +3,9 @@
 import logging
 import shlex
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import accumulate
 
 import regex
 
@@ -139,3 +141,17 @@ def estimated_length(words: Sequence[str]) -> int:
 def is_unsegmented(sentences: Sequence[Sequence[str]]) -> bool:
     """Whether these sentences' words are mostly whole clauses."""
     return sum(map(estimated_length, sentences)) > 2 * sum(map(len, sentences))
+
+
+def spaces_between(text: str, words: Sequence[str]) -> list[bool]:
+    """For each word but the first, whether the text has a space before it."""
+    chunks = text.split()
+    spaces = set(accumulate(map(len, chunks)))  # as numbers of characters before each, spaces aside
+    starts = list(accumulate(map(len, words[:-1])))
+    characters, spelled = "".join(chunks), "".join(words)
+    if len(characters) != len(spelled):  # the leaves of given trees may respell the text
+        places: dict[int, int] = {}
+        for in_words, in_text, size in SequenceMatcher(None, spelled, characters, False).get_matching_blocks():
+            places |= {in_words + step: in_text + step for step in range(size + 1)}
+        starts = [places.get(start, -1) for start in starts]
+    return [start in spaces for start in starts]

@@ -49,23 +49,10 @@ class Input(BaseModel):
         return self.origin if self.user_file and not self.member else f"{self.origin}/{self.member}"
 
 
-@dataclass(frozen=True)
-class KeyName:
-    """Marks a field that has another name in keys, so that renaming a field reruns nothing."""
-
-    name: str  # empty for a mapping of inputs whose own keys are their names
-
-
 class Record(BaseModel):
     """Typed fields that travel from the plan to a job's process."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @classmethod
-    def key_name(cls, name: str) -> str:
-        """What a field is called in keys."""
-        marks = [mark.name for mark in cls.model_fields[name].metadata if isinstance(mark, KeyName)]
-        return marks[0] if marks else name
 
 
 @dataclass(frozen=True)
@@ -106,11 +93,11 @@ class Step(Record):
         return self.inputs()
 
     def keyed_settings(self) -> dict[str, Any]:
-        """The settings that were given. One that is left at its default is not in the key."""
+        """Every field that holds no input, defaults included."""
         settings = {}
         for name, info in type(self).model_fields.items():
-            if name in self.model_fields_set and not _holds_inputs(info.annotation):
-                settings[self.key_name(name)] = to_jsonable_python(getattr(self, name))
+            if not _holds_inputs(info.annotation):
+                settings[name] = to_jsonable_python(getattr(self, name))
         return settings
 
     def load_code(self) -> None:
@@ -139,7 +126,7 @@ def _named_inputs(name: str, value: object) -> Iterator[tuple[str, Input]]:
     if isinstance(value, Input):
         yield name, value
     elif isinstance(value, Record):
-        parts = [(value.key_name(key), getattr(value, key)) for key in type(value).model_fields]
+        parts = value
     elif isinstance(value, dict | list):
         parts = value.items() if isinstance(value, dict) else enumerate(value)
     for key, part in parts:

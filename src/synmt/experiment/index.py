@@ -3,7 +3,7 @@ export with no plan, so also without its corpus, and after an upgrade has change
 
 from typing import Any
 
-from synmt.base.files import MODEL, PUBLISHED, REPORT, VOCABULARY
+from synmt.base.files import REPORT
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms
@@ -11,7 +11,6 @@ from synmt.engine.job import Input, Job, with_ancestors
 from synmt.plan import Plan
 from synmt.stages.download import Download
 from synmt.stages.report import Run
-from synmt.subwords.segmenters import segmenter_class
 
 INDEX = "index.json"
 FORMAT = 3
@@ -23,9 +22,8 @@ def index_of(plan: Plan) -> dict[str, Any]:
     """The index of a finished plan."""
     params, arrays = plan.config.params, plan.arrays
     files = {"kept": _place(arrays.subwords("train") / REPORT), "describe": _place(plan.describe / REPORT)}
-    if arrays.casing and arrays.bpe:
-        files["casing"] = _place(arrays.casing)
-        files |= {name: _place(arrays.bpe / name) for name in (segmenter_class(params.subwords.type).file, VOCABULARY)}
+    if arrays.codec.casing and arrays.codec.bpe:
+        files |= {"casing": _place(arrays.codec.casing), "bpe": _place(arrays.codec.bpe)}
     return {
         "format": FORMAT,
         "data": params.data.model_dump(include=_DATA_KEYS),
@@ -54,7 +52,7 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
             "tables": _place(plan.arrays_of(reader).syntax(reader.tree_settings, side, "train")),
         }
 
-    system, model = run.system, PUBLISHED if run.system.is_published else MODEL
+    system = run.system
     return {
         "system": system.name,
         "seed": run.seed,
@@ -64,7 +62,6 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
         "parses": trees(system.root, "source") if system.root.reads_parses else None,
         "spans": {side: trees(system, side) for side in SIDES} if system.method.aligns_spans else None,
         "files": {
-            model: _place(run.train / model),
             "training": _place(run.train.output),
             "translate": _place(run.translate / REPORT),
             "score": _place(run.score / REPORT),

@@ -11,16 +11,26 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from synmt.base.errors import SynmtError, check_format
-from synmt.base.files import CURVE, EXAMPLE, MEASURES, REPORT, TRAINING, replacing, statistics_name
+from synmt.base.files import (
+    CURVE,
+    EXAMPLE,
+    MEASURES,
+    REPORT,
+    TRAINING,
+    read_json,
+    replacing,
+    statistics_name,
+    write_json,
+)
 from synmt.config.load import PARAMS_FILE, read_config
 from synmt.config.schema import Params
 from synmt.engine.job import Job, library_versions, with_ancestors
 from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, refuse_mixed_lineage, write_manifest
-from synmt.experiment.migrations import with_defaults_of_0_2
+from synmt.experiment import migrations
 from synmt.experiment.results import write_results
 from synmt.plan import Plan
-from synmt.stages.evaluate import Score
+from synmt.stages.evaluate import Score, Translate
 from synmt.stages.report import Report
 from synmt.stages.train import Train
 
@@ -94,6 +104,8 @@ def report_from_kept(plan: Plan) -> str:
                 for name in _shareable_files(job, plan):
                     if content := files.get(f"{job.name}/{name}"):
                         (folder / name).write_bytes(content)
+                if isinstance(job.step, Translate) and contents["format"] == 1:
+                    _migrate_reports(folder, job.step)
                 write_manifest(folder, job.id, job.recipe, {}, contents["jobs"][job.name]["seconds"])
         for job in (*report.parents, report):
             execute(JobSpec.of(job, plan.config.params.hardware), store)
@@ -103,11 +115,16 @@ def report_from_kept(plan: Plan) -> str:
 def _as_in_format_1(plan: Plan, stored: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
     """The plan and the stored settings, with that release's default for each key that they leave out."""
     written = plan.config.params.model_dump(exclude_unset=True)
-    plan = Plan(read_config(with_defaults_of_0_2(written)))
+    plan = Plan(read_config(migrations.with_defaults_of_0_2(written)))
     files = stored.pop(_FILES, [])
-    params = Params.model_validate(with_defaults_of_0_2(stored))
+    params = Params.model_validate(migrations.with_defaults_of_0_2(stored))
     # That format has no list of each system's values, which follow from the rest.
     return plan, _settings(plan) | params.model_dump(mode="json", exclude=_FREE) | {_FILES: files}
+
+
+def _migrate_reports(folder: Path, step: Translate) -> None:
+    write_json(folder / TRAINING, migrations.training_report(read_json(folder / TRAINING), kept_pairs=0))
+    write_json(folder / REPORT, migrations.translation_report(read_json(folder / REPORT), step.decoding.penalty))
 
 
 def _before_the_analyses(plan: Plan) -> list[Job]:
@@ -122,7 +139,7 @@ def _entry(job: Job) -> dict[str, Any]:
     for parent in job.parents:
         if isinstance(parent.step, Train):
             models[parent.name] = manifest["made_from"][parent.id]
-    return {"id": job.id, "seconds": manifest.get("seconds", 0), "models": models}
+    return {"id": job.id, "seconds": manifest["seconds"], "models": models}
 
 
 def _refuse_two_copies(jobs: dict[str, Any]) -> None:
@@ -143,7 +160,7 @@ def _shareable_files(job: Job, plan: Plan) -> list[str]:
     if plan.config.params.analysis.example:
         names.append(EXAMPLE)
     if isinstance(job.step, Score):  # the tests are on the first metric
-        names += [statistics_name(name, plan.config.metrics[0]) for name in job.step.sets]
+        names += [statistics_name(name, plan.config.metrics[0]) for name in job.step.texts]
     return names
 
 

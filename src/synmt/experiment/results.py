@@ -113,7 +113,7 @@ def _record(plan: Plan, report: Job, store: Store, libraries: dict[str, str]) ->
         if file.exists() and not isinstance(job.step, Score):
             figures[job.name] = read_json(file)
         if store.is_finished(job.id):
-            seconds[job.name] = store.manifest(job.id).get("seconds")  # the first release kept none
+            seconds[job.name] = store.manifest(job.id)["seconds"]
     torch = ", ".join(sorted({figures[run.train.name]["torch"] for run in plan.runs}))
     return {
         "format": FORMAT,

@@ -15,9 +15,9 @@ from synmt.config.load import PARAMS_FILE, load_config
 from synmt.download.fetch import allowed_sources, mirror_folders
 from synmt.engine.rules import Rules, exit_on_error
 from synmt.engine.run import Hardware
-from synmt.experiment.forecast import forecast
 from synmt.experiment.results import finish, plan_here, show
 from synmt.plan import Plan
+from synmt.verdicts.forecast import forecast
 
 # No job imports the first two, and the jobs that need eflomal say so when they are planned.
 _NOT_ALWAYS_NEEDED = ("dvc", "snakemake-executor-plugin-slurm", "eflomal")

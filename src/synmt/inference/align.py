@@ -2,23 +2,21 @@
 
 from collections.abc import Collection, Sequence
 
+from synmt.alignment.links import consistent_pairs, shared_mass
 from synmt.base.errors import SynmtError
-from synmt.base.files import AUXILIARY, LABELS, PUBLISHED, VOCABULARY
+from synmt.base.files import AUXILIARY, LABELS
 from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import look_up
 from synmt.download.fetch import fetch
-from synmt.evaluation.alignment import consistent_pairs, shared_mass
 from synmt.inference.parsers import config_here, parse_lines
 from synmt.inference.phrase_pairs import PhrasePair
-from synmt.inference.preparing import Sentence, SentenceReader, SubwordSplitter
+from synmt.inference.preparing import Preparer, rows_of
 from synmt.inference.trained import Trained
 from synmt.stages.links import BERT
-from synmt.subwords.arrays import Rows
-from synmt.subwords.spans import piece_ranges, spans_over, usable_spans, word_numbers
-from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.tree import Range, Tree
+from synmt.subwords.streams import load_vocabulary, usable_spans
+from synmt.trees.tree import Tree
 
 Aligned = tuple[Tree, Tree, list[PhrasePair]]
 
@@ -28,25 +26,23 @@ def align(trained: Trained, source: str, target: str) -> Aligned:
     if not trained.run["spans"]:
         others = dict.fromkeys(run["system"] for run in trained.index["runs"] if run["spans"])
         raise SynmtError(f"{trained.run['system']} aligns no phrases. Systems that do: {', '.join(others) or 'none'}.")
-    trees, subwords, syntax = [], [], {}
-    for side, line in zip(SIDES, (source, target), strict=True):
-        (sentence,) = _reader(trained, side).read([line])
-        tree = _checked(sentence.tree, side)
-        ids, words = _subwords(trained, side, sentence)
-        labels = Vocabulary.load(trained.path(trained.run["spans"][side]["tables"], LABELS))
-        trees.append(tree)
-        subwords.append(Rows.of([ids]))
-        syntax[f"{side}_spans"] = Rows.of([spans_over(tree, words, labels)])
-        syntax[f"{side}_word_numbers"] = Rows.of([word_numbers(words, len(ids))])
-
-    from synmt.opennmt.aligner import Aligner
+    from synmt.alignment.aligner import Aligner
     from synmt.opennmt.batches import Examples
-    from synmt.opennmt.model import load_model
 
-    method_from_entry(trained.network).register()
-    method, folder = method_from_entry(trained.system), trained.file("training")
-    aligner = Aligner.load(method, load_model(folder), folder / AUXILIARY)
-    found = aligner.scores(Examples(subwords[0], subwords[:1], subwords[1], syntax), 0, method.settings.updates)
+    bundle = trained.bundle()
+    trees = []
+    ids = {}
+    syntax = {}
+    for side, text in zip(SIDES, (source, target), strict=True):
+        lines = _preparer(trained, side).prepare([text], bundle.codec, side)
+        trees.append(_checked(lines[0].tree, side))
+        labels = load_vocabulary(trained.path(trained.run["spans"][side]["tables"], [LABELS]), "spans")
+        ids[side] = rows_of("words", lines, labels)
+        for stream in ("spans", "word_numbers"):
+            syntax[f"{side}_{stream}"] = rows_of(stream, lines, labels)
+    method = method_from_entry(trained.system)
+    aligner = Aligner.load(method, bundle.load_model(), bundle.model / AUXILIARY)
+    found = aligner.scores(Examples(ids["source"], [ids["source"]], ids["target"], syntax), 0, method.settings.updates)
     return trees[0], trees[1], _best_pairs(found["scores"], [(i, j) for i, j in found["confident"]])
 
 
@@ -61,7 +57,7 @@ def align_with_bert(source: str, target: str, langs: Sequence[str] | None, parse
         name = parser or (choice.name if choice else "spacy")
         trees.append(_checked(next(parse_lines([text], lang, name, None, None, use_experiment=True)), side))
 
-    from synmt.published.bert import BertAligner
+    from synmt.alignment.bert import BertAligner
 
     weights, links = next(BertAligner(fetch(look_up(BERT)[0])).align([(trees[0].words, trees[1].words)]))
     spans = [[(span.first, span.last) for span in tree.spans()] for tree in trees]
@@ -79,23 +75,11 @@ def _checked(tree: Tree | None, side: str) -> Tree:
     return tree
 
 
-def _reader(trained: Trained, side: str) -> SentenceReader:
-    data, trees = trained.index["data"], trained.run["spans"][side]
-    lang, kind = data["langs"][SIDES.index(side)], trained.index["tokenizers"][SIDES.index(side)]
-    reader = SentenceReader(kind, lang, data["plain_apostrophes"])
+def _preparer(trained: Trained, side: str) -> Preparer:
+    data = trained.index["data"]
+    lang = data["langs"][SIDES.index(side)]
+    trees = trained.run["spans"][side]
+    preparer = Preparer(trained.index["tokenizers"][SIDES.index(side)], lang, data["plain_apostrophes"])
     choice = ParserChoice.read(trees["parser"], lang, "parser")
-    reader.add_parser(choice, trained.parser_files(trees), trees["binarize"], "cpu")
-    return reader
-
-
-def _subwords(trained: Trained, side: str, sentence: Sentence) -> tuple[list[int], list[Range]]:
-    """The sentence's ids, and the first and last subword of each word."""
-    if trained.is_published:
-        from synmt.published.tokenizer import Tokenizer
-
-        encoded = Tokenizer.load(trained.file(PUBLISHED)).encode(side, sentence.text, sentence.words)
-        return encoded.ids, encoded.words
-    bpe = trained.file(trained.segmenter).parent
-    splitter = SubwordSplitter(trained.file("casing"), bpe, trained.file(VOCABULARY), side)
-    prepared = splitter.split(sentence)
-    return splitter.vocabulary.encode(prepared.subwords), piece_ranges(prepared.pieces)
+    preparer.add_parser(choice, trained.parser_files(trees), trees["binarize"], "cpu")
+    return preparer

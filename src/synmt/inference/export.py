@@ -1,89 +1,71 @@
 """Writing a system's self-contained folder, with its model card."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import MODEL, PUBLISHED, REPORT, read_json, replacing, write_lines
+from synmt.base.files import REPORT, checksum, copy_files, files_in, read_json, replacing, write_json, write_lines
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
-from synmt.config.systems import method_from_entry
 from synmt.engine.job import library_version
-from synmt.evaluation.notes import flat_tree_notes, notes_of_training
-from synmt.inference.trained import CTRANSLATE2, FORMAT, Bundle, Trained, parser_places
+from synmt.experiment import migrations
+from synmt.inference.trained import FORMAT, SETTINGS, Bundle, Trained, table_files
 from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table, markdown, markdown_text
-
-_PLAIN_USE = """\
-    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
-
-    tokenizer, model = AutoTokenizer.from_pretrained(FOLDER), AutoModelForSeq2SeqLM.from_pretrained(FOLDER)
-    ids = model.generate(**tokenizer(PREFIX + text, return_tensors="pt"))
-    translation = tokenizer.decode(ids[0], skip_special_tokens=True)
-"""
+from synmt.verdicts.notes import flat_tree_notes
 
 
 def export(trained: Trained, folder: Path) -> None:
-    """Fills a new or empty folder, whole or not at all. A plain Transformer also gets a CTranslate2 model."""
+    """Fills a new or empty folder, whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SynmtError(f"{folder} exists and is not an empty folder. Name a new one; nothing was changed.")
     bundle = trained.bundle()
-    with TemporaryDirectory() as scratch, replacing(folder.resolve()) as temporary:
-        made = Path(scratch) / "model"
-        made.mkdir()
-        files = {name: path for name, path in bundle.files.items() if name != MODEL and not name.startswith("parser/")}
-        if trained.is_published:
-            from synmt.published.model import export_search
-
-            export_search(trained.file(PUBLISHED), Decoding(**bundle.settings["decoding"]), made)
-        else:
-            _export_model(trained, made)
-        files |= {path.name: path for path in made.iterdir()}
-        if entry := bundle.settings.get("parser"):
-            parser = ParserChoice.read(entry, bundle.settings["langs"][0], "parser").parser
-            files |= parser_places(parser.export(bundle.parser_files(), Path(scratch) / "parser"))
-        bundle = replace(bundle, files=files)
-        bundle.save(temporary)
-        write_lines(temporary / "README.md", model_card(trained, bundle))  # last: it has no checksum, and can be edited
+    with replacing(folder.resolve()) as temporary:
+        temporary.mkdir()
+        other_uses = bundle.load_model().export(temporary, Decoding(**bundle.settings["decoding"]))
+        tables = [bundle.tables / name for name in table_files(bundle.settings["streams"])] if bundle.tables else []
+        for path in (*bundle.codec.files(), *tables):
+            copy_files(path, temporary / path.name)
+        saved = {"format": FORMAT, "settings": bundle.settings, "files": _export_parser(bundle, temporary)}
+        saved["checksums"] = {name: checksum(temporary / name) for name in files_in(temporary)}
+        write_json(temporary / SETTINGS, saved)
+        write_lines(temporary / "README.md", model_card(trained, other_uses))  # it has no checksum, and can be edited
 
 
-def _export_model(trained: Trained, folder: Path) -> None:
-    from ctranslate2.converters import OpenNMTPyConverter
+def _export_parser(bundle: Bundle, folder: Path) -> list[str]:
+    """Returns the place of each of its files or folders."""
+    if not bundle.settings["parser"]:
+        return []
+    parser = ParserChoice.read(bundle.settings["parser"], bundle.settings["langs"][0], "parser").parser
+    places = []
+    with TemporaryDirectory() as converted:
+        for role, path in parser.export(bundle.parser_files, Path(converted)).items():
+            places.append(f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}")
+            copy_files(path, folder / places[-1])
+    return places
 
-    from synmt.opennmt.model import Model
 
-    method_from_entry(trained.network).register()
-    model = Model.load(trained.file(MODEL))
-    model.export(folder)
-    if model.is_plain_transformer:
-        OpenNMTPyConverter(str(trained.file(MODEL))).convert(str(folder / CTRANSLATE2))
-
-
-def model_card(trained: Trained, bundle: Bundle) -> list[str]:
+def model_card(trained: Trained, other_uses: list[str]) -> list[str]:
     """The lines of the folder's README.md: what the model is, its scores, its settings and its sources."""
-    run, (source, target) = trained.run, bundle.settings["langs"]
-    training = read_json(trained.file("training") / REPORT)
-    pairs = training.get("pairs", read_json(trained.file("kept"))["kept"])  # the first release kept only the latter
+    run = trained.run
+    source, target = trained.index["data"]["langs"]
+    kept_pairs = read_json(trained.file("kept"))["kept"]
+    training = migrations.training_report(read_json(trained.file("training") / REPORT), kept_pairs)
     about = (
         f"It translates {source} into {target}, has {training['parameters']:,} parameters, and synmt trained it on "
-        f"{pairs:,} sentence pairs with seed {run['seed']}. synmt {library_version('synmt')} exported it, in format "
-        f"{FORMAT}."
+        f"{training['pairs']:,} sentence pairs with seed {run['seed']}. synmt {library_version('synmt')} exported it, "
+        f"in format {FORMAT}."
     )
     lines = [f"# {markdown_text(run['system'])}", "", about, "", "    synmt translate FOLDER < input.txt > output.txt"]
-    if CTRANSLATE2 in bundle.files:
-        lines += ["", "With `--engine ctranslate2` the beam search differs, so the scores below are not its own."]
-    if trained.is_published:
-        prefix = json.dumps(read_json(bundle.files["prompt.json"])["prefix"], ensure_ascii=False)
-        lines += ["", "Or with plain `transformers`:", "", *_PLAIN_USE.replace("PREFIX", prefix).splitlines()]
-        lines += ["", "That call deletes what the model could not write, where `synmt translate` leaves the mark `⁇`."]
-    if (entry := bundle.settings.get("parser")) and find_parser(entry["parser"]).holds_sentences:
-        lines += ["", "**`parser/` holds sentences of the corpus.** Mind their terms before you share this folder."]
+    if other_uses:
+        lines += ["", *other_uses]
+    if run["parses"] and find_parser(run["parses"]["parser"]["parser"]).holds_sentences:
+        lines += ["", "**`parser/` holds sentences of the corpus.** Check their terms before you share this folder."]
     sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]
     caption = "Their terms apply to this model."
     inputs = Table("sources", "What went in", ["data or model", "terms"], sources, caption, text_columns=2)
-    for table in (_scores(trained, notes_of_training(training)), _settings(trained), inputs):
+    for table in (_scores(trained, training["notes"]), _settings(trained), inputs):
         lines += ["", *markdown(table)]
     return lines
 

@@ -9,16 +9,15 @@ from synmt.config.load import PARAMS_FILE, Config, load_config
 from synmt.config.parsers import ParserChoice
 from synmt.config.schema import check_language
 from synmt.corpus.languages import entry_for
-from synmt.corpus.lines import normalize
-from synmt.corpus.tokenizers import TokenizerKind, as_read, make_tokenizer
+from synmt.corpus.tokenizers import TokenizerKind
 from synmt.download.fetch import cache_folder
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, restore
-from synmt.plugin.parser import SpacedWords
+from synmt.inference.preparing import Preparer
 from synmt.plugin.registry import find_parser
 from synmt.stages.download import FileFinder
-from synmt.stages.parse import parse_stream, plan_parser
+from synmt.stages.parse import plan_parser
 from synmt.trees.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -51,11 +50,9 @@ def parse_lines(
         store, hardware, plain_apostrophes = Store(cache_folder() / "work"), Hardware(), False
     finder = FileFinder(config.params.downloads, config.params.data.encoding) if config else FileFinder({})
     files = _made(plan_parser(choice, finder, name, lang), store, hardware)
-    kind = tokenizer or _usual_tokenizer(lang, config)
-    tokenize = choice.tokenizer(files, make_tokenizer(kind, lang, plain_apostrophes))
-    texts = (as_read(normalize(line), kind) for line in lines)
-    sentences = (SpacedWords.of(tokenize(text), text) for text in texts)
-    return parse_stream(choice.parser.load(files, hardware.device), sentences)
+    preparer = Preparer(tokenizer or _usual_tokenizer(lang, config), lang, plain_apostrophes)
+    preparer.add_parser(choice, files, binary=False, device=hardware.device)
+    return preparer.trees(lines)
 
 
 def _usual_tokenizer(lang: str, config: Config | None) -> TokenizerKind:

@@ -1,33 +1,37 @@
 """A trained system's files: in its experiment's last finished run, or in an exported folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from synmt.base.errors import SynmtError, check_format, suggest
-from synmt.base.files import MODEL, PUBLISHED, VOCABULARY, checksum, copy_files, files_in, read_json, write_json
-from synmt.corpus.orthography import orthography_files
+from synmt.base.files import checksum, read_json
+from synmt.config.systems import method_from_entry
 from synmt.engine.store import ARTIFACTS, damage, read_manifest
-from synmt.experiment import index
+from synmt.experiment import index, migrations
+from synmt.models import load_codec, load_model
+from synmt.models.codec import Codec
 from synmt.plugin.registry import PLUGINS, add_plugins
-from synmt.subwords.segmenters import segmenter_class
 from synmt.subwords.streams import vocabulary_file
+
+if TYPE_CHECKING:
+    from synmt.models.model import Model
 
 SETTINGS = "synmt.json"
 FORMAT = 3
-CTRANSLATE2 = "ctranslate2"
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """`settings` has `langs`, `tokenizer`, `network`, `streams`, `decoding`, `plain_apostrophes`, `trained_on_leaves`,
-    `binarize` and `parser`. `files` has each by its place in an export, the parser's under `parser/ROLE`.
-    A published model's has only `langs`, `decoding` and `published`, and its files are those of `transformers`.
-    """
+    """What translating needs. `settings` has `langs`, `tokenizer`, `plain_apostrophes`, `longest_source`, `network`,
+    `streams`, `decoding`, `trained_on_leaves`, `parser` and `binarize`."""
 
     settings: Mapping[str, Any]
-    files: Mapping[str, Path]
+    model: Path  # the folder that `load_model` takes
+    codec: Codec
+    tables: Path | None  # the folder with the vocabularies of the streams that come from trees
+    parser_files: Mapping[str, Path]  # by role
     is_export: bool = False
 
     @classmethod
@@ -47,26 +51,16 @@ class Bundle:
         for name, sha256 in saved["checksums"].items():
             if not (folder / name).is_file() or checksum(folder / name) != sha256:
                 raise SynmtError(f"{folder / name} is missing or has changed. Copy or export the folder again.")
-        # Format 1 had no other tokeniser, and format 3 is the first with the length.
-        settings = {"tokenizer": "moses", "longest_source": 100} | saved["settings"]
-        return cls(settings, {name: folder / name for name in saved["files"]}, is_export=True)
+        settings = migrations.export_settings(saved["settings"])
+        codec = load_codec(folder, folder, folder, settings["langs"][1])
+        parser_files = {name.split("/")[1]: folder / name for name in saved["files"] if name.startswith("parser/")}
+        return cls(settings, folder, codec, folder, parser_files, is_export=True)
 
-    def parser_files(self) -> dict[str, Path]:
-        """The parser's files by role, as `Parser.load` takes them."""
-        return {name.split("/")[1]: path for name, path in self.files.items() if name.startswith("parser/")}
-
-    def save(self, folder: Path) -> None:
-        """Copies the files into the folder, and lists them with their checksums in `synmt.json`."""
-        for name, path in self.files.items():
-            copy_files(path, folder / name)
-        checksums = {name: checksum(folder / name) for name in files_in(folder)}
-        saved = {"format": FORMAT, "settings": self.settings, "files": list(self.files), "checksums": checksums}
-        write_json(folder / SETTINGS, saved)
-
-
-def parser_places(files: Mapping[str, Path]) -> dict[str, Path]:
-    """A parser's files, which are given by role, by their place in an export."""
-    return {f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}": path for role, path in files.items()}
+    def load_model(self, device: Any = "cpu") -> "Model":
+        """With its method's own modules, if it has any."""
+        if self.settings["network"]:
+            method_from_entry(self.settings["network"]).register()
+        return load_model(self.model, device, is_foreign=self.is_export)
 
 
 class Trained:
@@ -79,11 +73,9 @@ class Trained:
                 f"`{name}` is no exported folder, and {self._experiment} holds no finished run. "
                 "In an experiment folder, run `snakemake --cores all` or `dvc pull` first."
             )
-        self.index = read_json(path)
-        check_format(path, self.index["format"], index.FORMAT)
-        # Format 1 had no other tokeniser or subwords.
-        self.index.setdefault("tokenizers", ["moses", "moses"])
-        self.segmenter = segmenter_class(self.index["subwords"].get("type", "bpe")).file
+        stored = read_json(path)
+        check_format(path, stored["format"], index.FORMAT)
+        self.index = migrations.index(stored)
         runs = {run["seed"]: run for run in self.index["runs"] if run["system"] == name}
         if not runs:
             names = {run["system"] for run in self.index["runs"]}
@@ -98,11 +90,6 @@ class Trained:
         add_plugins(experiment / PLUGINS)
 
     @property
-    def is_published(self) -> bool:
-        """Whether it is a published model, or starts from one."""
-        return PUBLISHED in self.run["files"]
-
-    @property
     def decoding(self) -> dict[str, Any]:
         """The run's settings for the search, with the length penalty that was chosen for this model."""
         settings = self.index["decoding"]
@@ -114,52 +101,54 @@ class Trained:
         """The checked path of a file that the index lists for this run or for the whole experiment."""
         return self.path((self.index["files"] | self.run["files"])[name])
 
-    def path(self, place: Mapping[str, str], inner: str = "") -> Path:
-        """The path of an index entry, checked against what the run read or wrote."""
+    def path(self, place: Mapping[str, str], inner: Iterable[str] = ()) -> Path:
+        """The path of an index entry, checked against what the run read or wrote. Of a large folder, only the
+        `inner` files are checked."""
         if "file" in place:
             file = self._experiment / place["file"]
             if not file.exists() or checksum(file) != place["sha256"]:
                 raise SynmtError(f"{file} is missing or has changed since the run that used it.")
             return file / place["path"]
-        folder, path = self._experiment / ARTIFACTS / place["folder"], place["path"] or inner
-        fault = damage(folder, path)
+        folder = self._experiment / ARTIFACTS / place["folder"]
+        fault = next(filter(None, (damage(folder, name) for name in inner or [place["path"]])), None)
         if not fault and (read_manifest(folder) or {})["id"] != place["id"]:
             fault = "it is another run's"
         if fault:
             raise SynmtError(
                 f"{folder} cannot be used: {fault}. `dvc checkout` or `snakemake --cores all` restores it."
             )
-        return folder / path
+        return folder / place["path"]
 
     def parser_files(self, trees: Mapping[str, Any]) -> dict[str, Path]:
         """The checked files of one side's parser, by role."""
         return {role: self.path(place) for role, place in trees["files"].items()}
 
+    def codec(self) -> Codec:
+        """The one that its model reads and writes."""
+        casing, bpe = (self.file(name) if name in self.index["files"] else None for name in ("casing", "bpe"))
+        return load_codec(self.file("training"), casing, bpe, self.index["data"]["langs"][1])
+
     def bundle(self) -> Bundle:
-        """What translating needs, with the files left where they are in the experiment."""
-        longest = read_json(self.file("describe"))["train"]["lengths"]["source"]["words"]["max"]
-        if self.is_published:
-            folder = self.file(PUBLISHED)
-            about = {"langs": self.index["data"]["langs"], "decoding": self.decoding, "published": True}
-            about["longest_source"] = longest
-            return Bundle(about, {name: folder / name for name in files_in(folder)})
-        casing, parses, data = self.file("casing"), self.run["parses"], self.index["data"]
-        files = {name: self.file(name) for name in (MODEL, self.segmenter, VOCABULARY)}
-        files |= {name: casing / name for name in orthography_files(casing, "source")}
-        if parses:
-            tables = filter(None, (vocabulary_file(stream) for stream in self.run["streams"] if stream != "words"))
-            files |= {name: self.path(parses["tables"], name) for name in tables}
-            files |= parser_places(self.parser_files(parses))
+        """With the files left where they are in the experiment."""
+        parses = self.run["parses"]
         settings = {
-            "langs": data["langs"],
+            "langs": self.index["data"]["langs"],
             "tokenizer": self.index["tokenizers"][0],
-            "longest_source": longest,
+            "plain_apostrophes": self.index["data"]["plain_apostrophes"],
+            "longest_source": read_json(self.file("describe"))["train"]["lengths"]["source"]["words"]["max"],
             "network": self.network,
             "streams": self.run["streams"],
             "decoding": self.decoding,
-            "plain_apostrophes": data["plain_apostrophes"],
             "trained_on_leaves": self.index["trained_on_leaves"],
             "parser": parses and parses["parser"],
             "binarize": bool(parses and parses["binarize"]),
         }
-        return Bundle(settings, files)
+        tables = parses and self.path(parses["tables"], table_files(self.run["streams"]))
+        return Bundle(
+            settings, self.file("training"), self.codec(), tables, self.parser_files(parses) if parses else {}
+        )
+
+
+def table_files(streams: Iterable[str]) -> list[str]:
+    """The names of the vocabularies of those streams that come from trees."""
+    return [name for stream in streams if stream != "words" and (name := vocabulary_file(stream))]

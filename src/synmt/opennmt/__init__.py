@@ -1,1 +1,1 @@
-"""Training and decoding with OpenNMT-py."""
+"""What a method needs of OpenNMT-py: batches, its own loss, and the states and attention of a network."""

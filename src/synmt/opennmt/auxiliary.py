@@ -9,10 +9,12 @@ from torch import Tensor, nn
 
 from synmt.opennmt.batches import Batch
 
+FORMAT = 1  # of the file with an objective's weights
+
 
 @dataclass(frozen=True)
 class Setup:
-    network: Any  # onmt.models.NMTModel, with the weights that training starts from
+    network: Any  # a `synmt.models.model.Network`, with the weights that training starts from
     labels: Mapping[str, Sequence[str]]  # by id: each side's span labels, and each training stream's tokens
     validation: Sequence[Batch]
     device: torch.device

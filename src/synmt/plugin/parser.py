@@ -1,42 +1,40 @@
 """The interface of a source of trees. Importing a parser must not import torch, since every plan does it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from synmt.base.errors import SynmtError
 from synmt.base.settings import Section
+from synmt.corpus.words import spaces_between
 from synmt.trees.tree import Tree
 
 Words = Sequence[str]
 # One tree for each sentence, or None where the parser fails. No sentence is blank.
 Parse = Callable[[Sequence[Words]], Sequence[Tree | None]]
 # A line's words, or None to leave the line to `data.tokenizer`. No line is blank.
-Tokenize = Callable[[str], Words | None]
+Tokenize = Callable[[str], Words | None]  # Enough for a parser to fill its batches with sentences of one length.
+_SENTENCES_AT_ONCE = 2000
+
 S = TypeVar("S", bound=Section)
 
 
 class SpacedWords(tuple[str, ...]):
-    """The `Words` that synmt gives a parser. `spaces` says of each word whether a space follows it in the text."""
+    """The `Words` that synmt gives a parser, which know the text that they came from."""
 
-    spaces: tuple[bool, ...]
+    text: str
 
-    @classmethod
-    def of(cls, words: Words, text: str) -> "SpacedWords":
-        """Words that do not spell the text, as a treebank's may not, count as spaced."""
-        chunk_ends = list(accumulate(map(len, text.split())))
-        word_ends = list(accumulate(map(len, words)))
-        spaced = set((chunk_ends if chunk_ends[-1:] == word_ends[-1:] else word_ends)[:-1])
-        sentence = cls(words)
-        sentence.spaces = tuple(end in spaced for end in word_ends)
+    def __new__(cls, words: Words, text: str = "") -> Self:
+        sentence = super().__new__(cls, words)
+        sentence.text = text or " ".join(words)
         return sentence
 
-
-def spaces_of(words: Words) -> tuple[bool, ...]:
-    """Whether a space follows each word. Words with no text of their own all have one between them."""
-    return (words if isinstance(words, SpacedWords) else SpacedWords.of(words, " ".join(words))).spaces
+    @property
+    def spaces(self) -> list[bool]:
+        """Whether a space follows each word."""
+        return [*spaces_between(self.text, self), False]
 
 
 class Parser(ABC, Generic[S]):
@@ -102,14 +100,17 @@ class Parser(ABC, Generic[S]):
 
 def parse_all(parse: Parse, sentences: Sequence[Words]) -> list[Tree]:
     """A tree over the very words of every sentence: flat where the parser fails, empty for a blank line."""
-    keys = [(tuple(words), spaces_of(words)) for words in sentences]
-    distinct = {key: words for key, words in zip(keys, sentences, strict=True) if words}
-    trees = dict(zip(distinct, parse([_as_tuple(words) for words in distinct.values()]), strict=True))
+    spaced = [words if isinstance(words, SpacedWords) else SpacedWords(words) for words in sentences]
+    distinct = {(words, words.text): words for words in spaced if words}
+    trees = dict(zip(distinct, parse(list(distinct.values())), strict=True))
     for (words, _), tree in trees.items():
         if tree and tree.words != words:
             raise SynmtError(f"The parser gave the leaves {list(tree.words)} for the words {list(words)}.")
-    return [trees.get(key) or Tree.flat(words) for key, words in zip(keys, sentences, strict=True)]
+    return [trees.get((words, words.text)) or Tree.flat(words) for words in spaced]
 
 
-def _as_tuple(words: Words) -> tuple[str, ...]:
-    return words if isinstance(words, tuple) else tuple(words)
+def parse_stream(parse: Parse, sentences: Iterable[Words]) -> Iterator[Tree]:
+    """The same for however many sentences there are."""
+    remaining = iter(sentences)
+    while chunk := list(islice(remaining, _SENTENCES_AT_ONCE)):
+        yield from parse_all(parse, chunk)

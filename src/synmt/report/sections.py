@@ -7,9 +7,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import mean, stdev
 
-from synmt.base.files import SECTION, create, read_json, write_json, write_lines
+from tabulate import tabulate
 
-NONE = "–"
+from synmt.base.files import SECTION, create, read_json, write_json, write_lines
+from synmt.verdicts.answers import NONE, Answer
+
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}",
@@ -37,22 +39,6 @@ class Figure:
     name: str  # of its files
     title: str
     caption: str = ""
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What the experiment says of one method."""
-
-    system: str
-    word: str  # such as `syntax helped`
-    headline: str
-    details: str
-    exploratory: bool
-
-    @property
-    def title(self) -> str:
-        """The system and the word."""
-        return f"{self.system}: {self.word}" + (" (exploratory)" if self.exploratory else "")
 
 
 @dataclass(frozen=True)
@@ -88,18 +74,6 @@ def spread(values: Sequence[float | None], digits: int = 2) -> str:
     return f"{mean(numbers):,.{digits}f}" + (f" ± {stdev(numbers):,.{digits}f}" if len(numbers) > 1 else "")
 
 
-def signed(value: float) -> str:
-    """With a sign, and never as minus zero."""
-    return f"{round(value, 2) + 0.0:+.2f}"
-
-
-def p_value(p: float | None) -> str:
-    """To three places, or as a bound below those."""
-    if p is None:
-        return NONE
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
-
-
 def write_table(table: Table, folder: Path) -> None:
     """As `NAME.md`, `NAME.tex` and `NAME.tsv`."""
     write_lines(folder / f"{table.name}.md", markdown(table))
@@ -133,26 +107,20 @@ def markdown(table: Table) -> list[str]:
 
 def latex(table: Table) -> list[str]:
     """The lines of a `table` environment."""
+    import pandas as pd  # planning imports this module, and pandas takes a while
 
     def text(cell: str) -> str:
         return "".join(_LATEX.get(char, char) for char in re.sub(r"-(?=-)", "-\0", cell)).replace("\0", "{}")
 
-    def row(cells: Sequence[str]) -> str:
-        return "    " + " & ".join(map(text, cells)) + r" \\"
-
+    cells = pd.DataFrame(table.rows, columns=list(map(text, table.columns))).map(text)
+    sides = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
     return [
         r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to the line.",
         r"\begin{table}",
         r"  \centering",
         r"  \providecommand{\resizebox}[3]{#3}",
         r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"  \begin{{tabular}}{{{'l' * table.text_columns}{'r' * (len(table.columns) - table.text_columns)}}}",
-        r"    \toprule",
-        row(table.columns),
-        r"    \midrule",
-        *map(row, table.rows),
-        r"    \bottomrule",
-        r"  \end{tabular}}",
+        cells.to_latex(index=False, column_format=sides).rstrip() + "}",
         rf"  \caption{{{text(table.title)}. {text(table.caption)}}}",
         r"\end{table}",
     ]
@@ -160,12 +128,6 @@ def latex(table: Table) -> list[str]:
 
 def aligned(table: Table) -> list[str]:
     """Its title and rows, padded for a terminal."""
-    rows = [table.columns, *table.rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [table.title]
-    for row in rows:
-        cells = []
-        for number, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            cells.append(cell.ljust(width) if number < table.text_columns else cell.rjust(width))
-        lines.append("  ".join(cells).rstrip())
-    return lines
+    sides = ["left"] * table.text_columns + ["right"] * (len(table.columns) - table.text_columns)
+    laid_out = tabulate([table.columns, *table.rows], tablefmt="plain", colalign=sides, disable_numparse=True)
+    return [table.title, *laid_out.splitlines()]

@@ -7,38 +7,10 @@ from typing import Any
 import numpy as np
 
 from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, statistics_name
-from synmt.config.controls import Seeds, comparable_seeds
-from synmt.config.sizes import Size
 from synmt.engine.job import Input, Record
-from synmt.evaluation.notes import flat_tree_notes, notes_of_training
-from synmt.plugin.metric import Metric, Scoring, Statistics
-from synmt.plugin.registry import find_metric, metric_title
-
-
-class StudiedSystem(Record):
-    """What the settings say about a system, and which others it is compared with."""
-
-    name: str
-    plain_name: str  # without its size
-    size: Size | None
-    number: int  # its place in params.yaml
-    root: str  # the ancestor that was trained from random weights, or itself
-    seed_pool: str | None
-    family: str  # its architecture
-    streams: list[str]
-    reads_trees: bool
-    control_trees: str | None  # their name, if its trees hold no syntax
-    trees: dict[str, list[str]]  # those that it reads, by set
-    fine_tuned: bool
-    one_model: str | None  # itself or the ancestor that is trained once, if any is
-    swept: bool
-    curves: dict[str, str]
-    baseline: str | None
-    control: str | None
-    on_control_trees: list[str]  # the systems that differ from it only in that
-    is_method: bool  # whether it gets an answer
-    primary: bool
-    lacks_control: bool
+from synmt.plugin.metric import Statistics
+from synmt.verdicts.evidence import Evidence
+from synmt.verdicts.notes import flat_tree_notes
 
 
 class StudiedSweep(Record):
@@ -96,17 +68,11 @@ class DataReports(Record):
     trees: dict[str, dict[str, dict[str, Input]]]  # by source, side and set
 
 
-class Study(Record):
-    """A list has one entry for each of the system's seeds, which are the first of the study's."""
+class Study(Evidence):
+    """The evidence as the finished jobs hold it, with the labels and captions of the report."""
 
-    studied: list[StudiedSystem]
     runs: dict[str, list[FinishedRun]]  # by system
-    seeds: list[int]
-    sets: list[str]  # `valid`, then the test sets
     describe: Input
-    metrics: list[str]  # the first decides
-    scoring: Scoring
-    margin: float
     # Each of these is for one or two analyses.
     measures: Input | None = None  # a number for each sentence of the main set
     text: Input | None = None  # that set's folder, references and source trees, which only the examples may read
@@ -119,30 +85,9 @@ class Study(Record):
     data: DataReports | None = None
 
     @cached_property
-    def systems(self) -> dict[str, StudiedSystem]:
-        """By name."""
-        return {system.name: system for system in self.studied}
-
-    @cached_property
     def described(self) -> dict[str, Any]:
         """Lengths, flat trees and notes, by set."""
         return read_json(self.describe.path)
-
-    @cached_property
-    def metric(self) -> Metric:
-        """The one that decides."""
-        return find_metric(self.metrics[0])(self.scoring)
-
-    @property
-    def metric_title(self) -> str:
-        """What that is called in prose."""
-        return metric_title(self.metrics[0])
-
-    @property
-    def methods(self) -> list[StudiedSystem]:
-        """The systems that get an answer: the primary ones first, and each one's sizes together."""
-        methods = [system for system in self.studied if system.is_method]
-        return sorted(methods, key=lambda system: (not system.primary, system.number))
 
     @property
     def has_sizes(self) -> bool:
@@ -157,11 +102,6 @@ class Study(Record):
         # A published model that had no training stands beside the others at every size.
         return size if isinstance(size, int) else self.described["train"]["pairs"]
 
-    @property
-    def main_set(self) -> str:
-        """The first test set, or `valid` while none is scored."""
-        return self.sets[min(1, len(self.sets) - 1)]
-
     def families(self) -> dict[str, list[str]]:
         """The systems that share a figure: those of one size and architecture, and those whose baseline has it."""
         families: dict[str, list[str]] = {}
@@ -171,30 +111,18 @@ class Study(Record):
         return families
 
     def scores(self, system: str, set_name: str, given: str = "normal", metric: str = "") -> list[float]:
-        """By seed, in the deciding metric unless another is named. Empty if the system did not translate that."""
         stem = output_name(set_name, given)
         return [run.scores[stem][metric or self.metrics[0]] for run in self.runs[system] if stem in run.scores]
 
     def statistics(self, system: str, set_name: str) -> Statistics:
-        """(seeds, sentences, numbers), of the deciding metric."""
         file = statistics_name(set_name, self.metrics[0])
         return np.stack([np.load(run.score.path / file) for run in self.runs[system]])
 
-    def paired_statistics(self, first: str, second: str, set_name: str) -> tuple[Statistics, Statistics]:
-        """On the seeds that can be compared. A parent that is trained once stands beside each of them."""
-        seeds = comparable_seeds(self._seeds(first), self._seeds(second))
-        found = []
-        for name in (first, second):
-            statistics = self.statistics(name, set_name)[:seeds]
-            found.append(np.broadcast_to(statistics, (seeds, *statistics.shape[1:])))
-        return found[0], found[1]
-
-    def _seeds(self, name: str) -> Seeds:
-        return Seeds(self.systems[name].plain_name, len(self.runs[name]), self.systems[name].one_model)
+    def trainings(self, system: str) -> list[dict[str, Any]]:
+        return [run.training | {"curve": run.curve} for run in self.runs[system]]
 
     def faults(self, system: str, sets: Sequence[str]) -> list[str]:
-        """The notes that keep it from a verdict on these sets."""
-        notes = [note for run in self.runs[system] for note in notes_of_training(run.training)]
+        notes = [note for run in self.runs[system] for note in run.training["notes"]]
         trees = {name: read for name, read in self.systems[system].trees.items() if name in ("train", *sets)}
         return [*dict.fromkeys(notes), *flat_tree_notes(self.described, trees)]
 

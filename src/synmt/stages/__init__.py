@@ -44,11 +44,6 @@ def method_code(system: System) -> dict[str, str]:
     return plugin_code(METHODS, system.method_name, system.root.method_name)
 
 
-def libraries_of(system: System) -> tuple[str, ...]:
-    """The `Job.libraries` of a job that runs a system's model."""
-    return ("transformers",) if system.is_published else ()
-
-
 def file_name(name: str) -> str:
     """Any name becomes one visible file or folder of its own."""
     return re.sub(r"^[.]", "%2E", quote(name, safe="=@"))

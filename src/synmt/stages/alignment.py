@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from synmt.alignment.agreement import Choices, Sentence, agreement, by_chance, by_position
+from synmt.alignment.links import consistent_pairs, parse_links, shared_mass
 from synmt.base.console import track
 from synmt.base.errors import SynmtError
 from synmt.base.files import (
@@ -27,10 +29,10 @@ from synmt.corpus.languages import language_of
 from synmt.corpus.samples import is_word, read_smultron
 from synmt.corpus.sets import SIDES, Pair, write_set
 from synmt.download.catalog import PREFIX
-from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.evaluation import alignment
+from synmt.engine.job import Context, Input, Job, Report, Step
+from synmt.models import load_model
 from synmt.plugin.settings import PARSED
-from synmt.stages import PluginStep, TextSet, file_name, libraries_of, method_code, run_folder
+from synmt.stages import PluginStep, TextSet, file_name, method_code, run_folder
 from synmt.stages.arrays import Arrays, SetArrays, trees_label
 from synmt.stages.download import FileFinder
 from synmt.stages.links import BERT
@@ -43,7 +45,7 @@ from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Range
 
 if TYPE_CHECKING:
-    from synmt.opennmt.aligner import Aligner
+    from synmt.alignment.aligner import Aligner
     from synmt.opennmt.batches import Examples
 
 _EXAMPLE_WORDS = 10  # in a validation sentence whose spans fit a figure
@@ -94,7 +96,7 @@ class PairSpans(Step):
                 if self.phrases:
                     pairs = _same_phrases(linked, source, target)
                 else:
-                    pairs = alignment.consistent_pairs(alignment.parse_links(linked), source.spans, target.spans)
+                    pairs = consistent_pairs(parse_links(linked), source.spans, target.spans)
                 write_row([number for pair in pairs for number in pair])
                 total += len(pairs)
         return {"span_pairs": total}
@@ -106,20 +108,20 @@ def _read_spans(syntax: Path) -> Iterator[Side]:
         yield Side(words, [(first, last) for first, last in spans[row].reshape(-1, 2).tolist()])
 
 
-def _sentences(arrays: SetArrays) -> Iterator[alignment.Sentence]:
+def _sentences(arrays: SetArrays) -> Iterator[Sentence]:
     assert arrays.span_pairs, "this job was planned with no reference"
     pairs = Rows.open(arrays.span_pairs.path / "pairs")
     sources, targets = (_read_spans(arrays.span_folder(side)) for side in SIDES)
     for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
         right = {(i, j) for i, j in pairs[row].reshape(-1, 2).tolist()}
-        yield alignment.Sentence(source.spans, target.spans, len(source.words), len(target.words), right)
+        yield Sentence(source.spans, target.spans, len(source.words), len(target.words), right)
 
 
-def _agreement(sentences: Sequence[alignment.Sentence], choices: dict[str, Sequence[alignment.Choices]]) -> Report:
+def _agreement(sentences: Sequence[Sentence], choices: dict[str, Sequence[Choices]]) -> Report:
     """Of each stage's choices, beside the two baselines."""
-    chance, position = (list(map(choose, sentences)) for choose in (alignment.by_chance, alignment.by_position))
+    chance, position = (list(map(choose, sentences)) for choose in (by_chance, by_position))
     stages = {"chance": chance, "position": position, **choices}
-    return {stage: alignment.agreement(sentences, chosen) for stage, chosen in stages.items()}
+    return {stage: agreement(sentences, chosen) for stage, chosen in stages.items()}
 
 
 def _same_phrases(phrases: list[list[Range]], source: Side, target: Side) -> list[tuple[int, int]]:
@@ -141,20 +143,19 @@ class Probe(PluginStep):
 
     version = 1
     libraries = ("OpenNMT-py",)
-    slow_imports = ("synmt.opennmt.aligner",)
+    slow_imports = ("synmt.alignment.aligner",)
 
     model: Input
     parent: Input
-    arrays: Annotated[dict[str, SetArrays], KeyName("")]  # by set
+    arrays: dict[str, SetArrays]  # by set
     sets: list[str]
     example: str | None  # the set whose sentence goes into the figure of span scores
     system: dict[str, Any]
     network: dict[str, Any]
 
     def run(self, context: Context) -> Report:
+        from synmt.alignment.aligner import Aligner
         from synmt.device import choose_device
-        from synmt.opennmt.aligner import Aligner
-        from synmt.opennmt.model import load_model
 
         method, network = method_from_entry(self.system), method_from_entry(self.network)
         network.register()
@@ -170,7 +171,7 @@ class Probe(PluginStep):
             report[name] = _agreement(sentences, {"before": before.choices(examples, 0), "after": final})
             if name == "valid":
                 report[name]["during"] = [
-                    {"update": int(update), **alignment.agreement(sentences, chosen)}
+                    {"update": int(update), **agreement(sentences, chosen)}
                     for update, chosen in read_json(self.model.path / CHOICES).items()
                 ]
         if self.example:
@@ -200,21 +201,21 @@ class ProbeAligner(Step):
 
     version = 1
     libraries = ("transformers",)
-    slow_imports = ("synmt.published.bert",)
+    slow_imports = ("synmt.alignment.bert",)
 
     bert: Input
     arrays: SetArrays
 
     def run(self, context: Context) -> Report:
-        from synmt.published.bert import BertAligner
+        from synmt.alignment.bert import BertAligner
 
         sentences = list(_sentences(self.arrays))
         sources, targets = (read_tokens(self.arrays.span_folder(side) / WORDS) for side in SIDES)
         found, choices = BertAligner(self.bert.path).align(zip(sources, targets, strict=True)), []
         for sentence, (weights, links) in zip(sentences, found, strict=True):
-            scores = alignment.shared_mass(weights, sentence.source, sentence.target)
+            scores = shared_mass(weights, sentence.source, sentence.target)
             best = [np.flatnonzero(row == row.max(initial=0)).tolist() for row in scores]
-            pairs = alignment.consistent_pairs(links, sentence.source, sentence.target)
+            pairs = consistent_pairs(links, sentence.source, sentence.target)
             choices.append({"best": best, "confident": [list(pair) for pair in pairs]})
         return _agreement(sentences, {"after": choices})
 
@@ -249,7 +250,7 @@ def plan_span_pairs(arrays: Arrays, system: System, name: str, links_of: Callabl
         phrases=phrases,
     )
     trees = trees_label(system.tree_settings)
-    folder = f"span-pairs@{file_name(system.root.plain_name)}" if system.is_published else "span-pairs"
+    folder = f"span-pairs@{file_name(arrays.owner)}" if arrays.owner else "span-pairs"
     return Job(step, f"{folder}/{trees}/{name}", {"trees": trees, "set": name}).output
 
 
@@ -282,7 +283,7 @@ def plan_probe(
         network=system.root.entry(),
     )
     name = f"alignment/{run_folder(system, model.labels['seed'])}"
-    return Job(step, name, model.labels, method_code(system), libraries_of(system), devices=1)
+    return Job(step, name, model.labels, method_code(system), system.root.method.libraries, devices=1)
 
 
 def plan_aligner_probe(probes: Iterable[Job], files: FileFinder) -> Job | None:

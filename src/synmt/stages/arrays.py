@@ -5,20 +5,18 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from synmt.base.files import read_tokens
-from synmt.config.schema import Subwords
+from synmt.config.schema import Params
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Input, Job, Record
 from synmt.engine.shards import in_shards
 from synmt.plugin.settings import PARSED, WithTrees
-from synmt.stages import TextSet
+from synmt.stages import TextSet, file_name
 from synmt.stages.parse import Trees
-from synmt.stages.subwords import ApplyBpe, Limits
-from synmt.stages.syntax import MergeSyntax, Project, ProjectHeldOut, load_vocabulary
-from synmt.subwords.arrays import Rows
-from synmt.subwords.segmenters import group_pieces
-from synmt.subwords.streams import PARSES, stream_row
+from synmt.stages.subwords import ApplyBpe, CodecFiles, Encode, Limits
+from synmt.stages.syntax import MergeSyntax, Project, ProjectHeldOut
+from synmt.subwords.arrays import Rows, read_sentences
+from synmt.subwords.streams import PARSES, load_vocabulary, stream_row
 from synmt.subwords.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -72,10 +70,11 @@ class SetArrays(Record):
     def _stream(self, stream: str, given: str) -> Rows:
         if self.parse and given == "normal":
             return Rows.open(self.parse.path / stream)
-        vocabulary, lines = self.vocabulary(stream), read_tokens(self.subwords.path / "source.txt")
+        vocabulary = self.vocabulary(stream)
+        sentences = read_sentences(self.subwords.path, "source")
         if given == "words" and stream in PARSES:
-            return Rows.of([vocabulary.encode(line) for line in lines])
-        return Rows.of([stream_row(stream, None, group_pieces(line), vocabulary) for line in lines])
+            return Rows.of([vocabulary.encode(sentence.pieces) for sentence in sentences])
+        return Rows.of([stream_row(stream, None, sentence, vocabulary) for sentence in sentences])
 
 
 def stand_ins(system: System) -> list[str]:
@@ -86,15 +85,21 @@ def stand_ins(system: System) -> list[str]:
 
 
 class Arrays:
-    """Plans any set's subwords and syntax when they are first asked for."""
+    """Plans any set's subwords and syntax when they are first asked for.
+
+    `owner` names the system whose own tokeniser the `codec` is. Without one, it is the experiment's.
+    """
 
     def __init__(
-        self, settings: Subwords, sets: Mapping[str, TextSet], trees: Trees, casing: Input | None, bpe: Input | None
+        self, params: Params, sets: Mapping[str, TextSet], trees: Trees, codec: CodecFiles, owner: str = ""
     ) -> None:
-        self._limits = Limits(max_length=settings.max_length, max_parse_length=settings.max_parse_length)
-        self._trees, self.sets, self.casing, self.bpe = trees, sets, casing, bpe
-        self.subwords, self.syntax = cache(self._subwords), cache(self._syntax)
-        self._syntax_folder = "syntax"
+        self._params = params
+        self._trees = trees
+        self.sets = sets
+        self.codec = codec
+        self.owner = owner
+        self.subwords = cache(self._subwords)
+        self.syntax = cache(self._syntax)
 
     def for_model(self, system: System, name: str, spans: bool = False, span_pairs: Input | None = None) -> SetArrays:
         """What a system's encoders read of a set, and with `spans` also the spans of both sides."""
@@ -115,16 +120,21 @@ class Arrays:
             return arrays
         return arrays.model_copy(update={"training_parse": self.syntax(system.tree_settings, "source", name)})
 
-    def _limits_of(self, name: str) -> tuple[Limits | None, Input | None]:
-        """A set's length filter, and the trees that it needs."""
-        limits = self._limits if name == "train" else None
-        return limits, self._trees.file(PARSED, "source", name) if limits and limits.max_parse_length else None
-
     def _subwords(self, name: str) -> Input:
-        assert self.casing and self.bpe
-        limits, trees = self._limits_of(name)
-        text = self.sets[name].folder
-        step = ApplyBpe(text=text, truecase=self.casing, bpe=self.bpe, trees=trees, limits=limits, set_name=name)
+        limits = trees = None
+        if name == "train":
+            limits = Limits(**self._params.subwords.model_dump(include=set(Limits.model_fields)))
+            trees = self._trees.file(PARSED, "source", name) if limits.max_parse_length else None
+        step = (Encode if self.owner else ApplyBpe)(
+            text=self.sets[name].folder,
+            codec=self.codec,
+            trees=trees,
+            limits=limits,
+            set_name=name,
+            target_lang=self._params.data.langs[1],
+        )
+        if self.owner:
+            return Job(step, f"tokens/{file_name(self.owner)}/{name}", {"system": self.owner, "set": name}).output
         return Job(step, f"subwords/{name}", {"set": name}).output
 
     def _syntax(self, settings: WithTrees, side: str, name: str) -> Input:
@@ -133,16 +143,18 @@ class Arrays:
             trees=self._trees.file(settings.trees, side, name),
             arcs=self._trees.arcs(settings.trees, side, name),
             subwords=self.subwords(name),
-            bpe=self.bpe,
+            bpe=self.codec.bpe,
             side=side,
             binarize=settings.binarize,
             unparsed=settings.unparsed if name == "train" else 0.0,
         )
         trees = trees_label(settings)
-        place, labels = f"{self._syntax_folder}/{trees}/{side}/{name}", {"trees": trees, "side": side, "set": name}
+        folder = f"spans/{file_name(self.owner)}" if self.owner else "syntax"
+        place = f"{folder}/{trees}/{side}/{name}"
+        labels = {"trees": trees, "side": side, "set": name}
         if name == "train":
             whole = Job(step, place, labels)
-            return in_shards(whole, self._trees.shards, MergeSyntax, streams=step.streams, bpe=self.bpe).output
+            return in_shards(whole, self._trees.shards, MergeSyntax, streams=step.streams, bpe=self.codec.bpe).output
         held_out = ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train"), set_name=name)
         return Job(held_out, place, labels).output
 

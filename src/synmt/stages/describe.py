@@ -1,26 +1,24 @@
 """The figures of the data, the notes that they put on every score, and the measures of single sentences."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import compress, islice
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 
+from synmt.alignment.links import parse_links, reordering
 from synmt.base.console import warn_of
 from synmt.base.files import MEASURES, PERFECT, REPORT, count_lines, read_json, read_lines, read_tokens, write_json
 from synmt.config.schema import Params
 from synmt.corpus.sets import SIDES, scored_lines
 from synmt.corpus.tokenizers import SAMPLED_LINES
 from synmt.corpus.words import is_unsegmented
-from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
-from synmt.evaluation.alignment import parse_links, reordering
+from synmt.engine.job import Context, Input, Job, Report, Step
 from synmt.evaluation.metrics import BleuTokenizer, bleu_metric
 from synmt.stages.arrays import Arrays
 from synmt.stages.subwords import kept_marks
 from synmt.stages.train import check_size
-from synmt.subwords.segmenters import join_pieces
 from synmt.trees.brackets import parse_tree
 
 Quantity = Literal["length", "depth", "reordering"]
@@ -34,22 +32,19 @@ class Describe(Step):
     """Measures the data: lengths, flat trees, and what preparation costs in BLEU."""
 
     version = 6
-    libraries = ("sacremoses", "sacrebleu")
-    slow_imports = ("synmt.corpus.orthography",)
+    libraries = ("sacrebleu",)
 
-    texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the next two
+    texts: dict[str, Input]  # by set, as are the next two
     subwords: dict[str, Input]
     trees: dict[str, dict[str, Input]]
     references: dict[str, Input]  # by scored set
     split_report: Input
-    truecase: Input | None  # None if the subwords are a published model's
-    published: dict[str, dict[str, Input]]  # the reports of each such model's subwords, by system and set
-    lang: str
+    published: dict[str, dict[str, Input]]  # the reports of each published model's subwords, by system and set
     lowercase: bool
     bleu_tokenizer: BleuTokenizer
     moses_sides: list[str]
     largest_size: int  # of `training_sizes`. This job runs before any training, so it refuses that early.
-    excerpts: dict[str, int] = {}
+    excerpts: dict[str, int]
 
     def run(self, context: Context) -> Report:
         kept = read_json(self.subwords["train"].path / REPORT)["kept"]
@@ -68,7 +63,7 @@ class Describe(Step):
                 notes.append(f"a perfect translation of {name} scores {round_trip:.1f}")
             report[name] |= {"in_training": collected["in_training"], "round_trip_bleu": round(round_trip, 2)}
             report[name]["notes"] = collected["notes"] + warn_of(notes)
-        filters = [self.split_report.path] + ([self.subwords["train"].path / REPORT] if self.truecase else [])
+        filters = [self.split_report.path, self.subwords["train"].path / REPORT]
         report["train"]["pairs"] = kept
         report["train"]["notes"] = [note for path in filters for note in read_json(path)["notes"]]
         report["train"]["notes"] += warn_of(self._unsegmented())
@@ -76,7 +71,8 @@ class Describe(Step):
             for name, encoded in by_set.items():
                 figures = read_json(encoded.path)
                 report[name].setdefault("unknown_characters", {})[system] = figures["unknown_characters"]
-                report[name]["notes"] += [f"for {system}, {note}" for note in figures["notes"]]
+                notes = [note for note in figures["notes"] if note not in report[name]["notes"]]
+                report[name]["notes"] += warn_of([f"for {system}, {note}" for note in notes + figures["unknown_notes"]])
         return report
 
     def _unsegmented(self) -> list[str]:
@@ -93,25 +89,16 @@ class Describe(Step):
 
     def _round_trip(self, name: str) -> float:
         """The score of a system that writes the reference's own subwords."""
-        from synmt.corpus.orthography import open_orthography
-
-        if self.truecase:
-            orthography = open_orthography(self.truecase.path, "target", self.lang)
-            lines = read_tokens(self.subwords[name].path / "target.txt")
-            perfect = [orthography.decode(join_pieces(pieces)).text for pieces in lines]
-        else:
-            perfect = list(read_lines(self.subwords[name].path / PERFECT))
+        perfect = list(read_lines(self.subwords[name].path / PERFECT))
         references = list(read_lines(self.texts[name].path / "target.txt"))
         return bleu_metric(self.bleu_tokenizer, self.lowercase).corpus_score(perfect, [references]).score
 
 
 def _spread(lengths: Iterable[int]) -> Report:
-    counts = Counter(lengths)
-    ascending, total = sorted(counts), sum(length * count for length, count in counts.items())
-    reached = np.cumsum([counts[length] for length in ascending])
-    median, p95 = (ascending[reached.searchsorted(share * counts.total())] for share in (0.5, 0.95))
-    mean = round(total / counts.total(), 2)
-    return {"total": total, "mean": mean, "median": median, "p95": p95, "max": ascending[-1]}
+    values = np.fromiter(lengths, np.int64)
+    median, p95 = np.quantile(values, [0.5, 0.95], method="inverted_cdf").tolist()
+    mean = round(float(values.mean()), 2)
+    return {"total": int(values.sum()), "mean": mean, "median": median, "p95": p95, "max": int(values.max())}
 
 
 def _flat_share(path: Path) -> float:
@@ -169,13 +156,11 @@ def plan_describe(
         trees=trees,
         references=dict(references),
         split_report=arrays.sets["train"].folder.job / REPORT,
-        truecase=arrays.casing,
         published={system: {name: its.subwords(name) / REPORT for name in trees} for system, its in published.items()},
-        lang=params.data.langs[1],
         lowercase=params.data.lowercase,
         bleu_tokenizer=params.bleu_tokenizer,
         moses_sides=[side for side, kind in zip(SIDES, params.data.tokenizers, strict=True) if kind == "moses"],
         largest_size=max((size for size in params.training_sizes if isinstance(size, int)), default=0),
-        **params.data.model_dump(include={"excerpts"}, exclude_defaults=True),
+        excerpts=params.data.excerpts,
     )
     return Job(step, "describe")

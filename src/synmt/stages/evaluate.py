@@ -3,9 +3,8 @@
 import logging
 import shutil
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,19 +26,20 @@ from synmt.config.schema import Decoding, Params
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import scored_lines
 from synmt.corpus.tokenizers import TokenizerKind, make_tokenizer
-from synmt.engine.job import Context, Input, Job, KeyName, Report
+from synmt.engine.job import Context, Input, Job, Report
 from synmt.evaluation.length_penalty import choose_penalty
 from synmt.evaluation.metrics import bleu_metric, check_lines, conventional_bleu, reference_groups, sentence_counts
+from synmt.models import load_model
+from synmt.models.codec import Codec
 from synmt.plugin.metric import Metric, References, Scoring, Statistics
 from synmt.plugin.registry import METHODS, METRICS, find_metric, metric_title
-from synmt.stages import PluginStep, libraries_of, plugin_code, run_folder
+from synmt.stages import PluginStep, plugin_code, run_folder
 from synmt.stages.arrays import Arrays, SetArrays, stand_ins
-from synmt.subwords.segmenters import join_pieces
+from synmt.stages.subwords import CodecFiles
 
 if TYPE_CHECKING:
-    from synmt.corpus.orthography import Orthography, Written
+    from synmt.models.model import Model
     from synmt.opennmt.batches import Examples
-    from synmt.opennmt.model import AnyModel
 
 log = logging.getLogger(__name__)
 
@@ -52,45 +52,41 @@ class Translate(PluginStep):
 
     version = 4
     libraries = ("OpenNMT-py", "sacremoses", "sacrebleu")
-    slow_imports = ("synmt.opennmt.search", "synmt.corpus.orthography")
+    slow_imports = ("synmt.training.run", "synmt.corpus.orthography")
 
     model: Input
-    truecase: Input | None  # None for a published model, which writes raw text
-    arrays: Annotated[dict[str, SetArrays], KeyName("")]  # by set
+    codec: CodecFiles
+    arrays: dict[str, SetArrays]  # by set
     valid_references: Input  # on which the length penalty is chosen
-    sets: list[str]
-    given: Annotated[list[str], KeyName("inputs")]  # for its parses: the `normal` ones, `words`, or the `empty` one
+    given: list[str]  # for its parses: the `normal` ones, `words`, or the `empty` one
     network: dict[str, Any]
     decoding: Decoding
     scoring: Scoring
     lang: str
-    tokenizer: TokenizerKind  # the target's, for the words of a published model's translations
+    tokenizer: TokenizerKind  # the target's, for the words of a model that writes only text
     plain_apostrophes: bool  # likewise
 
     def run(self, context: Context) -> Report:
         from synmt.device import choose_device
-        from synmt.opennmt.model import load_model
-        from synmt.opennmt.search import source_weights
 
         network = method_from_entry(self.network)
         network.register()
         model = load_model(self.model.path, choose_device(context.device))
+        codec = self.codec.load(self.lang)
         shutil.copyfile(self.model.path / REPORT, context.output / TRAINING)
         shutil.copyfile(self.model.path / CURVE, context.output / CURVE)
         penalty = self.decoding.penalty
         if self.decoding.chooses_penalty:
-            penalty = self._best_penalty(model, self.arrays["valid"].open(network.streams()))
+            penalty = self._best_penalty(model, codec, self.arrays["valid"].open(network.streams()))
             log.info("length penalty %g has the best BLEU on valid", penalty)
         decoding = self.decoding.model_copy(update={"length_penalty": penalty})
-
         figures: Report = {}
-        for name in self.sets:
+        for name, arrays in self.arrays.items():
             for given in self.given:
-                examples, stem = self.arrays[name].open(network.streams(), given), output_name(name, given)
-                hypotheses, written = self._translate(model, examples, decoding)
-                write_lines(context.output / f"{stem}.subwords", map(" ".join, hypotheses))
-                write_lines(context.output / f"{stem}.words", (" ".join(line.words) for line in written))
-                write_lines(context.output / f"{stem}.out", (line.text for line in written))
+                examples = arrays.open(network.streams(), given)
+                stem = output_name(name, given)
+                hypotheses = list(map(codec.pieces, model.search(examples, decoding)))
+                self._write(hypotheses, codec, context.output / stem)
                 # A model that repeats itself reaches any limit. The limit is at fault when references are over it.
                 limits = np.array([decoding.limit(length) for length in examples.words.lengths().tolist()])
                 too_long = int((examples.target.lengths() > limits).sum())
@@ -99,55 +95,27 @@ class Translate(PluginStep):
                     "stopped_at_max_length": int((np.array(list(map(len, hypotheses))) >= limits).sum()),
                     "notes": [f"{too_long} {name} references are over decoding.max_length"] if too_long else [],
                 }
-                if len(examples.streams) > 1 and (weights := source_weights(model, examples, _LONGEST_WEIGHED)):
+                if len(examples.streams) > 1 and (weights := model.source_weights(examples, _LONGEST_WEIGHED)):
                     figures[stem]["encoder_weights"] = [round(weight, 4) for weight in weights]
             warn_of(figures[name]["notes"])
         return figures
 
-    def _best_penalty(self, model: "AnyModel", valid: "Examples") -> float:
+    def _best_penalty(self, model: "Model", codec: Codec, valid: "Examples") -> float:
         """One search gives each sentence's hypotheses, and each penalty then picks among those."""
-        from synmt.opennmt.model import Model
-        from synmt.opennmt.search import all_hypotheses
-
-        if isinstance(model, Model):
-            found = all_hypotheses(model, valid, self.decoding)
-            vocabulary = model.vocabulary("tgt")
-
-            def text_of(ids: Sequence[int]) -> str:
-                return self._orthography.decode(join_pieces(vocabulary.decode(ids))).text
-        else:
-            found = model.all_hypotheses(valid.words.tolist(), self.decoding)
-            text_of = model.tokenizer.decode
-
+        found = model.all_hypotheses(valid, self.decoding)
         metric = bleu_metric(self.scoring.tokenizer, self.scoring.lowercase)
         counts = []
         for hypotheses, reference in zip(found, read_lines(self.valid_references.path), strict=True):
-            texts = [text_of(hypothesis.ids) for hypothesis in hypotheses]
+            texts = [codec.decode(codec.pieces(hypothesis.ids)).text for hypothesis in hypotheses]
             counts.append(sentence_counts(metric, texts, [[reference] * len(texts)]))
         return choose_penalty(found, counts)
 
-    @cached_property
-    def _orthography(self) -> "Orthography":
-        from synmt.corpus.orthography import open_orthography
-
-        assert self.truecase
-        return open_orthography(self.truecase.path, "target", self.lang)
-
-    def _translate(
-        self, model: "AnyModel", examples: "Examples", decoding: Decoding
-    ) -> tuple[list[list[str]], list["Written"]]:
-        """Each sentence's subwords, and its words and text."""
-        from synmt.corpus.orthography import Written
-        from synmt.opennmt.model import Model
-        from synmt.opennmt.search import search
-
-        if isinstance(model, Model):
-            hypotheses = search(model, examples, decoding)
-            return hypotheses, [self._orthography.decode(join_pieces(pieces)) for pieces in hypotheses]
-        found = model.search(examples.words.tolist(), decoding)
+    def _write(self, hypotheses: list[list[str]], codec: Codec, stem: Path) -> None:
         tokenize = make_tokenizer(self.tokenizer, self.lang, self.plain_apostrophes)
-        texts = map(model.tokenizer.decode, found)
-        return list(map(model.tokenizer.pieces, found)), [Written(tokenize(text), text) for text in texts]
+        written = list(map(codec.decode, hypotheses))
+        write_lines(Path(f"{stem}.subwords"), map(" ".join, hypotheses))
+        write_lines(Path(f"{stem}.words"), (" ".join(line.words or tokenize(line.text)) for line in written))
+        write_lines(Path(f"{stem}.out"), (line.text for line in written))
 
 
 class Score(PluginStep):
@@ -156,17 +124,16 @@ class Score(PluginStep):
     version = 4
 
     translations: Input
-    texts: Annotated[dict[str, Input], KeyName("set")]  # by set, as are the references
+    texts: dict[str, Input]  # by set, as are the references
     references: dict[str, Input]
-    sets: list[str]
-    given: Annotated[list[str], KeyName("inputs")]
+    given: list[str]
     metrics: list[str]
     scoring: Scoring
     conventions: Sequence[str]
 
     def run(self, context: Context) -> Report:
         report: Report = {}
-        for name in self.sets:
+        for name in self.texts:
             for given in self.given:
                 stem = output_name(name, given)
                 report[stem] = self._score(name, stem, context.output)
@@ -229,10 +196,9 @@ def plan_translation(
         given += stand_ins(root)
     step = Translate(
         model=model.output,
-        truecase=arrays.casing,
+        codec=arrays.codec,
         arrays={name: arrays.for_model(system, name) for name in sets},
         valid_references=arrays.sets["valid"].folder / "target.txt",
-        sets=sets,
         given=given,
         network=root.entry(),
         decoding=params.decoding,
@@ -242,7 +208,7 @@ def plan_translation(
         plain_apostrophes=params.data.plain_apostrophes,
     )
     name = f"translations/{run_folder(system, model.labels['seed'])}"
-    return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), libraries_of(system), devices=1)
+    return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), root.method.libraries, devices=1)
 
 
 def plan_scoring(config: Config, translations: Job, arrays: Arrays, references: Mapping[str, Input]) -> Job:
@@ -251,9 +217,8 @@ def plan_scoring(config: Config, translations: Job, arrays: Arrays, references: 
     assert isinstance(translated, Translate)
     step = Score(
         translations=translations.output,
-        texts={name: arrays.sets[name].folder for name in translated.sets},
-        references={name: references[name] for name in translated.sets},
-        sets=translated.sets,
+        texts={name: arrays.sets[name].folder for name in translated.arrays},
+        references={name: references[name] for name in translated.arrays},
         given=translated.given,
         metrics=sorted(config.metrics),
         scoring=config.params.scoring,

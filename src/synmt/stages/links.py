@@ -5,15 +5,14 @@ import subprocess
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
 
+from synmt.alignment.links import Link, parse_links, symmetrize
 from synmt.base.console import track
 from synmt.base.errors import SynmtError
 from synmt.base.files import LINKS, count_lines, read_lines, read_tokens, write_lines
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import PREFIX
-from synmt.engine.job import Context, Input, Job, KeyName, Step
-from synmt.evaluation.alignment import Link, parse_links, symmetrize
+from synmt.engine.job import Context, Input, Job, Step
 from synmt.stages import TextSet
 from synmt.stages.download import FileFinder
 
@@ -31,7 +30,7 @@ class AlignWords(Step):
 
     text: Input
     bert: Input | None  # without it, eflomal aligns
-    train: Annotated[Input | None, KeyName("context")]  # more text for eflomal to learn from, for a held-out set
+    train: Input | None  # more text for eflomal to learn from, for a held-out set
 
     def run(self, context: Context) -> None:
         pairs = count_lines(self.text.path / "source.words")
@@ -40,8 +39,8 @@ class AlignWords(Step):
         write_lines(context.output / LINKS, track(lines, pairs, "pairs"))
 
     def _by_bert(self, folder: Path, device: str) -> Iterator[set[Link]]:
+        from synmt.alignment.bert import BertAligner
         from synmt.device import choose_device
-        from synmt.published.bert import BertAligner
 
         sources, targets = (read_tokens(self.text.path / f"{side}.words") for side in SIDES)
         for found in BertAligner(folder, choose_device(device)).align(zip(sources, targets, strict=True)):

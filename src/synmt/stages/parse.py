@@ -1,11 +1,10 @@
 """From words to trees, through a parser plugin."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
@@ -14,7 +13,7 @@ from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
-from synmt.engine.job import Context, Input, Job, KeyName, Report
+from synmt.engine.job import Context, Input, Job, Report
 from synmt.engine.shards import Join, Sharded, in_shards
 from synmt.plugin import parser as interface
 from synmt.plugin.registry import PARSERS, find_parser, installed
@@ -23,12 +22,8 @@ from synmt.stages import PluginStep, TextSet, plugin_code
 from synmt.stages.download import FileFinder
 from synmt.trees.arcs import ARCS, format_arcs
 from synmt.trees.brackets import format_tree, read_trees
-from synmt.trees.tree import Tree
 
 log = logging.getLogger(__name__)
-
-# Enough for a parser to fill its batches with sentences of one length.
-_SENTENCES_AT_ONCE = 2000
 
 # A parser, and the files that it loads, by role.
 ParserWithFiles = tuple[ParserChoice, dict[str, Input]]
@@ -55,7 +50,7 @@ class BuildParser(_ParserStep):
 
     version = 1
 
-    files: Annotated[dict[str, Input], KeyName("")]
+    files: dict[str, Input]
     encodings: dict[str, str]  # by role, of the files that are not UTF-8
 
     def run(self, context: Context) -> Report:
@@ -72,17 +67,15 @@ class Parse(_ParserStep, Sharded):
 
     words: Input
     text: Input
-    files: Annotated[dict[str, Input], KeyName("parser")]
+    files: dict[str, Input]
 
     def run(self, context: Context) -> Report:
         lines = self.own_lines(self.words.path)
         choice = self.choice
         parse = choice.parser.load(paths_of(self.files), context.device)
         promises_heads = choice.parser.gives_heads and not choice.parser.borrows_trees
-        sentences = map(
-            interface.SpacedWords.of, read_tokens(self.words.path, lines), read_lines(self.text.path, lines)
-        )
-        trees = parse_stream(parse, sentences)
+        sentences = map(interface.SpacedWords, read_tokens(self.words.path, lines), read_lines(self.text.path, lines))
+        trees = interface.parse_stream(parse, sentences)
         with create(context.output / TREES) as brackets, create(context.output / ARCS) as arcs:
             for tree in track(trees, len(lines), "sentences"):
                 if promises_heads and tree.words and not tree.is_flat and not tree.heads:
@@ -106,13 +99,6 @@ class Merge(Join):
 def paths_of(files: Mapping[str, Input]) -> dict[str, Path]:
     """A parser's files, as its plugin takes them."""
     return {role: file.path for role, file in files.items()}
-
-
-def parse_stream(parse: interface.Parse, sentences: Iterable[interface.Words]) -> Iterator[Tree]:
-    """One tree for each sentence, however many there are."""
-    remaining = iter(sentences)
-    while chunk := list(islice(remaining, _SENTENCES_AT_ONCE)):
-        yield from interface.parse_all(parse, chunk)
 
 
 def _check_trees(trees: Path, sentences: Iterable[interface.Words]) -> Report:

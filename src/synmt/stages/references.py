@@ -103,7 +103,7 @@ def plan_references(name: str, sets: Mapping[str, TextSet], config: Config, file
     """The folder with a scored set's references and the marks of its scored lines."""
     data, decoding = config.params.data, config.params.decoding
     is_test = name != "valid"
-    trains = any(system.parent or not system.is_published for system in config.systems)
+    trains = any(system.is_trained for system in config.systems)
     chooses_on_valid = trains or decoding.chooses_penalty
     may_be_trained_on = is_test and data.keep_out is not None and name not in data.keep_out
     further = [files.one(file, f"data.references.{name}") for file in data.references.get(name, [])]

@@ -8,18 +8,18 @@ from typing import Any
 
 import synmt
 from synmt.base.files import REPORT, RESULT_FILES, SUMMARY, write_lines
-from synmt.config.controls import control_trees, find_controls, methods, seed_pool
 from synmt.config.load import Config
 from synmt.config.systems import Sweep, System, show
 from synmt.engine.job import Context, Input, Job, library_version, library_versions, with_ancestors
 from synmt.plugin.registry import METRICS, fingerprint
 from synmt.report.sections import ReportSection, write_table
-from synmt.report.study import DataReports, FinishedRun, StudiedSweep, StudiedSystem, Study
+from synmt.report.study import DataReports, FinishedRun, StudiedSweep, Study
 from synmt.stages import PluginStep, file_name, plugin_code
 from synmt.stages.arrays import Arrays
 from synmt.stages.describe import plan_measure
 from synmt.stages.evaluate import Translate
 from synmt.stages.parse import BuildParser, Merge, Parse
+from synmt.verdicts.controls import find_controls, study_systems
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Run:
 
 def report_code() -> dict[str, str]:
     """The `Job.code` of the steps below. They are quick and change often, so their version never has to."""
-    package, parts = Path(synmt.__file__).parent, ("report", "evaluation", "stages/report.py")
+    package, parts = Path(synmt.__file__).parent, ("report", "verdicts", "evaluation", "stages/report.py")
     return {"synmt's report": " ".join(fingerprint(package / part) for part in parts)}
 
 
@@ -126,9 +126,10 @@ class Analyses:
         self._config, self._runs, self._describe = config, runs, describe
         self._scored = list(scored)
         self._code = report_code() | plugin_code(METRICS, *config.metrics)
-        self._methods = methods(config)
-        first_runs = {run.system: run for run in reversed(runs)}
-        self._studied = {system: self._about(system, run) for system, run in first_runs.items()}
+        self._studied = study_systems(config)
+        for run in runs:
+            trees = {name: list(read) for name, read in run.trees.items()}
+            self._studied[run.system] = self._studied[run.system].model_copy(update={"trees": trees})
         self.jobs: dict[str, Job] = {}
 
         main, example = config.unswept, config.params.analysis.example
@@ -201,32 +202,6 @@ class Analyses:
             "margin": self._config.params.evaluation.margin,
         }
 
-    def _about(self, system: System, run: Run) -> StudiedSystem:
-        controls = find_controls(system, self._config)
-        return StudiedSystem(
-            name=system.name,
-            plain_name=system.plain_name,
-            size=system.size,
-            number=list(dict.fromkeys(other.plain_name for other in self._config.systems)).index(system.plain_name),
-            root=system.root.name,
-            seed_pool=seed_pool(system),
-            family=system.root.method.architecture or system.root.method_name,
-            streams=system.sources,
-            reads_trees=system.reads_trees,
-            control_trees=control_trees(system, self._config),
-            trees={name: list(read) for name, read in run.trees.items()},
-            fine_tuned=system.parent is not None,
-            one_model=system.one_model.plain_name if system.one_model else None,
-            swept=self._config.is_swept(system),
-            curves=dict(system.method.curves),
-            baseline=controls.baseline.name if controls.baseline else None,
-            control=controls.control.name if controls.control else None,
-            on_control_trees=[other.name for other in controls.on_control_trees],
-            is_method=system in self._methods,
-            primary=system in self._methods and self._config.is_primary(system),
-            lacks_control=controls.lacks_control,
-        )
-
     def _plan_report(self, analyses: list[Input]) -> Job:
         shown = self._config.params.model_dump(mode="json", exclude={"hardware", "downloads", "defaults", "systems"})
         shown["systems"] = {}
@@ -265,7 +240,7 @@ def _data_reports(jobs: Sequence[Job], arrays: Arrays, scored: Collection[str]) 
     return DataReports(
         tokenize=reports["tokenize/train"],
         split=reports["split"],
-        bpe=arrays.bpe / REPORT if arrays.bpe else None,
+        bpe=arrays.codec.bpe / REPORT if arrays.codec.bpe else None,
         subwords={name: arrays.subwords(name) / REPORT for name in ("train", *scored)},
         parsers=parsers,
         trees=trees,

@@ -2,28 +2,33 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import repeat
 from pathlib import Path
-from typing import Annotated
+from typing import ClassVar
 
 from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError
-from synmt.base.files import KEPT, VOCABULARY, count_lines, create, read_lines, read_tokens
+from synmt.base.files import KEPT, PERFECT, VOCABULARY, count_lines, create, read_lines, read_tokens
 from synmt.config.schema import Subwords
-from synmt.corpus.sets import SIDES, read_set, read_side
-from synmt.engine.job import Context, Input, Job, KeyName, Record, Report, Step
-from synmt.evaluation.notes import filter_notes
+from synmt.corpus.sets import SIDES, Pair, read_set, read_side
+from synmt.engine.job import Context, Input, Job, Record, Report, Step
+from synmt.models import load_codec
+from synmt.models.codec import Codec
 from synmt.stages import TextSet
-from synmt.subwords.arrays import row_writer
+from synmt.subwords.arrays import sentence_writer
 from synmt.subwords.segmenters import SubwordType, count_pieces, learn_segmenter, open_segmenter, segmenter_class
-from synmt.subwords.vocabulary import MAX_SUBWORDS, Vocabulary
+from synmt.subwords.streams import Encoded
+from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.brackets import read_trees
 from synmt.trees.linearize import unlexicalized
 from synmt.trees.tree import Tree
+from synmt.verdicts.notes import filter_notes
 
 log = logging.getLogger(__name__)
+
+_MANY_UNKNOWN = 0.001  # of a side's characters
 
 
 class LearnBpe(Step):
@@ -42,10 +47,8 @@ class LearnBpe(Step):
 
         counts: Counter[str] = Counter()
         for side in SIDES:
-            orthography, total = (
-                open_orthography(self.truecase.path, side),
-                count_lines(self.train.path / f"{side}.txt"),
-            )
+            orthography = open_orthography(self.truecase.path, side)
+            total = count_lines(self.train.path / f"{side}.txt")
             for text, words in track(read_side(self.train.path, side), total, f"{side} sentences"):
                 counts.update(orthography.encode(text, words))
         log.info("learning %s merges from %s words", f"{self.merges:,}", f"{len(counts):,}")
@@ -55,56 +58,101 @@ class LearnBpe(Step):
         return {"merges": merges, "vocabulary": len(vocabulary)}
 
 
+class CodecFiles(Record):
+    """What a codec is loaded from: a model that has its own tokeniser, or else the experiment's casing and subwords."""
+
+    model: Input | None = None
+    casing: Input | None = None
+    bpe: Input | None = None
+
+    def load(self, target_lang: str) -> Codec:
+        model, casing, bpe = (source.path if source else None for source in (self.model, self.casing, self.bpe))
+        return load_codec(model, casing, bpe, target_lang)
+
+
 class Limits(Record):
     """The one length filter: all systems train on the pairs that it keeps."""
 
     max_length: int
     max_parse_length: int | None
 
-    def fault(self, sides: Sequence[Sequence[str]], tree: Tree | None) -> str | None:
+    def fault(self, source: Encoded, target: Encoded, tree: Tree | None) -> str | None:
         """Why a pair with these subwords and this source tree is dropped, if it is."""
-        if max(map(len, sides)) > self.max_length:
+        if max(len(source.ids), len(target.ids)) > self.max_length:
             return "over subwords.max_length"
-        if tree and self.max_parse_length and len(sides[0]) + len(unlexicalized(tree)) > self.max_parse_length:
+        if tree and self.max_parse_length and len(source.ids) + len(unlexicalized(tree)) > self.max_parse_length:
             return "over subwords.max_parse_length"
         return None
 
 
-class SubwordWriter:
-    """Writes the pairs of a set that pass the limits, as subwords and as ids, and marks which those are."""
+class ApplyBpe(Step):
+    """Writes one set as subwords and as their ids, with the subwords that cover each word."""
 
-    def __init__(self, stack: ExitStack, folder: Path, limits: Limits | None, set_name: str, most: int) -> None:
-        """A pair that passes the limits is refused if it has more than the `most` subwords that the model can read."""
-        self._limits = limits
-        self._set_name = set_name
-        self._most = most
-        self._kept = 0
-        self._dropped: Counter[str] = Counter()
-        self._marks = stack.enter_context(create(folder / KEPT))
-        self._texts = [stack.enter_context(create(folder / f"{side}.txt")) for side in SIDES]
-        self._rows = [stack.enter_context(row_writer(folder / side)) for side in SIDES]
+    version = 3
+    libraries: ClassVar[tuple[str, ...]] = ("sacremoses",)
+    slow_imports: ClassVar[tuple[str, ...]] = ("synmt.corpus.orthography",)
 
-    def write(self, sides: Sequence[Sequence[str]], ids: Sequence[Sequence[int]], tree: Tree | None) -> bool:
-        """Returns whether the pair was kept."""
-        fault = self._limits.fault(sides, tree) if self._limits else None
-        self._marks.write("0\n" if fault else "1\n")
-        if fault:
-            self._dropped[fault] += 1
-            return False
-        self._kept += 1
-        check_length(self._set_name, self._kept + self._dropped.total(), max(map(len, sides)), self._most, "subwords")
-        for pieces, row, text, write_row in zip(sides, ids, self._texts, self._rows, strict=True):
-            text.write(" ".join(pieces) + "\n")
-            write_row(row)
-        return True
+    text: Input
+    codec: CodecFiles
+    trees: Input | None  # the source's, for `limits.max_parse_length`
+    limits: Limits | None  # only for the training set
+    set_name: str
+    target_lang: str
 
-    def report(self) -> Report:
-        """The counts. A set with no pair left is refused."""
-        kept, dropped = self._kept, self._dropped
+    def run(self, context: Context) -> Report:
+        codec = self.codec.load(self.target_lang)
+        dropped: Counter[str] = Counter()
+        characters: dict[str, Counter[str]] = {side: Counter() for side in SIDES}
+        with ExitStack() as stack:
+            marks, perfect = (stack.enter_context(create(context.output / name)) for name in (KEPT, PERFECT))
+            write = {side: stack.enter_context(sentence_writer(context.output, side)) for side in SIDES}
+            for line, (pair, tree) in enumerate(self._pairs_and_trees(), 1):
+                source = codec.encode("source", pair.source_text, pair.source)
+                target = codec.encode("target", pair.target_text, pair.target)
+                fault = self.limits.fault(source, target, tree) if self.limits else None
+                marks.write("0\n" if fault else "1\n")
+                if fault:
+                    dropped[fault] += 1
+                    continue
+                for side, text, sentence in (
+                    ("source", pair.source_text, source),
+                    ("target", pair.target_text, target),
+                ):
+                    check_length(self.set_name, line, len(sentence.ids), codec.most_subwords, "subwords")
+                    write[side](sentence)
+                    characters[side].update(text.replace(" ", ""))
+                if not self.limits:
+                    perfect.write(codec.decode(target.pieces).text + "\n")
+        kept = line - dropped.total()
         if not kept:
             summary = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
             raise SynmtError(f"No training pair is left. Dropped: {summary}.")
-        return {"kept": kept, "dropped": dict(dropped), "notes": warn_of(filter_notes(dropped, kept + dropped.total()))}
+        report = {"kept": kept, "dropped": dict(dropped), "notes": warn_of(filter_notes(dropped, line))}
+        return report | _unknown_characters(codec, characters)
+
+    def _pairs_and_trees(self) -> Iterator[tuple[Pair, Tree | None]]:
+        words = self.text.path / "source.words"
+        trees = read_trees(self.trees.path, read_tokens(words)) if self.trees else repeat(None)
+        return zip(track(read_set(self.text.path), count_lines(words), "pairs"), trees, strict=False)
+
+
+class Encode(ApplyBpe):
+    """The same with a published model's tokeniser. It has a rule of its own, since it waits for that model."""
+
+    libraries = ("transformers",)
+    slow_imports = ("transformers",)
+
+
+def _unknown_characters(codec: Codec, characters: dict[str, Counter[str]]) -> Report:
+    """How many of each side's characters the vocabulary lacks, and a note where those are many."""
+    report: Report = {"unknown_characters": {}, "unknown_notes": []}
+    for side, counts in characters.items():
+        lacking = [character for character, _ in counts.most_common() if codec.lacks(side, character)]
+        unknown = report["unknown_characters"][side] = sum(map(counts.__getitem__, lacking))
+        if unknown > _MANY_UNKNOWN * counts.total():
+            note = f"its vocabulary lacks {unknown / counts.total():.1%} of the {side}'s characters"
+            report["unknown_notes"].append(f"{note} ({' '.join(lacking[:5])})")
+    return report
 
 
 def check_length(set_name: str, line: int, length: int, most: int, unit: str) -> None:
@@ -114,44 +162,6 @@ def check_length(set_name: str, line: int, length: int, most: int, unit: str) ->
         raise SynmtError(
             f"The set `{set_name}`, line {line}: it has {length:,} {unit}, and the limit is {most:,}. {remedy}."
         )
-
-
-def source_trees(trees: Input | None, text: Input) -> Iterable[Tree | None]:
-    """For `SubwordWriter`: each sentence's tree, if the limits need them."""
-    return read_trees(trees.path, read_tokens(text.path / "source.words")) if trees else repeat(None)
-
-
-class ApplyBpe(Step):
-    """Writes one set as truecased subwords and their ids."""
-
-    version = 2
-    slow_imports = ("synmt.corpus.orthography",)
-
-    text: Annotated[Input, KeyName("set")]
-    truecase: Input
-    bpe: Input
-    trees: Input | None  # the source's, for `limits.max_parse_length`
-    limits: Limits | None  # only for the training set
-    set_name: str
-
-    def run(self, context: Context) -> Report:
-        from synmt.corpus.orthography import open_orthography
-
-        vocabulary = Vocabulary.load(self.bpe.path / VOCABULARY)
-        segmenter = open_segmenter(self.bpe.path, set(vocabulary.tokens))
-        source, target = (open_orthography(self.truecase.path, side) for side in SIDES)
-        with ExitStack() as stack:
-            writer = SubwordWriter(stack, context.output, self.limits, self.set_name, MAX_SUBWORDS)
-            pairs = track(read_set(self.text.path), count_lines(self.text.path / "source.words"), "pairs")
-            for pair, tree in zip(pairs, source_trees(self.trees, self.text), strict=False):
-                sides = []
-                for forms in (
-                    source.encode(pair.source_text, pair.source),
-                    target.encode(pair.target_text, pair.target),
-                ):
-                    sides.append([piece for form in forms for piece in segmenter.segment(form)])
-                writer.write(sides, list(map(vocabulary.encode, sides)), tree)
-        return writer.report()
 
 
 def kept_marks(subwords: Path) -> Iterator[bool]:

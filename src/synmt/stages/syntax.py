@@ -6,17 +6,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from itertools import compress, islice
 from pathlib import Path
-from typing import Annotated
 
 from synmt.base.console import track
 from synmt.base.files import VOCABULARY, WORDS, create, read_json, read_lines, read_tokens, write_json, write_lines
-from synmt.engine.job import Context, Input, KeyName
+from synmt.engine.job import Context, Input
 from synmt.engine.shards import Join, Sharded
 from synmt.stages.subwords import check_length, kept_marks
-from synmt.subwords.arrays import Rows, join_rows, row_writer
-from synmt.subwords.segmenters import group_pieces
-from synmt.subwords.spans import parse_tokens, spans_over, usable_spans, word_numbers
-from synmt.subwords.streams import ANNOTATIONS, PARSES, stream_row, vocabulary_file, word_labels
+from synmt.subwords.arrays import Rows, join_rows, read_sentences, row_writer
+from synmt.subwords.streams import (
+    ANNOTATIONS,
+    PARSES,
+    load_vocabulary,
+    parse_tokens,
+    stream_row,
+    usable_spans,
+    vocabulary_file,
+    word_labels,
+)
 from synmt.subwords.vocabulary import POSITIONS, SPECIALS, GrowingVocabulary, Vocabulary
 from synmt.trees.arcs import read_arcs
 from synmt.trees.brackets import read_trees
@@ -32,7 +38,7 @@ LabelCounts = defaultdict[str, Counter[str]]  # by stream
 
 class Project(Sharded):
     """Moves one shard of a side's training trees onto its subwords: as spans, and for the source as every other
-    stream. A published model's subwords get only the spans. The shard numbers its labels as it meets them."""
+    stream. The shard numbers its labels as it meets them."""
 
     version = 5
 
@@ -40,7 +46,7 @@ class Project(Sharded):
     trees: Input
     arcs: Input
     subwords: Input
-    bpe: Input | None  # None for a published model's subwords
+    bpe: Input | None  # a lexicalised parse shares its vocabulary; without it, only spans are written
     side: str
     binarize: bool
     unparsed: float  # the share of sentences that get no tree
@@ -58,30 +64,23 @@ class Project(Sharded):
         lines = self.own_lines(self.words.path)
         first_row = sum(islice(kept_marks(self.subwords.path), lines.start))  # among the pairs that were kept
         rows = range(first_row, first_row + sum(self._marks(lines)))
-        sentences = read_tokens(self.subwords.path / f"{self.side}.txt", rows)
-        covering = None if self.bpe else Rows.open(self.subwords.path / f"{self.side}_words")
+        sentences = read_sentences(self.subwords.path, self.side, rows)
         counts: LabelCounts = defaultdict(Counter)
         with ExitStack() as stack:
             write_row = {name: stack.enter_context(row_writer(output / name)) for name in (_WORD_SPANS, *self.streams)}
             texts = {name: stack.enter_context(create(output / f"{name}.txt")) for name in PARSES if name in write_row}
-            for row, parsed, subwords in zip(rows, self._kept_trees(lines, rows), sentences, strict=True):
-                tree = parsed if subwords else None  # a published tokeniser may drop a whole line of invisible marks
+            for parsed, sentence in zip(self._kept_trees(lines, rows), sentences, strict=True):
+                tree = parsed if sentence.pieces else None  # a tokeniser may drop a whole line of invisible marks
                 if tree:
                     self._count_labels(tree, counts)
                 write_row[_WORD_SPANS]([end for span in usable_spans(tree) for end in (span.first, span.last)])
-                if covering is not None:
-                    ranges = covering[row].reshape(-1, 2).tolist()
-                    write_row["spans"](spans_over(tree, ranges, vocabularies["spans"]))
-                    write_row["word_numbers"](word_numbers(ranges, len(subwords)))
-                    continue
-                pieces = group_pieces(subwords)
                 for stream in self.streams:
                     if stream in PARSES:  # these are also written as text, and are made only once
-                        tokens = parse_tokens(tree, pieces, stream)
+                        tokens = parse_tokens(stream, tree, sentence)
                         texts[stream].write(" ".join(tokens) + "\n")
                         write_row[stream](vocabularies[stream].encode(tokens))
                     else:
-                        write_row[stream](stream_row(stream, tree, pieces, vocabularies[stream]))
+                        write_row[stream](stream_row(stream, tree, sentence, vocabularies[stream]))
         write_lines(output / WORDS, compress(read_lines(self.words.path, lines), self._marks(lines)))
         for stream in self.streams:
             if name := vocabulary_file(stream):
@@ -151,7 +150,7 @@ class ProjectHeldOut(Project):
     """The same for a whole validation or test set, with the training set's vocabularies.
     It has a rule of its own, since `snakemake --until RULE` fails when a rule's jobs depend on each other."""
 
-    train: Annotated[Input, KeyName("tables")]
+    train: Input
     set_name: str
 
     def run(self, context: Context) -> None:
@@ -159,9 +158,3 @@ class ProjectHeldOut(Project):
         if "lex" in self.streams:
             lengths = Rows.open(context.output / "lex").lengths()
             check_length(self.set_name, int(lengths.argmax()) + 1, int(lengths.max()), POSITIONS, "tokens as a parse")
-
-
-def load_vocabulary(folder: Path, stream: str) -> Vocabulary:
-    """A stream's, from the folder of a projected set. A stream of positions has an empty one."""
-    name = vocabulary_file(stream)
-    return Vocabulary.load(folder / name) if name else Vocabulary([])

@@ -5,7 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
-from typing import Annotated, Any
+from typing import Any
 
 from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError, suggest
@@ -16,14 +16,14 @@ from synmt.corpus import tokenizers
 from synmt.corpus.languages import language_of
 from synmt.corpus.sets import SET_FILES, SIDES, Cleaner, Pair, draw, identities, read_set, read_side, write_set
 from synmt.corpus.words import SEGMENTERS
-from synmt.engine.job import Context, Input, Job, KeyName, Report, Step
+from synmt.engine.job import Context, Input, Job, Report, Step
 from synmt.engine.shards import Join, Sharded, in_shards
-from synmt.evaluation.notes import filter_notes
 from synmt.plugin.registry import PARSERS
 from synmt.stages import PluginStep, TextSet, plugin_code
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import Parsers, paths_of
 from synmt.stages.reading import ReadText, files_of, plan_reading, plan_text, removed_sources, set_names
+from synmt.verdicts.notes import filter_notes
 
 log = logging.getLogger(__name__)
 
@@ -37,18 +37,18 @@ class Tokenize(PluginStep, Sharded):
 
     text: Input
     langs: list[str]
-    kinds: Annotated[list[tokenizers.TokenizerKind], KeyName("tokenizers")]  # of the source and the target
+    kinds: list[tokenizers.TokenizerKind]  # of the source and the target
     plain_apostrophes: bool
     # Only for a parser that gives its side's words in place of its tokeniser.
     source_parser: dict[str, Any] = {}
     target_parser: dict[str, Any] = {}
-    source_parser_files: Annotated[dict[str, Input], KeyName("source_parser")] = {}
-    target_parser_files: Annotated[dict[str, Input], KeyName("target_parser")] = {}
+    source_parser_files: dict[str, Input] = {}
+    target_parser_files: dict[str, Input] = {}
 
     def keyed_settings(self) -> dict[str, Any]:
         settings = super().keyed_settings()
         for name, lang in zip(("source_parser", "target_parser"), self.langs, strict=True):
-            if name in settings:
+            if settings[name]:
                 settings[name] = ParserChoice.read(settings[name], lang, "parser").keyed_entry()
         return settings
 
@@ -88,7 +88,7 @@ class Split(Step):
     kept_out: dict[str, Input]  # the sets whose sources are removed from it
     own_tests: list[Input]  # more of those, for which `removed` stands in the key
     removed: str  # the checksum of the sources that they remove, which is all that matters of them here
-    to_sample: Annotated[list[str], KeyName("draw")]
+    to_sample: list[str]
     held_out: int = 0  # pairs in each sampled set
     valid_every: int | None
     max_words: int

@@ -1,35 +1,25 @@
-"""Training a system, from random weights or from its parent's."""
+"""A system's model: trained from random weights or from its parent's, or taken as it was published."""
 
-from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import (
-    AUXILIARY,
-    CHOICES,
-    CURVE,
-    LABELS,
-    MODEL,
-    PUBLISHED,
-    REPORT,
-    VOCABULARY,
-    read_json,
-    write_json,
-)
+from synmt.base.files import CURVE, LABELS, REPORT, VOCABULARY, read_json, write_json
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
-from synmt.engine.job import Context, Input, Job, Report
+from synmt.engine.job import Context, Input, Job, Report, Step
+from synmt.models import adopt_model, create_model, load_model
 from synmt.plugin.registry import add_plugins, plugin_folders
-from synmt.stages import PluginStep, libraries_of, method_code, run_folder
+from synmt.stages import PluginStep, method_code, run_folder
 from synmt.stages.arrays import SetArrays
+from synmt.stages.download import FileFinder
 from synmt.subwords.streams import PARSES
 from synmt.subwords.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from synmt.opennmt.model import AnyModel
-    from synmt.opennmt.training.distributed import Team
+    from synmt.models.model import Model
+    from synmt.training.distributed import Team
 
 
 class Train(PluginStep):
@@ -37,22 +27,22 @@ class Train(PluginStep):
 
     version = 7
     libraries = ("OpenNMT-py",)
-    slow_imports = ("synmt.opennmt.training.trainer",)
+    slow_imports = ("synmt.training.run",)
 
     train: SetArrays
     valid: SetArrays
-    bpe: Input | None  # None for a published model
+    bpe: Input | None  # the vocabulary of a model that starts from random weights
     system: dict[str, Any]  # its method and settings
     network: dict[str, Any]  # the same of the ancestor that defines the network
     seed: int
     parent: Input | None  # only in a fine-tuning
-    pairs: int | None = None  # only for a subset of the training set
+    pairs: int | None  # only for a subset of the training set
 
     def run(self, context: Context) -> Report:
         import torch
 
         from synmt.device import choose_device, explaining_memory
-        from synmt.opennmt.training.distributed import lead
+        from synmt.training.distributed import lead
 
         device = choose_device(context.device)
         batch = "batch_sentences" if self.system.get("batch_sentences") else "batch_tokens"
@@ -71,64 +61,61 @@ class Train(PluginStep):
     def _train(self, context: Context, team: "Team") -> Report:
         import torch
 
-        from synmt.opennmt.aligner import Aligner
-        from synmt.opennmt.auxiliary import Setup
-        from synmt.opennmt.batches import validation_batches
-        from synmt.opennmt.model import save_auxiliary
-        from synmt.opennmt.training.trainer import Trainer
+        from synmt.training.run import TrainingData, train
 
-        method, network, scratch = method_from_entry(self.system), method_from_entry(self.network), context.scratch
-        torch.manual_seed(self.seed)
-        network.register()
-        model = self._first_model()
-        model.network.to(team.device)
-        train = self.train.open(network.streams(), training_streams=method.training_streams())
-        valid = self.valid.open(network.streams(), training_streams=method.training_streams())
+        method = method_from_entry(self.system)
+        network = method_from_entry(self.network)
         labels: dict[str, list[str]] = {}
         for stream in method.training_streams():
             labels[stream] = self.train.training_vocabulary(stream).tokens
         if method.uses_spans:
             labels |= {side: Vocabulary.load(self.train.span_folder(side) / LABELS).tokens for side in SIDES}
-        validation = validation_batches(valid, method.settings.batch_tokens, team.device)
-        auxiliary = method.auxiliary(Setup(model.network, labels, validation, team.device))
-        initial = deepcopy(auxiliary.to(team.device).state_dict()) if auxiliary else {}
-
-        def keep_choices(update: int) -> None:
-            if auxiliary and method.aligns_spans:
-                write_json(scratch / f"choices-{update}.json", Aligner(model, auxiliary).choices(valid, update), None)
-
-        if self.pairs:
-            check_size(self.pairs, len(train.target))
-        trainer = Trainer(
-            model, method.settings, auxiliary, train, valid, self.seed, scratch, team, keep_choices, self.pairs
+        data = TrainingData(
+            train=self.train.open(network.streams(), training_streams=method.training_streams()),
+            valid=self.valid.open(network.streams(), training_streams=method.training_streams()),
+            labels=labels,
+            pairs=self.pairs,
         )
-        trainer.run(context.board)
-        if not team.leads:
-            return {}
-        report = trainer.finish(read_json(self.parent.path / REPORT)["notes"] if self.parent else [])
-        model.save(context.output / (MODEL if self.bpe else PUBLISHED))
-        write_json(context.output / CURVE, trainer.history)
-        if auxiliary:
-            save_auxiliary(context.output / AUXILIARY, auxiliary, initial, labels)
-        if method.aligns_spans:
-            updates = [record["update"] for record in trainer.history]
-            choices = {update: read_json(scratch / f"choices-{update}.json") for update in updates}
-            write_json(context.output / CHOICES, choices, None)
-        return report
+        check_size(self.pairs or 0, len(data.train.target))
+        parent_notes = read_json(self.parent.path / REPORT)["notes"] if self.parent else []
+        torch.manual_seed(self.seed)
+        network.register()
+        return train(self._first_model(), method, data, self.seed, context, team, parent_notes)
 
-    def _first_model(self) -> "AnyModel":
-        from synmt.opennmt.model import Model, load_model
-
+    def _first_model(self) -> "Model":
         if self.parent:
             return load_model(self.parent.path)
         assert self.bpe
-        network, words = method_from_entry(self.network), Vocabulary.load(self.bpe.path / VOCABULARY)
+        network = method_from_entry(self.network)
+        words = Vocabulary.load(self.bpe.path / VOCABULARY)
         sources = [words if stream == "words" else self.train.vocabulary(stream) for stream in network.streams()]
-        return Model.create(network.network([source.tokens for source in sources]), sources[0], words)
+        return create_model(network.network([source.tokens for source in sources]), sources[0], words)
 
 
 class Finetune(Train):
     """The same from another model's weights. It has a rule of its own, since that model is a job of `train`."""
+
+
+class Adopt(Step):
+    """Saves a published model with its prefix and language tags, in the form that its fine-tunings have too."""
+
+    version = 2
+    libraries = ("transformers",)
+    slow_imports = ("transformers", "synmt.models.model")
+
+    model: Input
+    langs: list[str]
+    prefix: str | None
+    tags: list[str] | None
+
+    def run(self, context: Context) -> Report:
+        import torch
+
+        model = adopt_model(self.model.path, self.langs, self.prefix, self.tags)
+        model.save(context.output)
+        write_json(context.output / CURVE, [])
+        size = {"parameters": model.parameters, "training_parameters": model.parameters}
+        return {"torch": str(torch.__version__), **size, "pairs": 0, "updates": 0, "notes": []}
 
 
 def check_size(pairs: int, kept: int) -> None:
@@ -144,12 +131,28 @@ def plan_training(
     system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input | None, parent: Job | None
 ) -> Job:
     """A system's model of one seed. `parent` is the model that it starts from, if it is fine-tuned."""
-    kind, weights = (Finetune, parent.output) if parent else (Train, None)
-    entry, network = system.entry(), system.root.entry()
-    subset = {"pairs": system.size} if isinstance(system.size, int) else {}  # `all` is the same job as no size
-    step = kind(train=train, valid=valid, bpe=bpe, system=entry, network=network, seed=seed, parent=weights, **subset)
+    step = (Finetune if parent else Train)(
+        train=train,
+        valid=valid,
+        bpe=bpe,
+        system=system.entry(),
+        network=system.root.entry(),
+        seed=seed,
+        parent=parent.output if parent else None,
+        pairs=system.size if isinstance(system.size, int) else None,  # `all` is the same job as no size
+    )
     settings = system.method.settings
     has_parse = any(stream in PARSES for stream in (*system.sources, *system.method.training_streams()))
     tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if has_parse else 1)
     name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}
-    return Job(step, name, labels, method_code(system), libraries_of(system), devices=settings.accumulate, cost=tokens)
+    return Job(
+        step, name, labels, method_code(system), system.root.method.libraries, devices=settings.accumulate, cost=tokens
+    )
+
+
+def plan_adoption(system: System, seed: int, langs: list[str], files: FileFinder) -> Job:
+    """The same job for every seed."""
+    settings = system.method.settings
+    model = files.model(settings.model, settings.revision, f"systems.{system.plain_name}.model")
+    step = Adopt(model=model, langs=langs, prefix=settings.prefix, tags=settings.tags)
+    return Job(step, f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed})

@@ -9,6 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from synmt.base.files import create, read_tokens
+from synmt.subwords.streams import Encoded
+
 _READS_BETWEEN_RELEASES = 16
 _NEVER_RELEASED = 1 << 23  # bytes
 _BLOCK = 3 << 14  # values; a whole number of spans
@@ -98,3 +101,27 @@ class Rows:
         """Pages that were read would count as this process's memory until all of the corpus did. They stay cached."""
         for mapped in self._maps:
             mapped.madvise(mmap.MADV_DONTNEED)
+
+
+@contextmanager
+def sentence_writer(folder: Path, side: str) -> Iterator[Callable[[Encoded], None]]:
+    """Writes one side of a set: its subwords as text, their ids, and the first and last subword of each word."""
+    with (
+        create(folder / f"{side}.txt") as text,
+        row_writer(folder / side) as ids,
+        row_writer(folder / f"{side}_words") as words,
+    ):
+
+        def write(sentence: Encoded) -> None:
+            text.write(" ".join(sentence.pieces) + "\n")
+            ids(sentence.ids)
+            words([piece for word in sentence.words for piece in word])
+
+        yield write
+
+
+def read_sentences(folder: Path, side: str, rows: range | None = None) -> Iterator[Encoded]:
+    """What `sentence_writer` wrote, or only some of its rows. The ids are left out."""
+    words = Rows.open(folder / f"{side}_words")
+    for row, pieces in enumerate(read_tokens(folder / f"{side}.txt", rows), rows.start if rows else 0):
+        yield Encoded([], pieces, words[row].reshape(-1, 2).tolist())

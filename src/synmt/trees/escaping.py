@@ -13,8 +13,9 @@ _MARKUP = re.compile(
     """,
     re.VERBOSE,
 )
-_BRACKETS = {"(": "-LRB-", ")": "-RRB-"}
-_ESCAPES = {char: _BRACKETS.get(char, f"&#{ord(char)};") for char in "()\\￨｟-@<&"}
+# How the Penn Treebank spells brackets. Only the round ones are markup here.
+BRACKET_NAMES = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
+_ESCAPES = {char: BRACKET_NAMES.get(char, f"&#{ord(char)};") for char in "()\\￨｟-@<&"}
 _CHARACTERS = {escaped: char for char, escaped in _ESCAPES.items()}
 _ESCAPED = re.compile("|".join(map(re.escape, _CHARACTERS)))
 
@@ -35,3 +36,11 @@ def unescape(word: str) -> str:
 def escape_label(label: str) -> str:
     """A tag's or label's token. A parser's tag `-LRB-` already is the escaped bracket, which a file gives as `(`."""
     return escape(unescape(label))
+
+
+_TREEBANK_SPELLINGS = {name: char for char, name in BRACKET_NAMES.items()} | {"``": '"', "''": '"', "`": "'"}
+
+
+def plain_spelling(leaf: str) -> str:
+    """A treebank's leaf as running text has it: with plain brackets, quotes, slashes and asterisks."""
+    return _TREEBANK_SPELLINGS.get(leaf, leaf).replace("\\/", "/").replace("\\*", "*")

@@ -7,7 +7,7 @@ from onmt.encoders import register_encoder
 from onmt.modules import Embeddings
 from torch import nn
 
-from synmt.opennmt.training.fused_attention import PaddedEncoder
+from synmt.opennmt.fused_attention import PaddedEncoder
 
 
 @register_encoder("features")

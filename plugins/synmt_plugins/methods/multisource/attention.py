@@ -80,12 +80,9 @@ class SourceAttention(nn.Module):
 
 
 class HierarchicalAttention(nn.Module):
-    """Attends within each source, then over the sources. One source has beta = 1 and no second level.
+    """Attends within each source, then over the sources. One source has beta = 1 and no second level."""
 
-    `written_out` has no effect, and is accepted for programs that pass it.
-    """
-
-    def __init__(self, state_size: int, memory_sizes: Sequence[int], size: int, written_out: bool = False) -> None:
+    def __init__(self, state_size: int, memory_sizes: Sequence[int], size: int) -> None:
         super().__init__()
         self.within = nn.ModuleList(AdditiveAttention(state_size, memory_size, size) for memory_size in memory_sizes)
         self.across = SourceAttention(state_size, memory_sizes, size) if len(memory_sizes) > 1 else None

@@ -118,8 +118,7 @@ class MultiSourceDecoder(DecoderBase):
     @classmethod
     def from_opt(cls, opt: Namespace, embeddings: Embeddings) -> "MultiSourceDecoder":
         """The decoder that OpenNMT-py's options describe."""
-        input_feeding = getattr(opt, "feeds_context", False)  # checkpoints of synmt 0.1 lack the option
-        return cls(embeddings, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0], input_feeding)
+        return cls(embeddings, opt.dec_hid_size, len(opt.source_vocabulary_sizes), opt.dropout[0], opt.feeds_context)
 
     def init_state(self, _src: Tensor, encoded: Sequence[Tensor], finals: Tensor) -> None:
         """Starts the GRU from the encoders' final states, and computes attention's keys once."""

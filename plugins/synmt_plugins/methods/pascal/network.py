@@ -9,7 +9,7 @@ from onmt.encoders import register_encoder
 from onmt.modules import Embeddings
 from torch import Tensor, nn
 
-from synmt.opennmt.training.fused_attention import PaddedEncoder
+from synmt.opennmt.fused_attention import PaddedEncoder
 from synmt.subwords.vocabulary import PADDING
 
 _REACH = 7  # further from its mean the density is below 1e-11, and soon a subnormal number, which is slow on a CPU

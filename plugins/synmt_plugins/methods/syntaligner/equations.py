@@ -150,14 +150,3 @@ def info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor,
     positive = logits[rows, columns]
     negatives = logits.index_put((rows, columns), logits.new_tensor(torch.finfo(logits.dtype).min))
     return torch.logaddexp(positive, negatives.logsumexp(-1)[rows]) - positive
-
-
-def mean_info_nce(source: Tensor, target: Tensor, target_mask: Tensor, pairs: Tensor, temperature: float) -> Tensor:
-    """The mean of the same, or 0 without a pair. It scores every span, so a GPU need not say which are paired."""
-    logits = torch.einsum("bsd,ctd->bsct", source, target) / temperature  # (batch, source spans, batch, target spans)
-    same_sentence = torch.eye(len(pairs), dtype=torch.bool, device=pairs.device)[:, None, :, None]
-    not_negative = ~target_mask | (same_sentence & pairs[:, :, None])
-    negatives = logits.masked_fill(not_negative, torch.finfo(logits.dtype).min).flatten(2).logsumexp(-1, keepdim=True)
-    positive = source @ target.mT / temperature  # (batch, source spans, target spans)
-    losses = torch.logaddexp(positive, negatives) - positive
-    return (losses * pairs).sum() / pairs.sum().clamp(min=1)

@@ -1,12 +1,11 @@
-"""SyntAligner's loss on a Transformer: OpenNMT-py's, or a published one."""
+"""SyntAligner's loss on a Transformer."""
 
 import torch
 from torch import Tensor
 
 from synmt.opennmt.auxiliary import Auxiliary, Setup, SpanAlignment
 from synmt.opennmt.batches import Batch
-from synmt.opennmt.top_layer import CrossAttention, TopLayer, is_published
-from synmt.opennmt.training.loss import summed_loss
+from synmt.opennmt.top_layer import CrossAttention, TopLayer
 from synmt.subwords.vocabulary import PADDING
 from synmt_plugins.methods.syntaligner import SyntAlignerSettings, equations
 from synmt_plugins.methods.syntaligner.loss import Spans, SyntAlignerLoss
@@ -55,13 +54,10 @@ class MutualInformation(Auxiliary):
     def forward(self, batch: Batch, update: int) -> Tensor | None:
         source, target = self.sides(batch)
         pairs = self._pairs(batch, source, target, self.eta(update))
-        # Asking makes a GPU wait. Only `alternate` must know there, since it makes no MIM update without a pair.
-        if not self.weight or ((pairs.is_cpu or self.alternates) and not pairs.any()):
+        if not self.weight or not pairs.any():
             return None
         self.sampled_pairs += pairs.sum()
-        if pairs.is_cpu:
-            return self.loss.of_pairs(source, target, pairs).mean()
-        return equations.mean_info_nce(source.vectors, target.vectors, target.mask, pairs, self.loss.temperature)
+        return self.loss.of_pairs(source, target, pairs).mean()
 
     def measure(self, update: int) -> dict[str, float]:
         figures = {"eta": self.eta(update - 1), "pairs_sampled": int(self.sampled_pairs)}
@@ -89,8 +85,7 @@ class MutualInformation(Auxiliary):
             return {}
         middle, network = usable[len(usable) // 2], self._setup.network  # batches are sorted by length
         batch = self._setup.validation[middle]
-        states = network(batch["src"], batch["tgt"], batch["srclen"])[0]
-        cross_entropy = summed_loss(network, states, batch, smoothing=0) / (_target_lengths(batch) + 1).sum()
+        cross_entropy = network.loss(batch) / (_target_lengths(batch) + 1).sum()
         span_loss = self.loss.of_pairs(*self.sides(batch), self._fixed_pairs[middle]).mean()
         weights, norms = [tensor for tensor in network.parameters() if tensor.requires_grad], []
         for loss in (span_loss, cross_entropy):
@@ -128,10 +123,10 @@ class MutualInformation(Auxiliary):
 
     def _states(self, layer: TopLayer, lengths: Tensor) -> Tensor:
         """The equations suppose states of about unit size. T5's differ so little that Equation 5 would be flat."""
-        return equations.standardized(layer.states, lengths) if is_published(self._setup.network) else layer.states
+        return layer.states if self._setup.network.has_unit_states else equations.standardized(layer.states, lengths)
 
     def _run(self, batch: Batch) -> tuple[Spans, Spans]:
-        self._setup.network(batch["src"], batch["tgt"], batch["srclen"])
+        self._setup.network.states(batch)
         return self.sides(batch)
 
     def _pairs(self, batch: Batch, source: Spans, target: Spans, eta: float) -> Tensor:

@@ -17,11 +17,11 @@ from tokenizers.models import WordPiece
 from torch import Tensor
 
 from synmt.plugin import Words
+from synmt.trees.escaping import BRACKET_NAMES
 
 # Its advice on how benepar should call tokenizers is nothing that a user can act on.
 transformers.logging.set_verbosity_error()
 
-_BRACKETS = {"(": "-LRB-", ")": "-RRB-", "[": "-LSB-", "]": "-RSB-", "{": "-LCB-", "}": "-RCB-"}
 _NO_WORD = -100
 
 
@@ -105,5 +105,5 @@ def _is_invisible(word: str) -> bool:
 def _has_space(word: str, following: str, lang: str) -> bool:
     if lang == "zh" or (lang == "en" and re.match(r"'[a-z]", following)):
         return False
-    escaped = [_BRACKETS.get(text, text) for text in (word, following)]
+    escaped = [BRACKET_NAMES.get(text, text) for text in (word, following)]
     return lang in ("ar", "he") or guess_space_after(escaped, for_english=lang == "en")[0]

@@ -11,8 +11,8 @@ from benepar.parse_chart import ChartParser
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from synmt.base.files import read_json, write_json
+from synmt.models.tensors import load_foreign_pickle, read_safetensors, save_pickle, write_safetensors
 from synmt.plugin import SynmtError
-from synmt.tensors import load_foreign_pickle, read_safetensors, save_pickle, write_safetensors
 
 # The published layout: these weights, config.json with a `benepar` entry, and a tokenizer's files.
 _WEIGHTS = "benepar_model.bin"

@@ -19,8 +19,8 @@ from torch.nn.functional import cross_entropy
 from synmt.base.console import track
 from synmt.corpus.treebank import read_treebank
 from synmt.device import adam, choose_device
+from synmt.models.tensors import uses_safetensors
 from synmt.plugin import SynmtError, Tree
-from synmt.tensors import uses_safetensors
 from synmt.trees.evalb import labelled_f1
 from synmt_plugins.parsers.benepar import BeneparSettings
 from synmt_plugins.parsers.benepar.encoding import Encoder

@@ -1,19 +1,14 @@
 """Ready-made dependency trees in CoNLL-U, as Stanza, UDPipe and Trankit write them."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from synmt.plugin import SynmtError, Tree
+from synmt.plugin import Tree
 from synmt.plugin.parser import Parse, Tokenize, Words
-from synmt.trees.index import TreeIndex, write_index
-from synmt_plugins.parsers.bracketed import Bracketed, BracketedSettings
+from synmt.trees.index import TreeIndex
+from synmt_plugins.parsers.bracketed import INDEX, Bracketed, BracketedSettings, OnFault
 from synmt_plugins.parsers.conllu.reader import read_conllu
-
-log = logging.getLogger(__name__)
-
-_INDEX = "trees.sqlite"
 
 
 class ConlluSettings(BracketedSettings):
@@ -30,31 +25,14 @@ class Conllu(Bracketed):
     Settings = ConlluSettings
     gives_heads = True
 
-    def build(self, files: Mapping[str, Path], model: Path, device: str) -> dict[str, Any]:
-        """Indexes each tree by its tokens, and for the tokeniser by its text."""
-        count = 0
-        faults: list[str] = []
-        on_bad_sentence = faults.append if self.settings.missing == "flat" else None
-
-        def entries() -> Iterator[tuple[str, Tree]]:
-            nonlocal count
-            for number in sorted(files, key=int):
-                for text, tree in read_conllu(files[number], on_bad_sentence, self.encodings.get(number, "utf-8")):
-                    count += 1
-                    for key in [" ".join(tree.words), *(_text_keys(text) if self.tokenizes() else [])]:
-                        yield key, tree
-
-        write_index(model / _INDEX, entries())
-        if not count:
-            first_fault = f" The first fault: {faults[0]}" if faults else ""
-            raise SynmtError(f"No sentence could be read from {', '.join(self.settings.files)}.{first_fault}")
-        if faults:
-            log.warning("WARNING: %s sentence(s) could not be read. The first: %s", f"{len(faults):,}", faults[0])
-        return {"sentences": count, "unreadable": len(faults)}
+    def _read(self, path: Path, on_bad_tree: OnFault, encoding: str) -> Iterator[tuple[list[str], Tree]]:
+        """A tree is looked up by its tokens, and for the tokeniser by its text."""
+        for text, tree in read_conllu(path, on_bad_tree, encoding):
+            yield [" ".join(tree.words), *(_text_keys(text) if self.tokenizes() else [])], tree
 
     def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
         """A line's words are the tokens of the sentence that has its text."""
-        index = TreeIndex(files["model"] / _INDEX)
+        index = TreeIndex(files["model"] / INDEX)
 
         def tokens(line: str) -> Words | None:
             for key in _text_keys(line):
@@ -71,7 +49,7 @@ class Conllu(Bracketed):
 
     def load(self, files: Mapping[str, Path], device: str) -> Parse:
         """A sentence's tree is the first that has its words."""
-        index = TreeIndex(files["model"] / _INDEX)
+        index = TreeIndex(files["model"] / INDEX)
 
         def look_up(words: Words) -> Tree | None:
             tree = index.get(" ".join(words))

@@ -8,7 +8,6 @@ import spacy
 from spacy.tokens import Doc
 
 from synmt.plugin import Parse, SynmtError, Words
-from synmt.plugin.parser import spaces_of
 from synmt.trees.tree import NO_TAG, Tree
 from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project
 
@@ -30,7 +29,7 @@ def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
     def document(words: Words) -> Doc:
         # Without these, spaCy may split a line into several sentences, each with a root.
         starts: list[bool | int | None] = [True, *[False] * (len(words) - 1)]
-        doc = Doc(pipeline.vocab, words=list(words), spaces=list(spaces_of(words)), sent_starts=starts)
+        doc = Doc(pipeline.vocab, words=list(words), spaces=getattr(words, "spaces", None), sent_starts=starts)
         _copy_tokenizers_features(pipeline.make_doc(doc.text), doc)
         return doc
 

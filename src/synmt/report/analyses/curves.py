@@ -5,8 +5,9 @@ from statistics import mean
 from typing import Any
 
 from synmt.report.figures import by_update, drawing, level, plot
-from synmt.report.sections import NONE, Figure, ReportSection, Table, signed, spread
+from synmt.report.sections import Figure, ReportSection, Table, spread
 from synmt.report.study import Study
+from synmt.verdicts.answers import NONE, signed
 
 _LOSS = "validation cross-entropy"
 _LEAST_RANGE = 1.0  # of the plot, in BLEU. A closer view would show a hundredth of a point as a trend.

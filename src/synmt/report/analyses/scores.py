@@ -9,9 +9,9 @@ import pandas as pd
 
 from synmt.base.files import output_name, write_json
 from synmt.plugin.registry import find_metric, metric_title
-from synmt.report.comparisons import compare
 from synmt.report.sections import ReportSection, Table, spread, spreadsheet_text
 from synmt.report.study import Study
+from synmt.verdicts.comparisons import compare
 
 _MARKS = {"better": " ⇑", "slightly better": " ↑", "slightly worse": " ↓", "worse": " ⇓"}
 _ABOUT_MARKS = (
@@ -60,7 +60,7 @@ def analyze_scores(study: Study, folder: Path) -> ReportSection:
     too_short = "The translations' words for each word of the references. Under 1, BLEU's brevity penalty applies."
     tables.append(table("length_ratio", "Length ratio", too_short, digits=3))
     tables.append(_length_penalties(study, names))
-    return ReportSection("Scores", tables=[table for table in tables if table.rows], folded=False)
+    return ReportSection("Scores", tables=tables, folded=False)
 
 
 def _is_convention(figure: str) -> bool:
@@ -85,9 +85,8 @@ def _marks(study: Study, set_name: str) -> dict[str, str]:
 def _length_penalties(study: Study, names: list[str]) -> Table:
     rows = []
     for name in names:
-        penalties = [run.decoding["valid"].get("length_penalty") for run in study.runs[name]]
-        if None not in penalties:  # 0.2.0 kept none
-            rows.append([study.label(name), ", ".join(f"{penalty:g}" for penalty in penalties)])
+        penalties = [f"{run.decoding['valid']['length_penalty']:g}" for run in study.runs[name]]
+        rows.append([study.label(name), ", ".join(penalties)])
     caption = "With `decoding.length_penalty: auto`, each model has the one that gave it the best BLEU on valid."
     return Table("length-penalty", "Length penalty", ["system", "by seed"], rows, caption)
 
@@ -127,7 +126,7 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     "parameters": run.training["parameters"],
                     "note": "; ".join([*study.system_notes(name, [set_name]), *set_notes[set_name]]),
                     **scores,
-                    "length_penalty": run.decoding.get(stem, {}).get("length_penalty"),
+                    "length_penalty": run.decoding[stem]["length_penalty"],
                 }
 
 

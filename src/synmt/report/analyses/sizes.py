@@ -6,10 +6,10 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 
-from synmt.report.comparisons import compare
 from synmt.report.figures import MARGIN_COLOUR, Series, drawing, line_style, plot
 from synmt.report.sections import Figure, ReportSection
 from synmt.report.study import Study
+from synmt.verdicts.comparisons import compare
 
 _APART = 1.05  # each method's points stand so many times further right than the last one's, so that bars do not hide
 

@@ -3,13 +3,13 @@
 from pathlib import Path
 from textwrap import fill
 
-from synmt.evaluation.seed_tests import SEEDS_OF_A_FIRST_LOOK
-from synmt.evaluation.significance import OPEN, Comparison
-from synmt.report.answers import answer, to_decide
-from synmt.report.comparisons import Found, compare, doubt, unfit
 from synmt.report.figures import COLOURS, GREY, MARGIN_COLOUR, drawing
-from synmt.report.sections import NONE, Figure, ReportSection, Table, p_value, signed
+from synmt.report.sections import Figure, ReportSection, Table
 from synmt.report.study import Study
+from synmt.verdicts.answers import NONE, answer, p_value, signed, to_decide
+from synmt.verdicts.comparisons import Found, compare, doubt, unfit
+from synmt.verdicts.seed_tests import SEEDS_OF_A_FIRST_LOOK
+from synmt.verdicts.significance import OPEN, Comparison
 
 _ONE_SEED = (
     "This run has one seed, so it cannot tell a method from the luck of one training. List three seeds or more in "
@@ -54,7 +54,7 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
         paragraphs.append(_EXPLORATORY)
     if any(result.seeds < len(study.seeds) for result in on_main_set.values()):
         paragraphs.append(_FEWER_SEEDS)
-    answers = [answer(study, method, on_main_set) for method in study.methods]
+    answers = [answer(study, method, study.shown_name(method.name), on_main_set) for method in study.methods]
     tables = [_table(study, name, results) for name, results in found.items() if results]
     has_method = any(study.systems[system].is_method for system, _ in on_main_set)
     figures = [_figure(study, on_main_set, folder)] if has_method else []

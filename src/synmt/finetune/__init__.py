@@ -1,1 +1,0 @@
-"""Fine-tuning a user's own OpenNMT-py model, without an experiment folder."""

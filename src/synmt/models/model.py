@@ -1,0 +1,97 @@
+"""The interface of a model's network: its states and its loss, its search, and its files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from synmt.config.schema import Decoding
+from synmt.evaluation.length_penalty import Hypothesis, best_number
+from synmt.models.cross_entropy import IGNORED, cross_entropy
+from synmt.opennmt.batches import Batch, Examples, by_size
+from synmt.opennmt.top_layer import Stack
+from synmt.subwords.vocabulary import PADDING
+
+
+class Network(nn.Module):
+    """It is called as OpenNMT-py's: `network(src, tgt, srclen)` gives the decoder's states and its attention."""
+
+    generator: Any  # the output layer, with `weight`, `bias` and `in_features`
+    has_unit_states = True  # whether the numbers in its top layers' states are of about size 1
+
+    def states(self, batch: Batch) -> Tensor:
+        """The decoder's states, (batch, target length, size), from which `generator` predicts each next token."""
+        return self(batch["src"], batch["tgt"], batch["srclen"])[0]
+
+    def loss(self, batch: Batch, smoothing: float = 0.0) -> Tensor:
+        """Runs the network, and gives the cross-entropy summed over the batch's target tokens."""
+        return cross_entropy(self.generator, self.states(batch), self.expected(batch["tgt"][:, 1:, 0]), smoothing)
+
+    def expected(self, targets: Tensor) -> Tensor:
+        """The output layer's row for each of these ids, and `IGNORED` for padding."""
+        return targets.masked_fill(targets == PADDING, IGNORED)
+
+    def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
+        """A Transformer's parts, for `TopLayer` and `CrossAttention`."""
+        raise NotImplementedError
+
+
+class Model(ABC):
+    """A network, with all that rebuilds it."""
+
+    def __init__(self, network: Network, updates: int) -> None:
+        self.network = network
+        self.updates = updates  # that it has had so far
+
+    @property
+    def parameters(self) -> int:
+        """The number of weights. Shared ones count once."""
+        return sum(weights.numel() for weights in self.network.parameters())
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    @abstractmethod
+    def all_hypotheses(self, examples: Examples, decoding: Decoding) -> list[list[Hypothesis]]:
+        """The hypotheses that beam search finishes for each sentence. A blank sentence gets a blank one."""
+
+    def search(self, examples: Examples, decoding: Decoding) -> list[list[int]]:
+        """The ids of each sentence's best hypothesis."""
+        return [found[best_number(found, decoding.penalty)].ids for found in self.all_hypotheses(examples, decoding)]
+
+    @abstractmethod
+    def tokens(self, ids: Sequence[int]) -> list[str]:
+        """A target as the tokens on which validation BLEU is computed during training."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Into a job's folder. It moves the network to the CPU."""
+
+    @abstractmethod
+    def export(self, folder: Path, decoding: Decoding) -> list[str]:
+        """Into an export, as safetensors. Returns the model card's lines on using it with other tools."""
+
+    def continue_optimizer(self, optimizer: Any) -> None:  # noqa: B027
+        """Gives a new optimiser the state and the schedule of the model's earlier training, if it has kept them."""
+
+    @torch.no_grad()
+    def source_weights(self, examples: Examples, max_length: int) -> list[float]:
+        """The mean weight on each encoder while the decoder reads the references, if it reports one as `sources`.
+
+        Pairs over `max_length` are left out: reading one at once can take more memory than translating it.
+        """
+        sizes = examples.sizes()
+        usable = examples.whole_pairs() & (sizes <= max_length)
+        weights = []
+        for indices in by_size(np.flatnonzero(usable), sizes, 512):
+            batch = examples.batch(indices, self.device)
+            attention = self.network.eval()(batch["src"], batch["tgt"], batch["srclen"])[1]
+            if "sources" not in attention:
+                return []
+            weights.append(attention["sources"][batch["tgt"][:, 1:, 0].ne(PADDING)])  # (tokens, encoders)
+        return torch.cat(weights).mean(0).tolist() if weights else []

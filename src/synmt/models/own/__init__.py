@@ -1,0 +1,1 @@
+"""The models that synmt trains from random weights, which are OpenNMT-py's."""

@@ -1,0 +1,1 @@
+"""Hugging Face's translation models, and their fine-tunings."""

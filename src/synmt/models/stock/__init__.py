@@ -1,0 +1,1 @@
+"""A model that stock OpenNMT-py trained, for `synmt finetune`."""

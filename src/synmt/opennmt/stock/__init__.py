@@ -1,1 +1,0 @@
-"""The checkpoints and options of stock OpenNMT-py, for `synmt finetune`."""

@@ -1,0 +1,1 @@
+"""Controls, tests, notes, verdicts and answers. Numbers go in and words come out; no file is read."""

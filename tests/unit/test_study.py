@@ -11,6 +11,8 @@ from synmt.config.load import load_config
 from synmt.experiment.folder import presets
 from synmt.plan import Plan
 
+pytestmark = pytest.mark.xdist_group("studies")
+
 STUDIES = REPOSITORY / "studies"
 PRESETS = {"multi30k": "multi30k-en-de", "pretrained": "t5-multi30k", "tanaka": "tanaka-en-ja"}
 COMPARISON = ("system", "against", "Δ BLEU", "95% interval", "verdict")
@@ -22,9 +24,22 @@ def quoted_rows(page, cells):
     return [row.replace("`", "").split(" | ") for row in rows if row.count(" | ") == cells - 1]
 
 
-def result_rows(study, table, columns, cut_at):
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    """Each study's results, as `synmt report --kept` makes them from the committed files."""
+    results = {}
+    for study in PRESETS:
+        folder = tmp_path_factory.mktemp(study)
+        for name in ("params.yaml", "statistics.zip"):
+            shutil.copy(STUDIES / study / name, folder)
+        run(folder, "synmt", "report", "--kept")
+        results[study] = folder / "results"
+    return results
+
+
+def result_rows(results, table, columns, cut_at):
     """Those columns of a study's table. Each cell is cut where the part that its page leaves out begins."""
-    rows = read_table(STUDIES / study / "results/tables" / table)
+    rows = read_table(results / "tables" / table)
     return [[row[column].partition(cut_at)[0] for column in columns] for row in rows]
 
 
@@ -40,9 +55,9 @@ def test_a_study_has_its_presets_settings_but_for_the_search(study):
 
 
 @pytest.mark.parametrize("study", PRESETS)
-def test_the_results_have_every_run_of_the_settings(study):
+def test_the_results_have_every_run_of_the_settings(study, reports):
     planned = [(run.system.plain_name, run.seed) for run in Plan(load_config(STUDIES / study / "params.yaml")).runs]
-    rows = read_table(STUDIES / study / "results/bleu.tsv")
+    rows = read_table(reports[study] / "bleu.tsv")
     scored = [
         (row["system"], int(row["seed"])) for row in rows if (row["test_set"], row["input"]) == ("valid", "normal")
     ]
@@ -54,43 +69,43 @@ def test_the_tuning_scores_no_test_set():
 
 
 @pytest.mark.parametrize("study", PRESETS)
-def test_the_kept_statistics_give_the_committed_tables(study, tmp_path):
-    for name in ("params.yaml", "statistics.zip"):
-        shutil.copy(STUDIES / study / name, tmp_path)
-    run(tmp_path, "synmt", "report", "--kept")
-    for name in ("tables.md", "bleu.tsv"):
-        made, committed = (folder / "results" / name for folder in (tmp_path, STUDIES / study))
-        assert made.read_bytes() == committed.read_bytes(), f"run `synmt report --kept` in studies/{study}"
+def test_the_kept_statistics_give_the_committed_tables(study, reports):
+    made, committed = (folder / "tables.md" for folder in (reports[study], STUDIES / study / "results"))
+    assert made.read_bytes() == committed.read_bytes(), f"run `synmt report --kept` in studies/{study}"
 
 
-def test_the_tanaka_page_quotes_its_comparisons():
+def test_the_tanaka_page_quotes_its_comparisons(reports):
     columns = ("system", "against", "train_pairs", "Δ BLEU", "95% interval", "verdict")
-    compared = result_rows("tanaka", "comparisons-test.tsv", columns, cut_at=" (")
+    compared = result_rows(reports["tanaka"], "comparisons-test.tsv", columns, cut_at=" (")
     quoted = quoted_rows("docs/tanaka.md", len(columns))
     assert len(quoted) >= 9
     for row in quoted:
         assert [cell.replace(",", "") for cell in row] in compared
 
 
-def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment():
-    compared = result_rows("pretrained", "comparisons-test2016.tsv", COMPARISON, cut_at=" ±")
+def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment(reports):
+    compared = result_rows(reports["pretrained"], "comparisons-test2016.tsv", COMPARISON, cut_at=" ±")
     quoted = quoted_rows("docs/pretrained.md", 5)
     assert len(quoted) == 4
     assert all(row in compared for row in quoted)
     quoted = quoted_rows("docs/pretrained.md", 4)
-    scored = result_rows("pretrained", "bleu.tsv", ("system", "test2016", "test2017", "newstest2014"), cut_at=" ±")
+    scored = result_rows(
+        reports["pretrained"], "bleu.tsv", ("system", "test2016", "test2017", "newstest2014"), cut_at=" ±"
+    )
     assert quoted[:6] == scored
     aligned = [[system, before, after] for system, _, before, after in quoted[6:9]]
-    measured = result_rows("pretrained", "alignment-smultron.tsv", ("system", "before", "after"), cut_at=" ±")
+    measured = result_rows(reports["pretrained"], "alignment-smultron.tsv", ("system", "before", "after"), cut_at=" ±")
     assert aligned == measured[:3]
 
 
-def test_the_multi30k_page_quotes_its_comparisons_and_scores():
-    compared = result_rows("multi30k", "comparisons-both.tsv", COMPARISON, cut_at=" (")
+def test_the_multi30k_page_quotes_its_comparisons_and_scores(reports):
+    compared = result_rows(reports["multi30k"], "comparisons-both.tsv", COMPARISON, cut_at=" (")
     quoted = quoted_rows("docs/multi30k.md", 5)
     assert len(quoted) >= 6
     assert all(row in compared for row in quoted)
-    marked = result_rows("multi30k", "bleu.tsv", ("system", "valid", "both", "test2016", "test2017"), cut_at=" (")
+    marked = result_rows(
+        reports["multi30k"], "bleu.tsv", ("system", "valid", "both", "test2016", "test2017"), cut_at=" ("
+    )
     scored = [[cell.rstrip(" ↑⇑") for cell in row] for row in marked]
     quoted = [[system, *scores] for system, _seeds, *scores in quoted_rows("docs/multi30k.md", 6)]
     assert len(quoted) >= 10

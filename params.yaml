@@ -7,7 +7,7 @@ data:
   tokenizer: auto           # or moses, or none for text that is tokenised already
   max_words: 20
   held_out: 500             # pairs for validation, and as many for test
-  keep_out: [test]          # of training; a set that you add under `test` retrains nothing
+  keep_out: [test]          # kept out of training; adding a test set later does not retrain
 
 parsing:
   shards: 2
@@ -41,7 +41,7 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
@@ -55,7 +55,7 @@ decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
-  primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
+  primary: [syntaligner-tgt, multisource-lex]   # the main systems of the experiment
 
 analysis:
   smultron: true            # also measure alignment against gold phrase alignments (de and en)
@@ -66,4 +66,4 @@ analysis:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

@@ -1,4 +1,4 @@
-# `synmt init` sized these settings for your corpus. They are a starting point: tune them on validation data.
+# `synmt init` chose these settings for your corpus size. They are a starting point: tune them on validation data.
 # docs/reference.md in synmt's repository explains every key.
 
 data: {}
@@ -8,7 +8,7 @@ parsing:
     en: {parser: spacy}
 subwords: {merges: 4000}
 
-seeds: [1, 2, 3]            # one is enough for a first look, but decides nothing
+seeds: [1, 2, 3]            # one is enough for a first look, but gives no verdict
 
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
@@ -33,7 +33,7 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
@@ -43,8 +43,8 @@ decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
-  primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
+  primary: [syntaligner-tgt, multisource-lex]   # the main systems of the experiment
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

@@ -41,7 +41,7 @@ def load(
         add_plugins(Path(plugins))
     if (Path(source) / SETTINGS).exists():
         if seed is not None:
-            raise SynmtError(f"{source} is an exported folder, which holds one seed's model. Give no seed.")
+            raise SynmtError(f"{source} is an exported folder, which has only one model. Do not give a seed.")
         bundle = Bundle.open(Path(source))
     else:
         bundle = Trained(Path(experiment), os.fspath(source), seed).bundle()
@@ -53,7 +53,7 @@ def parse(
 ) -> Iterator[Tree]:
     """One tree for each raw line. A line that the parser fails on gets a tree that `is_flat`."""
     if isinstance(lines, str):
-        raise TypeError("parse takes lines, not one string: parse([text], ...)")
+        raise TypeError("parse takes a list of lines, not one string: parse([text], ...)")
     return parse_lines(lines, lang, parser, model, tokenizer, use_experiment=False)
 
 

@@ -28,8 +28,9 @@ def choose_device(setting: str) -> torch.device:
     except (AssertionError, RuntimeError) as error:  # a build without CUDA raises the first
         raise SynmtError(
             f"The device is `{setting}`, but torch {torch.__version__} finds no GPU that it can use: "
-            f"{str(error).splitlines()[0]}\nInstall a torch that fits the card and its driver (docs/clusters.md), "
-            "or set `hardware.device: cpu`."
+            f"{str(error).splitlines()[0]}\n"
+            "Install a torch build that supports the GPU and its driver (docs/clusters.md), or set `hardware.device: "
+            "cpu`."
         ) from None
     log.info("device: cuda, %s", torch.cuda.get_device_name(0))
     return device
@@ -42,7 +43,7 @@ def mixes_precision(setting: str, device: torch.device) -> bool:
     # Older cards only emulate it, slowly, and `torch.cuda.is_bf16_supported` counts that too.
     has_bfloat16 = torch.cuda.get_device_capability(device) >= (8, 0)
     if setting == "bfloat16" and not has_bfloat16:
-        raise SynmtError("This GPU has no bfloat16. Set `precision: auto`.")
+        raise SynmtError("This GPU does not support bfloat16. Set `precision: auto`.")
     return has_bfloat16 and setting != "float32"
 
 
@@ -59,7 +60,7 @@ def explaining_memory(otherwise: str) -> Iterator[None]:
     except torch.cuda.OutOfMemoryError:
         raise SynmtError(
             "The GPU ran out of memory. If other jobs were using it, lower `hardware.jobs_per_gpu`: the same command "
-            f"then carries on, and a training resumes from its last checkpoint. Otherwise {otherwise}."
+            f"then continues the run, and training resumes from its last checkpoint. Otherwise {otherwise}."
         ) from None
 
 

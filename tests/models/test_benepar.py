@@ -133,7 +133,7 @@ def test_a_folders_own_code_is_never_run_whatever_standard_input_says(tmp_path, 
         change("config.json", {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Mine"}})
     entry = {"parser": "benepar", "treebank": "corpus/train.en.trees", "encoder": "encoder"}
     params = tiny_params(tmp_path, systems={"parse2seq": {"method": "parse2seq"}}, parsing={"parsers": {"en": entry}})
-    with pytest.raises(SynmtError, match="asks to run code of its own"):
+    with pytest.raises(SynmtError, match="needs to run its own code"):
         Experiment(params).make("parser/parsed/source") if part == "encoder" else load(folder)
     assert not (tmp_path / "ran").exists()
 

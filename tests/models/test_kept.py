@@ -103,7 +103,7 @@ def test_seeds_from_two_machines_are_joined(finished, params):
 
     KEPT.unlink()
     as_cloned()
-    assert "It lacks 10 that are not finished" in keep_without(2)
+    assert "It lacks 10 unfinished job(s)" in keep_without(2)
     with pytest.raises(SynmtError, match="lacks alignment/aligner/seed2"):
         report_from_kept(plan)
     keep_without(1)
@@ -120,7 +120,7 @@ def test_two_copies_of_a_parent_are_not_joined(params):
     manifest = read_json(Path("work", control.id, "manifest.json"))
     manifest["made_from"][parent.id] = "other weights"
     write_json(Path("work", control.id, "manifest.json"), manifest)
-    with pytest.raises(SynmtError, match="another copy of models/transformer/seed1"):
+    with pytest.raises(SynmtError, match="a different copy of models/transformer/seed1"):
         keep(experiment.plan)
 
 

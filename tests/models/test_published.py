@@ -141,7 +141,7 @@ def test_the_key_holds_the_content_or_the_commit_and_no_code_of_the_model_is_run
         return Experiment(base | {"systems": {"model": {"method": "pretrained", **entry}}}).plan.runs[0].train.key
 
     assert key(model="a/b", revision="1" * 40) != key(model="a/b", revision="2" * 40)
-    with pytest.raises(SynmtError, match="'a/b' is no folder here"):
+    with pytest.raises(SynmtError, match="'a/b' is not a local folder"):
         key(model="a/b")
     config = {"model_type": "own", "auto_map": {"AutoConfig": "code.Config"}}
     write_lines(tmp_path / "config.json", [json.dumps(config)])

@@ -40,7 +40,7 @@ def test_every_analysis_takes_several_seeds_and_a_later_run_removes_only_its_own
     assert "One span&#39;s scores" in (tmp_path / "artifacts/examples/examples.html").read_text()
 
     write_lines(tmp_path / "results/tables/mine.tex", ["mine"])
-    assert "not this run's: tables/mine.tex" in Experiment(params).finish()
+    assert "not from this run: tables/mine.tex" in Experiment(params).finish()
     assert not [name for name in files_in(tmp_path / "results") if "sweep" in name]
     assert lines(tmp_path / "results/tables/mine.tex") == ["mine"]
 

@@ -101,7 +101,7 @@ def test_the_forecast_follows_the_seeds_the_primaries_and_the_control_trees(para
     def outlook(**changes):
         return "\n".join(forecast(Experiment(params | changes).config))
 
-    assert "parse2seq: one seed can decide nothing" in outlook()
+    assert "parse2seq: one seed is not enough for a verdict" in outlook()
     # With 4 degrees of freedom, 80% power needs 3.76 standard errors of 0.4 * sqrt(2 / 3).
     assert "3 seeds usually find a difference of 1.2 BLEU" in outlook(seeds=[1, 2, 3])
     assert "without the same system on control trees" in outlook(seeds=[1, 2, 3])
@@ -111,7 +111,7 @@ def test_the_forecast_follows_the_seeds_the_primaries_and_the_control_trees(para
     assert "two" not in only_one
     assert "control trees" not in only_one
     by_size = SYSTEMS | {"parse2seq": {"method": "parse2seq", "max_seeds": {40: 3, "all": 1}}}
-    assert "parse2seq@pairs=all: one seed can decide nothing" in outlook(seeds=[1, 2, 3], systems=by_size)
+    assert "parse2seq@pairs=all: one seed is not enough for a verdict" in outlook(seeds=[1, 2, 3], systems=by_size)
 
 
 def test_two_sizes_give_rows_plots_and_curves_and_the_report_needs_no_model(params, tmp_path):
@@ -151,4 +151,4 @@ def test_two_sizes_give_rows_plots_and_curves_and_the_report_needs_no_model(para
     assert not (tmp_path / "work/train").exists()
 
     write_params(tmp_path, params | {"seeds": [2]})
-    assert "making it runs a model" in run(tmp_path, "synmt", "report", check=False).stderr
+    assert "making it needs a model" in run(tmp_path, "synmt", "report", check=False).stderr

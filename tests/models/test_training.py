@@ -138,7 +138,7 @@ def test_auto_takes_bfloat16_only_on_a_card_that_has_it(monkeypatch):
     assert [mixes_precision("auto", card), mixes_precision("float32", card), mixes_precision("auto", CPU)] == [1, 0, 0]
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
     assert not mixes_precision("auto", card)
-    with pytest.raises(SynmtError, match="has no bfloat16"):
+    with pytest.raises(SynmtError, match="does not support bfloat16"):
         mixes_precision("bfloat16", card)
 
 

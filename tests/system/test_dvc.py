@@ -217,7 +217,7 @@ def test_a_second_run_in_the_same_folder_is_refused(folder):
         fcntl.flock(lock, fcntl.LOCK_EX)
         result = run(folder, *SNAKEMAKE, check=False)
     assert result.returncode
-    assert "another run is at work" in result.stderr
+    assert "another run is using this folder" in result.stderr
 
 
 def edit_once_planned(folder, name, old, new):
@@ -253,7 +253,7 @@ def test_snakemake_warns_of_a_corpus_that_was_edited_during_the_run(folder):
         ("--configfile dvc.yaml", "dvc exp run -S"),
         ("--forcerun train", "delete the job's folder"),
         ("--forceall", "delete the job's folder"),
-        ("--touch", "not its age"),
+        ("--touch", "not file times"),
     ],
 )
 def test_flags_that_would_do_nothing_are_refused(folder, flags, advice):
@@ -276,7 +276,7 @@ def test_sizes_are_checked_when_they_are_added_after_a_run(folder):
 
 
 def test_status_notices_results_that_were_edited_or_are_another_runs(second, folder):
-    assert "results/ is that of the present settings" in run(folder, "synmt", "status").stdout
+    assert "results/ matches the current settings" in run(folder, "synmt", "status").stdout
     shutil.copyfile(second[0] / "results/bleu.tsv", folder / "results/bleu.tsv")
     (folder / "results/tables/chrf.tex").unlink()
     assert "differs from this run in bleu.tsv, tables/chrf.tex" in run(folder, "synmt", "status").stdout

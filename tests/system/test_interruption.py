@@ -131,7 +131,7 @@ def test_prune_lists_first_and_deletes_only_what_nothing_needs(unbroken, tmp_pat
         assert str(old.relative_to(folder)) in listing
         assert old.exists()
         with store.claim():
-            assert "another run is at work" in run(folder, "synmt", "prune", "--yes", check=False).stderr
+            assert "another run is using this folder" in run(folder, "synmt", "prune", "--yes", check=False).stderr
         assert "Deleted 2 folder(s)" in run(folder, "synmt", "prune", "--yes").stdout
     paths = (old, abandoned, needed, resumable, running, last_runs)
     assert [path.exists() for path in paths] == [False, False, True, True, True, True]

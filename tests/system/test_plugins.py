@@ -34,7 +34,7 @@ def test_the_documented_method_gets_a_row_and_a_verdict_and_an_edit_reruns_only_
     assert "models/span-labels/seed1" in computed(folder)
 
     plugin.write_text(f"# A comment.\n{CODE}")
-    assert "results/ is that of the present settings" in run(folder, "synmt", "status").stdout
+    assert "results/ matches the current settings" in run(folder, "synmt", "status").stdout
     plugin.write_text(CODE.replace("dim=-1", "dim=1"))
     assert re.findall(r"^to do: (\S+)", run(folder, "synmt", "status").stdout, re.MULTILINE) == [
         "models/span-labels/seed1"

@@ -73,7 +73,7 @@ def test_every_table_and_figure_is_made_in_every_format(smoke):
         ("multisource-lex", "words + words"),
         ("multisource-unlex", "words + null parse"),
     } < {*inputs}
-    assert "against shuffled trees, and those" in (smoke / "results/report.html").read_text()
+    assert "against shuffled trees, and shuffled trees" in (smoke / "results/report.html").read_text()
 
 
 def test_alignment_is_measured_from_the_parent_to_the_final_model(smoke):

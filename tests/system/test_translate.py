@@ -180,7 +180,7 @@ def test_align_prints_both_trees_and_draws_them(experiment):
     shown = run(experiment, "synmt", "align", "aligner", *pair, "--svg", "pair.svg").stdout
     assert [line.split("  ")[-1] for line in shown.splitlines()[:3]] == ["Source", "The < dog > sleeps", "The < dog"]
     assert {"<", "dog", "schläft"} < set(ElementTree.parse(experiment / "pair.svg").getroot().itertext())
-    assert "Systems that do: aligner" in run(experiment, "synmt", "align", "two", *pair, check=False).stderr
+    assert "These can: aligner" in run(experiment, "synmt", "align", "two", *pair, check=False).stderr
 
 
 def test_the_api_parses_linearises_and_compares():
@@ -208,7 +208,7 @@ def test_a_line_over_the_limit_is_named_after_those_before_it_are_translated(exp
     assert result.returncode == 1
     assert result.stdout.splitlines()[:-1] == expected("aligner")
     assert f"Line 14 has a sentence of {fault}" in result.stderr
-    assert "1 line(s) have characters that the model cannot read, first line 13" in result.stderr
+    assert "1 line(s) have characters that the model cannot read. The first is line 13" in result.stderr
 
 
 def test_an_export_loads_with_no_pickle_on_any_torch_and_an_old_one_only_on_a_safe_torch(tmp_path, no_pickle):

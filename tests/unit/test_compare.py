@@ -76,7 +76,7 @@ def test_the_table(compare):
     assert rows[1][5:] == ["<0.0001", "<0.0001", "0.0010", "0.0010", "0.0020"]
     assert rows[2][3:] == ["+0.00", "0/0/40", *["1.0000"] * 5]
     assert good["signature"] in table
-    assert "test-set noise only" in table
+    assert "only test-set noise" in table
     assert not warnings
 
 

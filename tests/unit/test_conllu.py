@@ -102,14 +102,14 @@ def test_a_file_is_read_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("\t", " ", "line 4: CoNLL-U has 10 columns with tabs between them, and here are 1"),
-        ("\n\n", "\n", "line 15: the ID is 1, where word 10 is due. A blank line must end each sentence"),
+        ("\t", " ", "line 4: CoNLL-U needs 10 tab-separated columns, but this line has 1"),
+        ("\n\n", "\n", "line 15: the ID is 1, but 10 is expected. A blank line must end each sentence"),
         ("\t2\tnsubj", "\t_\t_", "line 4: the word has no HEAD or no DEPREL. Run the parser too"),
         ("\t2\tnsubj", "\t0\t_", "line 4: the word has no HEAD or no DEPREL"),  # Stanza's, without its parser
         ("\t2\tnsubj", "\t12\tnsubj", "line 4: the HEAD '12' is neither 0 nor another of the 9 words"),
         ("\t0\troot", "\t1\troot", "line 4: the word's heads form a cycle"),
-        ("3-4", "3-40", "line 14: the sentence ends here, and words of it are missing"),
-        ("3-4", "3-Apr", "line 6: the ID '3-Apr' is none of the forms"),
+        ("3-4", "3-40", "line 14: the sentence ends here, but some of its words are missing"),
+        ("3-4", "3-Apr", "line 6: the ID '3-Apr' is not of the form"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, old, new, message):
@@ -134,7 +134,7 @@ def test_with_missing_flat_a_broken_sentence_is_left_without_a_tree(tmp_path):
 
 
 def test_a_file_without_sentences_is_refused(tmp_path):
-    with pytest.raises(SynmtError, match=r"No tree could be read from from a\.conllu"):
+    with pytest.raises(SynmtError, match=r"No tree could be read from a\.conllu"):
         built(tmp_path, "# only a comment\n")
 
 

@@ -131,7 +131,7 @@ def test_planning_imports_no_torch():
 def test_a_file_that_changes_after_planning_is_not_stored_under_its_old_key(params, tmp_path):
     experiment = Experiment(params)
     (tmp_path / "corpus" / "valid.en").write_text("Other text.\n" * 12)
-    with pytest.raises(SynmtError, match=r"corpus/valid\.en changed while"):
+    with pytest.raises(SynmtError, match=r"corpus/valid\.en changed during"):
         experiment.make("tokenize/valid")
     assert not experiment.store.is_finished(experiment.jobs["tokenize/valid"].id)
 
@@ -144,7 +144,7 @@ def test_an_analysis_is_not_stored_under_the_key_of_other_code(params, tmp_path,
     monkeypatch.setattr(synmt, "__file__", str(upgraded / "__init__.py"))
     for parent in experiment.jobs["analyses/data"].parents:
         experiment.make(parent.name)
-    with pytest.raises(SynmtError, match="synmt's report changed while"):
+    with pytest.raises(SynmtError, match="synmt's report changed during"):
         experiment.make("analyses/data")
 
 
@@ -174,7 +174,7 @@ def test_results_of_another_copy_of_their_input_are_set_aside(params, tmp_path, 
     remove(experiment.make("split"))
     monkeypatch.setattr("synmt.corpus.sets.Cleaner.fault", lambda _, pair, held_out: "odd" * (len(pair.source) % 2))
     experiment.make("split")
-    with pytest.raises(SynmtError, match=r"copy of their inputs: truecase, bpe\."):
+    with pytest.raises(SynmtError, match=r"another machine's copy: truecase, bpe\."):
         publish(jobs, experiment.store, artifacts)
     experiment.make("bpe")
     publish(jobs, experiment.store, artifacts)

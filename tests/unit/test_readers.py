@@ -60,7 +60,7 @@ def test_one_corpus_prints_the_same_however_it_was_saved(folder):
         ("not-utf-8", ["a.de, line 2", "data.encoding"]),
         ("cut-off-gzip", ["a.en.gz is cut off", "download it again"]),
         ("web-page", ["a.en.gz is a web page", "Download it again"]),
-        ("missing-tab", ["a.tsv, line 3", "a tab is missing", "Mend"]),
+        ("missing-tab", ["a.tsv, line 3", "a tab is missing", "Fix"]),
     ],
 )
 def test_bad_files_are_refused_with_their_cause(case, phrases):
@@ -274,12 +274,12 @@ def test_parts_are_joined_in_order():
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a.de": "x", "a.en": "x"}, "a.de is `de` by its name, but stands where `en` belongs"),
+        ({"a.de": "x", "a.en": "x"}, "a.de is `de` by its name, but is given as the `en` file"),
         ({"test_de.txt": "x", "other": "x"}, "is `de` by its name"),
         ({"a.en-de.en": "x", "b.en-de.en": "x"}, "b.en-de.en is `en`"),
         ({"a.en": "x", "a.fr": "x"}, "a.fr is `fr`"),
-        (SIDES | {"b.en": "x\ty"}, "b.en has no partner"),
-        ({"a.en": "x", "b.tsv": ROWS, "a.de": "x"}, "a.en has no partner"),
+        (SIDES | {"b.en": "x\ty"}, "b.en has no matching file"),
+        ({"a.en": "x", "b.tsv": ROWS, "a.de": "x"}, "a.en has no matching file"),
         ({"x.txt": ROWS, "y.txt": ROWS}, "two tables or two sides"),
         ({"a.en": "a\nb\n", "a.de": "a\nb\n\nc\n"}, "a.en has 2 lines and a.de has 4"),
         ({"s.sgm": "<seg id=1>a</seg>", "t.sgm": "<seg id=2>b</seg>"}, "is id 1 in s.sgm and id 2 in t.sgm"),

@@ -82,7 +82,7 @@ def test_a_bare_archive_with_one_corpus_is_a_part(tmp_path, kind, members):
 def test_two_archives_may_hold_a_side_each(tmp_path):
     source, target = pack(tmp_path / "s.zip", {"a.en": ENGLISH}), pack(tmp_path / "t.tgz", {"a.de": GERMAN})
     assert read(source, target) == PAIRS
-    with pytest.raises(SynmtError, match="stands where `en` belongs"):
+    with pytest.raises(SynmtError, match="is given as the `en` file"):
         read(target, source)
 
 

@@ -140,10 +140,10 @@ def test_ids_before_the_sentences_are_no_text(names, ids, header):
     ("files", "message"),
     [
         ({"a.en": with_ids((1, 2, 3), 0), "a.de": with_ids((1, 3, 2), 1)}, "is id 2 in a.en and id 3 in a.de"),
-        ({"a.en": with_ids((1, 2, 3), 0), "a.de": "a\nb\nc\n"}, "a.en has an id .* and its partner has not"),
+        ({"a.en": with_ids((1, 2, 3), 0), "a.de": "a\nb\nc\n"}, "a.en has an id .* and the other side's file does not"),
         (dict.fromkeys(["t.src", "t.ref0", "t.ref1", "t.ref2"], "a"), "t.ref1 and t.ref2 .*`data.references`"),
         (dict.fromkeys(["t.en", "t.de.0", "t.de.1", "t.de.2"], "a"), "t.de.1 and t.de.2 .*`data.references`"),
-        (dict.fromkeys(["t.src", "t.ref0", "t.ref1"], "a"), "t.ref1 has no partner.*`data.references`"),
+        (dict.fromkeys(["t.src", "t.ref0", "t.ref1"], "a"), "t.ref1 has no matching file.*`data.references`"),
     ],
 )
 def test_files_that_would_be_paired_wrongly_are_refused(files, message):

@@ -60,7 +60,7 @@ def run(step, folder):
 
 
 def finished(root, folder, output, name):
-    write_json(folder / "report.json", {"valid": {"notes": []}})
+    write_json(folder / "report.json", {"valid": {"notes": [], "length_penalty": 1.0}})
     write_json(
         folder / "training.json",
         {"parameters": 1234, "training_parameters": 1234, "pairs": 99, "notes": []} | TRAINING.get(name, {}),
@@ -146,10 +146,10 @@ def test_answers_follow_from_the_numbers(five_seeds):
         "sooner": "no verdict (exploratory)",
         "also-weak": "no verdict (exploratory)",
     }
-    assert "It is slightly better: the difference is real, and under the margin of 5." in found["a-little"].headline
-    assert found["rising"].headline == "The method was not really tried: auxiliary loss rose."
-    assert "sooner may only learn sooner" in found["sooner"].headline
-    assert "too weak to tell" in found["also-weak"].headline
+    assert "It is slightly better: the difference is real, but under the margin of 5." in found["a-little"].headline
+    assert found["rising"].headline == "This run is not a valid test of the method: auxiliary loss rose."
+    assert "sooner may only learn faster" in found["sooner"].headline
+    assert "too weak to compare" in found["also-weak"].headline
     assert "Real trees did as well as shuffled trees" in found["bigger"].details
     assert "To show that syntax is the cause, it needs control trees" in found["unchecked"].headline
 
@@ -167,10 +167,10 @@ def test_one_seed_decides_nothing_and_says_why(tmp_path):
     found = answers(run_analyses(tmp_path, [1], ("verdicts", "scores"))[0])
     assert found["good"].word == found["bad"].word == found[ODD].word == "undecided"
     assert "needs three seeds or more" in found["good"].headline
-    assert "test sentences does not explain that" in found["good"].details
-    assert "could not be told" not in found["good"].details
+    assert "test sentences does not explain the difference" in found["good"].details
+    assert "could not be distinguished" not in found["good"].details
     assert "against shuffled trees" in found["good"].details
-    assert "test sentences could explain that" in found[ODD].details
+    assert "test sentences could explain the difference" in found[ODD].details
     assert "This run has one seed" in (tmp_path / "summary.txt").read_text()
 
 

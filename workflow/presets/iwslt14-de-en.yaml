@@ -1,5 +1,5 @@
 # SyntAligner's IWSLT14 German to English, by the standard recipe: 160k pairs, lowercased.
-# It has never run at full size, nor against the real hosts. docs/clusters.md in synmt's repository says which
+# It has not been run at full size or with the real downloads. docs/clusters.md in synmt's repository says which
 # values are the paper's and which are ours; docs/reference.md explains every key.
 
 downloads:
@@ -23,7 +23,7 @@ data:
          "download:iwslt14/de-en/IWSLT14.TED.tst2011.de-en.en.xml"]
       - ["download:iwslt14/de-en/IWSLT14.TED.tst2012.de-en.de.xml",
          "download:iwslt14/de-en/IWSLT14.TED.tst2012.de-en.en.xml"]
-  keep_out: [test]   # of training; a set that you add under `test` retrains nothing
+  keep_out: [test]   # kept out of training; adding a test set later does not retrain
   sizes: {test: 6750}
   max_words: 175
   max_ratio: 1.5
@@ -38,16 +38,16 @@ parsing:
 
 subwords: {merges: 10000, max_length: 250}
 
-seeds: [1, 2, 3, 4, 5]      # of fine-tuning
+seeds: [1, 2, 3, 4, 5]      # the seeds for fine-tuning
 
-# The field's usual recipe for this corpus: about 50 epochs. Then about 2 of fine-tuning.
+# The field's usual recipe for this corpus: about 50 epochs. Then about 2 epochs of fine-tuning.
 defaults:
   transformer: {layers: 6, size: 512, feed_forward: 1024, heads: 4, dropout: 0.3, attention_dropout: 0.0,
                 batch_tokens: 4096, updates: 55000, learning_rate: 0.0005, warmup: 4000, validate_every: 1100,
                 patience: 10, average: 5}
   finetune: {batch_tokens: 4096, updates: 2200, learning_rate: 0.0001, warmup: 110, validate_every: 220, average: 1,
              max_bleu_drop: 3}
-  # The paper gives no lambdas. Check this one against `gradient_ratio` in the first lines of a log (docs/methods.md).
+  # The paper gives no loss weights. Check this one with `gradient_ratio` in the first lines of a log (docs/methods.md).
   syntaligner: {lambda_mim: 0.1, temperature: 32, gate_initial: 1.0, gate_decay: 0.8, gate_falls: 4}
 
 systems:
@@ -60,10 +60,10 @@ systems:
   syntaligner-src: {method: syntaligner, from: transformer, variant: src, w_src: 1000}
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000}
   syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, w_src: 1000, w_tgt: 1000}
-  # The paper's loss to the letter, which can wreck a model. `max_bleu_drop` then stops it.
+  # The loss exactly as in the paper, which can ruin a model. `max_bleu_drop` then stops it.
   syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, temperature: 1,
                         schedule: alternate}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
 
 # The paper's Table 2 and Figure 3.
@@ -83,5 +83,5 @@ evaluation:
 
 hardware:
   device: auto
-  jobs_per_gpu: 1           # a large card takes several of these models
+  jobs_per_gpu: 1           # a large GPU fits several of these models
   threads: 4

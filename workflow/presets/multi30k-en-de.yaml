@@ -13,7 +13,7 @@ data:
       - &test2017 ["catalog:multi30k/test_2017_flickr.en.gz", "catalog:multi30k/test_2017_flickr.de.gz"]
     test2016: *test2016
     test2017: *test2017
-  keep_out: [both]          # of training; a set that you add under `test` retrains nothing
+  keep_out: [both]          # kept out of training; adding a test set later does not retrain
   tokenizer: moses
 
 parsing:
@@ -60,11 +60,11 @@ systems:
   multisource-words: {method: multisource, second: words}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
   parse2seq-shuffled: {method: parse2seq, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
-  # Twice the updates, to tell a system that is better from one that only learns sooner.
+  # Twice the updates, to check whether a system is better or only learns faster.
   seq2seq-longer: {method: seq2seq, updates: 12000, max_seeds: 1}
   parse2seq-longer: {method: parse2seq, updates: 12000, max_seeds: 1}
 
@@ -91,4 +91,4 @@ analysis:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

@@ -5,7 +5,7 @@ data:
   corpus: multi30k
   langs: [en, de]
   tokenizer: auto
-  keep_out: [test2016, test2017]   # of training; a set that you add under `test` retrains nothing
+  keep_out: [test2016, test2017]   # kept out of training; adding a test set later does not retrain
 
 parsing:
   shards: 2
@@ -23,7 +23,7 @@ defaults:
   transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.0,
                 updates: 3000, learning_rate: 0.002, warmup: 100, decay: linear, max_grad_norm: 1.0, average: 2}
   finetune: {updates: 200, learning_rate: 0.0002, decay: linear, average: 1}
-  # Strong enough to be learnt, and weak enough to leave translation whole (docs/methods.md).
+  # The MIM loss is strong enough to be learnt, and weak enough not to harm translation (docs/methods.md).
   syntaligner: {lambda_mim: 0.02, temperature: 2, gate_falls: 4}
   rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 
@@ -39,7 +39,7 @@ systems:
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, w_tgt: 1000, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
@@ -49,7 +49,7 @@ decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
-  primary: [syntaligner-tgt, multisource-lex]   # the systems that the experiment is about
+  primary: [syntaligner-tgt, multisource-lex]   # the main systems of the experiment
 
 analysis:
   smultron: true            # also measure alignment against gold phrase alignments
@@ -60,4 +60,4 @@ analysis:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

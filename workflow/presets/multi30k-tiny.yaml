@@ -1,5 +1,5 @@
 # Multi30k English to German with the recipe of Transformer-Tiny (Wu et al. 2021), for a GPU.
-# It has never run at full size. docs/clusters.md in synmt's repository says which values are that paper's and which
+# It has not been run at full size. docs/clusters.md in synmt's repository says which values are that paper's and which
 # are ours; docs/reference.md explains every key.
 
 data:
@@ -7,7 +7,7 @@ data:
   langs: [en, de]
   tokenizer: moses
   lowercase: true
-  keep_out: [test2016, test2017]   # of training; a set that you add under `test` retrains nothing
+  keep_out: [test2016, test2017]   # kept out of training; adding a test set later does not retrain
 
 parsing:
   shards: 2
@@ -27,8 +27,8 @@ systems:
   transformer: {method: transformer}
   features: {method: features}
   multisource-transformer: {method: multisource-transformer, second: lex}
-  multisource-transformer-words: {method: multisource-transformer, second: words}   # its control: as large, with no parse
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  multisource-transformer-words: {method: multisource-transformer, second: words}   # its control: same size, no parse
+  # Control trees, which contain no syntax. A primary system must beat them too.
   features-shuffled: {method: features, trees: shuffled}
   multisource-transformer-shuffled: {method: multisource-transformer, second: lex, trees: shuffled}
 
@@ -43,4 +43,4 @@ evaluation:
 
 hardware:
   device: cuda
-  jobs_per_gpu: 4           # one model of this size leaves a card mostly idle
+  jobs_per_gpu: 4           # one model of this size leaves a GPU mostly idle

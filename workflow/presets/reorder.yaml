@@ -35,4 +35,4 @@ evaluation:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

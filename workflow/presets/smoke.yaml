@@ -5,7 +5,7 @@ data:
   corpus: toy
   langs: [en, de]
   tokenizer: auto
-  keep_out: [test]          # of training; a set that you add under `test` retrains nothing
+  keep_out: [test]          # kept out of training; adding a test set later does not retrain
 
 parsing:
   shards: 2
@@ -67,4 +67,4 @@ analysis:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

@@ -30,10 +30,10 @@ systems:
   continued: {method: continued, from: t5}
   # The paper's best variant.
   tgt: {method: syntaligner, from: t5, variant: tgt, lambda_mim: 0.08, temperature: 32}
-  # Ours. At this learning rate a projection's vectors grow fast, so its temperature is high.
+  # Our own variant. At this learning rate a projection's vectors grow fast, so its temperature is high.
   attention: {method: syntaligner, from: t5, variant: attention, projection: 256, temperature: 512, lambda_mim: 0.1}
   guided: {method: syntaligner, from: t5, variant: guided, projection: 256, temperature: 512, lambda_mim: 0.1}
-  # The best of the three on validation, on trees that hold no syntax.
+  # The best of the three on validation, on trees that contain no syntax.
   guided-shuffled: {method: syntaligner, from: t5, variant: guided, projection: 256, temperature: 512, lambda_mim: 0.1,
                     trees: shuffled}
 
@@ -51,4 +51,4 @@ analysis:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

@@ -36,10 +36,10 @@ systems:
   pascal: {method: pascal, training_sizes: [5000]}
   multisource-transformer: {method: multisource-transformer, second: lex, training_sizes: [5000]}
   multitask: {method: multitask, training_sizes: [5000]}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   features-shuffled: {method: features, trees: shuffled, max_seeds: *seeds}
   multitask-shuffled: {method: multitask, trees: shuffled, training_sizes: [5000]}
-  # Twice the updates, to tell a system that is better from one that only learns sooner.
+  # Twice the updates, to check whether a system is better or only learns faster.
   transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
   features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
 
@@ -55,4 +55,4 @@ analysis: {inputs: false}
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

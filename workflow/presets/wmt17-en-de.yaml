@@ -1,5 +1,5 @@
 # Currey and Heafield's WMT17 English to German: 5.9M pairs.
-# It has never run at full size, nor against the real hosts. docs/clusters.md in synmt's repository says which
+# It has not been run at full size or with the real downloads. docs/clusters.md in synmt's repository says which
 # values are the paper's and which are ours; docs/reference.md explains every key.
 
 downloads:
@@ -32,7 +32,7 @@ data:
   test:
     newstest2016: sacrebleu:wmt16
     newstest2017: sacrebleu:wmt17
-  keep_out: [newstest2016, newstest2017]   # of training; a set that you add under `test` retrains nothing
+  keep_out: [newstest2016, newstest2017]   # kept out of training; adding a test set later does not retrain
   sizes: {valid: 2169, newstest2016: 2999, newstest2017: 3004}
 
 parsing:
@@ -45,7 +45,7 @@ subwords: {merges: 60000, max_length: 100}
 
 seeds: [1, 2, 3]
 
-# Until validation BLEU stops rising; `updates` is about ten epochs.
+# Training runs until validation BLEU stops rising; `updates` is about ten epochs.
 defaults:
   rnn: {size: 512, dropout: 0.2, batch_sentences: 40, batch_tokens: 2048, label_smoothing: 0.0,
         updates: 1400000, learning_rate: 0.0001, warmup: 0, decay: none, adam_beta2: 0.999,
@@ -58,7 +58,7 @@ systems:
   multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
   # The control: two encoders, and no syntax.
   multisource-words: {method: multisource, second: words}
-  # Control trees, which hold no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. A primary system must beat them too.
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
 word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.

@@ -16,7 +16,7 @@ class TransformerSettings(Training):
     layers: PositiveInt = 2
     #: The size of embeddings and hidden states.
     size: PositiveInt = 128
-    #: The size inside a feed-forward block.
+    #: The hidden size of the feed-forward blocks.
     feed_forward: PositiveInt = 256
     #: The number of attention heads. It must divide `size`.
     heads: PositiveInt = 4

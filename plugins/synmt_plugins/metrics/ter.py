@@ -18,7 +18,7 @@ class Ter(SacreMetric):
 
     def __init__(self, scoring: Scoring) -> None:
         if scoring.tokenizer == "char":
-            raise SynmtError("TER cannot find the words of a text that is scored by characters. Use chrF instead.")
+            raise SynmtError("TER needs words, and this text is scored by characters. Use chrF instead.")
         by_character = scoring.tokenizer in _WITHOUT_SPACES
         super().__init__(scoring, TER(normalized=by_character, asian_support=by_character))
 

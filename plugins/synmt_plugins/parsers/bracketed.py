@@ -33,14 +33,14 @@ Paths = Annotated[list[str], Field(min_length=1)]
 class BracketedSettings(Section):
     #: The files or folders that hold the trees. At least one is required.
     files: list[str] = Field(default_factory=list)
-    #: Files for single sets, by name, in place of `files`. Put a new test set's trees here: a change to `files` parses
-    #: and trains again.
+    #: Tree files for individual sets, by set name, used instead of `files`. Put a new test set's trees here, because
+    #: changing `files` reruns parsing and training.
     sets: dict[str, Paths] = Field(default_factory=dict)
-    #: With `moses` the leaves must be the words of `data.tokenizer`, whichever that is. With `leaves`, that side's
-    #: tokens are taken from the trees, for all systems.
+    #: With `moses` the leaves must be the words of `data.tokenizer`, even if that is not `moses`. With `leaves`, that
+    #: side's tokens are taken from the trees, for all systems.
     tokens: Literal["moses", "leaves"] = "moses"
-    #: A sentence with no tree, or a tree that cannot be read, stops the run and is shown. With `flat`, the sentence
-    #: gets a flat tree and is counted.
+    #: With `error`, a sentence with no tree, or a tree that cannot be read, stops the run and is shown. With `flat`,
+    #: the sentence gets a flat tree and is counted.
     missing: Literal["error", "flat"] = "error"
 
     @model_validator(mode="after")
@@ -127,7 +127,7 @@ class Bracketed(Parser[BracketedSettings]):
             raise self._missing(
                 f"has these words as its leaves:\n  {' '.join(words)}\n"
                 + (f"The nearest has:\n  {' '.join(tree.words)}\n" if tree else "")
-                + "Set the parser's `tokens: leaves` to take the leaves as the tokens, or parse synmt's own, "
+                + "Set the parser's `tokens: leaves` to use the leaves as the tokens, or parse synmt's own tokens, "
                 f"which `synmt parse --lang {self.lang} --parser right` shows. "
             )
 

@@ -21,7 +21,7 @@ def prefixed(where: object) -> Iterator[None]:
 def check_format(what: object, found: object, known: int) -> None:
     """Refuses a stored file whose format is later than the one that this version writes."""
     if found not in range(1, known + 1):
-        raise SynmtError(f"{what} has format {found}, from a later synmt. Upgrade synmt to open it.")
+        raise SynmtError(f"{what} has format {found}, from a newer version of synmt. Upgrade synmt to open it.")
 
 
 def suggest(name: object, valid: Iterable[str]) -> str:

@@ -24,9 +24,9 @@ _LANGS = typer.Option(metavar="SRC TGT", help="The two languages' codes.")
 _FILE_LISTS = ("--train", "--valid", "--test")
 
 Files = list[Path] | None
-Encoding = Annotated[str, typer.Option(help="Of the corpus's files.")]
-Columns = Annotated[tuple[str, str] | None, typer.Option(metavar="SRC TGT", help="A table's, by name or number.")]
-Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table has one.")]
+Encoding = Annotated[str, typer.Option(help="The encoding of the corpus files.")]
+Columns = Annotated[tuple[str, str] | None, typer.Option(metavar="SRC TGT", help="Column names or numbers.")]
+Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table has a header row.")]
 System = Annotated[str, typer.Argument(metavar="SYSTEM", help="A system of the experiment in this folder.")]
 Engine = Literal["opennmt", "ctranslate2"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -49,11 +49,11 @@ def _options(
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to create.")],
     preset: Annotated[str | None, typer.Option(help=f"{_PRESETS} Default: the quick start.")] = None,
-    train: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Your own corpus: see `synmt pairs`.")] = None,
-    valid: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Default: held out of the corpus.")] = None,
-    test: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Default: held out of the corpus.")] = None,
+    train: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Training files: see `synmt pairs`.")] = None,
+    valid: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Default: sampled from --train.")] = None,
+    test: Annotated[Files, typer.Option(metavar="FILE [FILE]...", help="Default: sampled from --train.")] = None,
     langs: Annotated[tuple[str, str] | None, _LANGS] = None,
     encoding: Encoding = "utf-8",
     columns: Columns = None,
@@ -74,7 +74,7 @@ def init(
     elif train or valid or test or langs or columns or header is not None or encoding != "utf-8":
         raise SynmtError("Your own corpus needs both --train and --langs.")
     if not create_experiment(folder, preset, own):
-        print("git made no first commit; `dvc exp run` needs one. Run `git commit` there.", file=sys.stderr)
+        print("The first git commit failed, and `dvc exp run` needs one. Run `git commit` there.", file=sys.stderr)
     print(f"Made {folder}. Look at params.yaml there, then run `snakemake --cores all`.", file=sys.stderr)
 
 
@@ -91,7 +91,7 @@ def status() -> None:
 
 @app.command()
 def report(
-    kept: Annotated[bool, typer.Option("--kept", help="From statistics.zip alone: see `synmt keep`.")] = False,
+    kept: Annotated[bool, typer.Option("--kept", help="Use only statistics.zip: see `synmt keep`.")] = False,
 ) -> None:
     """Make the scores and the report again from stored translations. It needs no model.
 
@@ -106,7 +106,7 @@ def report(
 
 @app.command()
 def keep() -> None:
-    """Write statistics.zip, a small file for git from which anyone can make the report. It quotes no corpus.
+    """Write statistics.zip, a small file for git from which anyone can make the report. It has no corpus text.
 
     Example: synmt keep
     """
@@ -117,7 +117,7 @@ def keep() -> None:
 
 
 @app.command()
-def prune(yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, only list.")] = False) -> None:
+def prune(yes: Annotated[bool, typer.Option("--yes", help="Delete the listed folders.")] = False) -> None:
     """List the folders of work/ that params.yaml no longer needs, or delete them.
 
     Example: synmt prune --yes
@@ -129,7 +129,7 @@ def prune(yes: Annotated[bool, typer.Option("--yes", help="Delete. Without it, o
 
 @app.command()
 def translate(
-    source: Annotated[str, typer.Argument(metavar="SYSTEM_OR_FOLDER", help="A system here, or an exported folder.")],
+    source: Annotated[str, typer.Argument(metavar="SYSTEM_OR_FOLDER", help="A system, or an exported folder.")],
     seed: Seed = None,
     no_parse: Annotated[bool, typer.Option("--no-parse", help="Give a multi-source model the null parse.")] = False,
     engine: Annotated[Engine, typer.Option(help="opennmt, or ctranslate2 for an exported Transformer.")] = "opennmt",
@@ -157,10 +157,10 @@ def translate(
 @app.command()
 def export(
     system: System,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to create.")],
     seed: Seed = None,
 ) -> None:
-    """Write a system as a folder that translates anywhere, with a model card.
+    """Write a system to a self-contained folder for translating, with a model card.
 
     Example: synmt export transformer ../my-model
     """
@@ -178,7 +178,7 @@ def align(
     system: Annotated[str | None, typer.Argument(metavar="[SYSTEM]", help="A system of this experiment.")] = None,
     bert: Annotated[bool, typer.Option("--bert", help="Use multilingual BERT in place of a system.")] = False,
     langs: Annotated[tuple[str, str] | None, _LANGS] = None,
-    parser: Annotated[str | None, typer.Option(help="For --bert. Default: the experiment's, or else spacy.")] = None,
+    parser: Annotated[str | None, typer.Option(help="--bert's parser. Default: the experiment's, or spacy.")] = None,
     svg: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw the trees into this file.")] = None,
     seed: Seed = None,
 ) -> None:
@@ -209,12 +209,12 @@ def parse(
     model: Annotated[str | None, typer.Option(help="A published model's name, or a model's folder.")] = None,
     tokenizer: Annotated[
         Literal["auto", "moses", "none"] | None,
-        typer.Option(help="Default: the experiment's, or else auto."),
+        typer.Option(help="The tokeniser. Default: the experiment's, or else auto."),
     ] = None,
 ) -> None:
     """Read raw lines from standard input, and print one parse for each.
 
-    In an experiment folder that uses this parser for this language, it is the experiment's model that parses.
+    In an experiment folder that uses this parser for this language, the experiment's own model is used.
 
     Example: echo "History is a great teacher." | synmt parse --lang en --parser spacy
     """
@@ -230,7 +230,7 @@ def parse(
 
 @app.command()
 def pairs(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE [FILE]...", help="As `data.train` lists them.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE [FILE]...", help="The files, as in `data.train`.")],
     langs: Annotated[tuple[str, str], _LANGS],
     encoding: Encoding = "utf-8",
     columns: Columns = None,
@@ -247,16 +247,16 @@ def pairs(
 
 @app.command()
 def compare(
-    reference: Annotated[Path, typer.Argument(metavar="REF", help="The references, with tabs between several.")],
+    reference: Annotated[Path, typer.Argument(metavar="REF", help="The references, tab-separated if several.")],
     baseline: Annotated[Path, typer.Argument(metavar="BASELINE", help="The output to test the others against.")],
     systems: Annotated[list[Path], typer.Argument(metavar="SYSTEM...", help="The other outputs.")],
     lang: Annotated[str | None, typer.Option(help="The target language, which chooses BLEU's tokeniser.")] = None,
     tokenize: Annotated[
         Literal["13a", "intl", "char", "zh", "ja-mecab", "ko-mecab", "none"] | None,
-        typer.Option("--tokenize", "-tok", help="BLEU's tokeniser, in place of the language's."),
+        typer.Option("--tokenize", "-tok", help="BLEU's tokeniser. Default: chosen by --lang."),
     ] = None,
     num_refs: Annotated[
-        int | None, typer.Option("--num-refs", "-nr", min=1, help="References in a line. Default: by its tabs.")
+        int | None, typer.Option("--num-refs", "-nr", min=1, help="References per line. Default: from the tabs.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
 ) -> None:
@@ -272,7 +272,7 @@ def compare(
 @app.command()
 def finetune(
     config: Annotated[Path, typer.Option(metavar="FILE", help="A stock OpenNMT-py training YAML with `train_from`.")],
-    trees: Annotated[tuple[Path, Path], typer.Option(metavar="SRC TGT", help="A tree for each training line.")],
+    trees: Annotated[tuple[Path, Path], typer.Option(metavar="SRC TGT", help="Files with a tree per training line.")],
     method: Annotated[str, typer.Option(help="A fine-tuning method. `continued` is the control.")] = "syntaligner",
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A method's setting.")

@@ -48,17 +48,17 @@ def _split_references(lines: list[str], path: Path, count: int | None) -> list[l
         tabbed = [line.count("\t") for line in lines if "\t" in line]
         count = 1 + mode(tabbed) if 2 * len(tabbed) > len(lines) else 1
         if count > 1:
-            warn(f"{path} is read as {count} references a line, split at its tabs. `--num-refs 1` reads one.")
+            warn(f"{path} is read as {count} references per line, split at its tabs. `--num-refs 1` reads one.")
         elif tabbed:
-            warn(f"{path} has tabs in {len(tabbed):,} of its lines. They are read as spaces in one reference.")
+            warn(f"{path} has tabs in {len(tabbed):,} of its lines. They are read as spaces, in one reference.")
     if count == 1:
         return [lines]
     rows = [line.split("\t") if line.strip() else [""] * count for line in lines]
     for number, row in enumerate(rows, 1):
         if len(row) != count:
             raise SynmtError(
-                f"{path}, line {number} has {len(row)} reference(s) between tabs, where {count} are expected. "
-                "Mend the line, or give `--num-refs 1` if the tabs are part of the text."
+                f"{path}, line {number} has {len(row)} tab-separated reference(s), but {count} are expected. Fix the "
+                "line, or give `--num-refs 1` if the tabs are part of the text."
             )
     return [list(stream) for stream in zip(*rows, strict=True)]
 
@@ -67,18 +67,18 @@ def read_output(path: Path) -> list[str]:
     """The file's lines as sacreBLEU reads them. `text_lines` would normalise them, and move the scores."""
     text = _text(path)
     if not text:
-        raise SynmtError(f"{path} is empty. It needs one sentence a line.")
+        raise SynmtError(f"{path} is empty. It needs one sentence per line.")
     lines = [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")]  # a last tab may end a blank reference
     if len(lines) == 1 and "\r" in lines[0]:
         raise SynmtError(f"{path} ends its lines with CR alone. Save it with LF or CRLF line ends.")
     if max(map(len, lines)) > MAX_LINE_CHARACTERS:
-        raise SynmtError(f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. It needs one sentence a line.")
+        raise SynmtError(f"{path} has a line of over {MAX_LINE_CHARACTERS:,} characters. Give one sentence per line.")
     if text.startswith("\ufeff"):
         warn(f"{path} starts with a byte-order mark. As in sacreBLEU, it is scored as part of the first word.")
     if count := sum(not unicodedata.is_normalized("NFC", line) for line in lines):
         warn(
-            f"{path} is not in Unicode's composed form (NFC) on {count:,} of its lines. "
-            "As in sacreBLEU, a letter does not match its other form."
+            f"{path} is not in Unicode's composed form (NFC) on {count:,} of its lines. As in sacreBLEU, the composed "
+            "and decomposed forms of a letter do not match."
         )
     return lines
 
@@ -120,8 +120,8 @@ def _table(paths: Sequence[Path], scored: Sequence[ScoredOutput]) -> str:
     notes = [
         f"BLEU: {scored[0].bleu_signature}",
         f"chrF: {scored[0].chrf_signature}",
-        "`bootstrap p` is sacreBLEU's, which counts one tail. Each `Holm` corrects the column to its left.",
-        "These tests see test-set noise only: they cannot tell a better method from a lucky training run.",
+        "`bootstrap p` is sacreBLEU's, which is one-tailed. Each `Holm` column corrects the p-values to its left.",
+        "These tests cover only test-set noise. They cannot separate a better method from variation between seeds.",
     ]
     return "\n".join([*lines, "", *notes])
 

@@ -59,7 +59,7 @@ def prune(delete: bool) -> None:
             print_lines(["Nothing to prune: work/ holds only what the settings or the last finished run need."])
             return
         rows = [[str(old.path), f"{JobSpec.name_of(STORE, old.job_id)} ({old.what})", _size(old.size)] for old in found]
-        title = f"The present {PARAMS_FILE} does not need these:"
+        title = f"The current {PARAMS_FILE} does not need these folders:"
         print_lines(aligned(Table("prune", title, ["folder", "was", "frees"], rows, text_columns=2)))
         total = f"{len(found):,} folder(s), {_size(sum(old.size for old in found))}"
         if not delete:

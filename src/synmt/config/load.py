@@ -110,7 +110,7 @@ def _check_evaluation(params: Params) -> None:
     for name in dict.fromkeys(["bleu", *params.evaluation.metrics]):
         metric = find_metric(name, "evaluation.metrics")
         if not re.fullmatch(r"\w[\w+-]*", name) or re.fullmatch(rf"{_TAKEN_NAMES}|bleu_.*", name):
-            raise SynmtError(f"evaluation.metrics: {name!r} cannot name a column of the results. Rename that plugin.")
+            raise SynmtError(f"evaluation.metrics: {name!r} is not allowed as a column name. Rename that plugin.")
         metric(params.scoring)  # what it cannot score must not show only after training
 
 
@@ -125,7 +125,7 @@ def load_yaml(text: bytes | str) -> Any:
     """YAML 1.2, as DVC reads it: `1e-3` is a number, `no` is Norwegian, and a repeated key is an error."""
     try:
         if len(text) > MAX_CHARACTERS or _is_too_large(YAML(typ="safe", pure=True).compose(text)):
-            raise SynmtError(f"it has over {MAX_CHARACTERS:,} characters, with its aliases written out: the limit.")
+            raise SynmtError(f"with aliases expanded, it has over {MAX_CHARACTERS:,} characters, the limit.")
         return YAML(typ="safe", pure=True).load(text)
     except MarkedYAMLError as error:
         raise SynmtError(f"line {error.problem_mark.line + 1}: {error.problem}") from None

@@ -62,7 +62,7 @@ class ParserChoice:
 def no_parser(lang: str) -> str:
     """The message for a language that needs trees and has no parser."""
     return (
-        f"parsing.parsers.{lang}: this run needs trees for `{lang}`, and names no parser for it. Choose one:\n"
+        f"parsing.parsers.{lang}: this run needs trees for `{lang}`, but no parser is set for it. Choose one:\n"
         "  {parser: benepar}                  its published model, if the language has one\n"
         "  {parser: benepar, treebank: PATH}  a model trained on your treebank\n"
         "  {parser: spacy, model: PATH}       a spaCy pipeline's dependencies, as phrases\n"

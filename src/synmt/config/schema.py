@@ -116,46 +116,47 @@ class Data(Section):
 
     #: The source and the target language, such as `[de, en]`. `deu`, `pt-BR` and `zh_CN` are understood too.
     langs: Annotated[list[Language], Field(min_length=2, max_length=2)]
-    #: A corpus that synmt knows: `europarl-sample` and `multi30k` have de, en and fr; `tanaka` has en and ja;
-    #: `toy` has de and en; `reorder` has src and tgt. Give this or `train`.
+    #: A built-in corpus: `europarl-sample` and `multi30k` have de, en and fr; `tanaka` has en and ja; `toy` has de and
+    #: en; `reorder` has src and tgt. Give either this or `data.train`.
     corpus: Literal["europarl-sample", "multi30k", "tanaka", "toy", "reorder"] | None = None
     #: Your training data: one file, a list of files, or a list of parts that each have their files.
     train: Files | None = None
-    #: Your validation data, in the same form as `train`. Without it, synmt samples pairs from the training data.
+    #: Your validation data, in the same form as `data.train`. Without it, synmt samples pairs from the training data.
     valid: Files | None = None
-    #: A name and the files of each test set: `{news: [news.de, news.en]}`.
+    #: The name and the files of each test set: `{news: [news.de, news.en]}`.
     test: dict[str, Files] = Field(default_factory=dict)
-    #: For a scored set, files with one more reference each: `{news: [news.b.en, news.c.en]}`. They retrain nothing.
+    #: Extra reference files for a scored set: `{news: [news.b.en, news.c.en]}`. Adding them does not retrain models.
     references: dict[str, Files] = Field(default_factory=dict)
     #: The test sets whose sources are removed from the training data, ignoring case and spacing. If unset, all are.
     keep_out: list[str] | None = None
     #: The number of pairs that a set's files must have, by set: `{test: 6750}`.
     sizes: dict[str, PositiveInt] = Field(default_factory=dict)
-    #: Keeps only so many evenly spaced pairs of a set's files, by set: `{train: 2000, news: 500}`. The tables note it
-    #: of a scored set.
+    #: Keeps only this number of evenly spaced pairs from a set's files, by set: `{train: 2000, news: 500}`. If a scored
+    #: set is an excerpt, the tables say so.
     excerpts: dict[str, PositiveInt] = Field(default_factory=dict)
-    #: The text encoding of your corpus and tree files, such as `latin-1`. This key and the next two take one value for
-    #: all files, or a value for each file name or pattern: `{old.de: latin-1, '*.trees': cp1252}`.
+    #: The text encoding of your corpus and tree files, such as `latin-1`. This key, `data.columns` and `data.header`
+    #: take one value for all files, or one per file name or pattern: `{old.de: latin-1, '*.trees': cp1252}`.
     encoding: ByFile[Encoding] = "utf-8"
     #: The source and the target column of a table, by name or by number from 1. If unset, they are detected.
     columns: ByFile[Columns] | None = None
     #: Whether the first row of a table is a header. If unset, this is detected.
     header: ByFile[bool] | None = None
-    #: How many pairs are sampled from the training data for `valid`, and for `test`, where you give no files.
+    #: The number of pairs sampled from the training data for each of `valid` and `test`, if you give no files for it.
     held_out: PositiveInt = 500
-    #: If this is n, every n-th clean training pair goes to `valid`, in place of a sample.
+    #: If this is N, the validation set is every N-th training pair after cleaning, instead of a random sample.
     valid_every: Annotated[int, Field(ge=2)] | None = None
-    #: Training pairs with more words on a side are dropped, as are those with a blank side. Sampled sets come from
-    #: the pairs that remain.
+    #: Training pairs with more than this number of words on a side are dropped, as are those with a blank side.
+    #: Validation and test sets are sampled from the pairs that remain.
     max_words: PositiveInt = 100
-    #: Training pairs with one side this many times longer are dropped.
+    #: Training pairs are dropped if the ratio of the longer side's length to the shorter side's is over this.
     max_ratio: Annotated[float, Field(ge=1)] = 9.0
-    #: `auto` splits words in any script, and restores their spacing exactly. `moses` follows Moses' rules both ways.
-    #: `none` is for text that is tokenised already. Give one value, or one for each language: `{en: auto, ja: none}`.
+    #: `auto` splits words in any script, and restores their spacing exactly. `moses` uses Moses' rules to tokenise and
+    #: detokenise. `none` is for text that is tokenised already. Give one value, or one for each language:
+    #: `{en: auto, ja: none}`.
     tokenizer: TokenizerKind | dict[Language, TokenizerKind] = "auto"
-    #: Lowercases after parsing instead of truecasing. Scores then ignore case.
+    #: Whether text is lowercased after parsing, instead of truecased. Scores then ignore case.
     lowercase: bool = False
-    #: Tokenises `’` as `'`. The references of the detokenised scores keep theirs.
+    #: Whether `’` is tokenised as `'`. The references for detokenised scores are not changed.
     plain_apostrophes: bool = False
 
     @field_validator("tokenizer", mode="before")
@@ -198,23 +199,23 @@ class Data(Section):
 
 
 class Parsing(Section):
-    #: Into how many jobs tokenising, parsing and projecting the training data are cut. Changing it reruns nothing.
+    #: The number of parallel jobs that tokenise, parse and project the training data. Changing it reruns nothing.
     shards: Annotated[int, Field(ge=1, le=1000)] = 2
-    #: For each language, `parser` and that parser's keys. Only a side whose trees are read needs one.
+    #: For each language, `parser` and that parser's keys. A language needs one only if a system uses its trees.
     parsers: dict[Language, dict[str, Any]] = Field(default_factory=dict)
 
 
 class Subwords(Section):
     """How words are split, and the limits on length that apply after that."""
 
-    #: `bpe` is subword-nmt's. All three are learned on both languages together, and split only inside words.
+    #: The subword model. `bpe` uses subword-nmt. All are learned jointly on both languages, and split within words.
     type: SubwordType = "bpe"
     #: The number of BPE merges. For SentencePiece, it is the number of pieces beyond single characters.
     merges: PositiveInt = 4000
-    #: Training pairs with more subwords on either side are dropped.
+    #: Training pairs with more than this number of subwords on either side are dropped.
     max_length: PositiveInt = 100
-    #: Training pairs with more tokens in the source's lexicalised parse are dropped. It applies to all systems, so all
-    #: train on the same pairs.
+    #: Training pairs with more than this number of tokens in the source's lexicalised parse are dropped. This applies
+    #: to all systems, so that all train on the same pairs.
     max_parse_length: PositiveInt | None = None
 
 
@@ -224,8 +225,8 @@ class Decoding(Section):
     #: A hypothesis' log-probability is divided by its length to this power. `auto` takes, for each model, the value
     #: from 0 to 3 with the best BLEU on the validation set.
     length_penalty: NonNegativeFloat | Literal["auto"] = "auto"
-    #: The most subwords that a translation may have. If unset, the limit follows each source and is over three times
-    #: its length: 40 for a source of under 10 subwords, 70 for under 20, and so on.
+    #: The maximum number of subwords in a translation. If unset, the limit is over three times the source's length: 40
+    #: for a source of under 10 subwords, 70 for under 20, and so on.
     max_length: PositiveInt | None = None
 
     @property
@@ -254,33 +255,33 @@ class Decoding(Section):
 class Evaluation(Section):
     #: Whether the test sets are scored. Turn it off while you tune.
     test: bool = True
-    #: The systems that the experiment is about. Only they share the correction for multiple comparisons, and the other
-    #: methods are marked as exploratory. If unset, every method is primary.
+    #: The main systems of the experiment. Only they are corrected for multiple comparisons, and the other methods are
+    #: marked as exploratory. If unset, every method is primary.
     primary: Annotated[list[str], Field(min_length=1)] | None = None
-    #: Of `bleu`, `chrf`, `chrf++`, `ter`, `ribes` and plugins. The first decides the verdicts. BLEU and chrF are always
-    #: reported.
+    #: The metrics to report: `bleu`, `chrf`, `chrf++`, `ter`, `ribes` or a plugin's name. The first one decides the
+    #: verdicts. BLEU and chrF are always reported.
     metrics: Annotated[list[str], Field(min_length=1)] = Field(default=["bleu", "chrf"])
-    #: The largest difference that counts as none, in points of the first metric.
+    #: The equivalence margin, in points of the first metric. A smaller difference counts as no difference.
     margin: PositiveFloat = 0.5
-    #: sacreBLEU's tokeniser. If unset, it follows the target language, and is `none` under `data.tokenizer: none`.
+    #: sacreBLEU's tokeniser. If unset, it depends on the target language, and is `none` with `data.tokenizer: none`.
     bleu_tokenizer: BleuTokenizer | None = None
-    #: More BLEU columns, on tokens, as older papers computed them.
+    #: Extra columns of tokenised BLEU, computed as in older papers.
     conventions: list[Literal["tokenized", "tokenized-lowercased", "compound-split"]] = Field(default_factory=list)
 
 
 class Example(Section):
     #: A source sentence for the figure of span scores.
     source: Text
-    #: The translation of that sentence.
+    #: The translation of `analysis.example.source`.
     target: Text
     #: The source phrase to show, as its words. If unset, it is the phrase nearest to half the sentence's length.
     span: Text | None = None
 
 
 class Analysis(Section):
-    #: Whether models that read parses also translate without them.
+    #: Whether models that read parses are also tested without their parses.
     inputs: bool = True
-    #: Whether span alignment is measured, and scores are given by how much a sentence is reordered. Both need
+    #: Whether span alignment is measured, and scores are broken down by the amount of reordering. Both use
     #: `word_aligner`.
     alignment: bool = True
     #: Whether span alignment is also measured against SMULTRON's gold alignments, for de and en. Both parsers must be
@@ -298,22 +299,23 @@ class Params(Section):
     downloads: dict[Name, Download] = Field(default_factory=dict)
     parsing: Parsing = Parsing()
     subwords: Subwords = Subwords()
-    #: Each system is trained once for each seed. A fine-tuned system starts from its parent of the same seed,
-    #: unless that has `train_once`.
+    #: Each system is trained once for each seed. A fine-tuned system starts from its parent's model with the same seed,
+    #: unless the parent has `train_once`.
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)] = Field(default=[1])
-    #: Trains every system on nested random subsets of so many pairs, or on `all`. A system's setting may then be given
-    #: for each size: `updates: {5000: 2000, all: 9000}`.
+    #: Trains every system on nested random subsets with these numbers of pairs, or on `all` pairs. A system's setting
+    #: may then be given for each size: `updates: {5000: 2000, all: 9000}`.
     training_sizes: list[Size] = Field(default_factory=list)
     #: For each group of methods, the keys that its systems share.
     defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)
     #: Each system's name, with `method` and that method's keys.
     systems: Annotated[dict[str, dict[str, Any]], Field(min_length=1)]
-    #: For a system, the keys to vary, each with a list of values. Every value makes one more system.
+    #: For a system, the keys to vary, each with a list of values. Each value adds one system.
     sweeps: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = Field(default_factory=dict)
-    #: How many of `seeds` the sweeps use, from the first. If unset, they use all.
+    #: If this is N, the sweeps use only the first N values of `seeds`. If unset, they use all seeds.
     sweep_seeds: PositiveInt | None = None
-    #: What links words, for `variant: guided` and for the analyses. `bert` is multilingual BERT, a download of 700 MB,
-    #: and gives the same links on every run. `eflomal` learns from your corpus, with no download, and varies a little.
+    #: The word aligner for `variant: guided` and for the analyses. `bert` is multilingual BERT, a download of 700 MB,
+    #: and gives the same links on every run. `eflomal` learns from your corpus, with no download, and its links vary a
+    #: little between runs.
     word_aligner: Literal["eflomal", "bert"] = "eflomal"
     decoding: Decoding = Decoding()
     evaluation: Evaluation = Evaluation()
@@ -338,7 +340,7 @@ class Params(Section):
             return sizes
         for size in sizes:
             if size != "all" and (type(size) is not int or size < _FEWEST_PAIRS):
-                raise ValueError(f"{size!r} is neither `all` nor a number of pairs from {_FEWEST_PAIRS}, such as 5000.")
+                raise ValueError(f"{size!r} is neither `all` nor a number of pairs ({_FEWEST_PAIRS} or more).")
         if len(set(sizes)) < len(sizes):
             raise ValueError("a size is listed twice.")
         return sorted(sizes, key=lambda size: math.inf if size == "all" else size)

@@ -118,7 +118,7 @@ def read_sweeps(
             members = {f"{system}@{key}={show(value)}": {**entries[system], key: value} for value in values}
             with prefixed(f"sweeps.{system}.{key}"):
                 if len(members) < len(values) or not members.keys().isdisjoint(everything):
-                    raise SynmtError("a value is listed twice, or a system already has the name that it would get.")
+                    raise SynmtError("a value is listed twice, or the new system's name is already in use.")
                 read_systems({**entries, **members}, defaults)
             everything |= members
             names = [sized_name(member, size) for member in members]
@@ -213,7 +213,7 @@ def _check_system(system: System, where: str) -> None:
     if isinstance(method.settings, FineTuning) and not system.parent:
         raise SynmtError(f"{where}.from: this key is required, since `{name}` fine-tunes another system.")
     if system.parent and not isinstance(method.settings, FineTuning):
-        raise SynmtError(f"{where}.from: `{name}` starts from no other system. To train one further, use `continued`.")
+        raise SynmtError(f"{where}.from: `{name}` does not fine-tune another system. Use `continued` for that.")
     if method.architecture not in (None, system.root.method.architecture):
         raise SynmtError(f"{where}.from: `{name}` needs a {method.architecture}, and {system.root.name} is not one.")
     if not system.root.is_trained and method.training_streams():
@@ -221,7 +221,7 @@ def _check_system(system: System, where: str) -> None:
     streams = ("words", *PARSES, *ANNOTATIONS)
     for stream in (*method.streams(), *method.training_streams()):
         if stream not in streams:
-            raise SynmtError(f"{where}: `{name}` asks for {stream!r}, which is no stream. {suggest(stream, streams)}")
+            raise SynmtError(f"{where}: `{name}` asks for an unknown stream {stream!r}. {suggest(stream, streams)}")
     sources = [PARSED, *installed(PARSERS)]
     if system.trees not in sources:
         raise SynmtError(f"{where}.trees: {system.trees!r} is not a valid value. {suggest(system.trees, sources)}")

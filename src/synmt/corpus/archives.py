@@ -45,7 +45,7 @@ _NOT_TEXT = {
     b"\xff\xff\xff\xff": "an Arrow file of Hugging Face's `datasets`. Save it with `to_parquet` or `to_json`",
     b"SQLite format 3\0": "an SQLite database. Export the table as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file. Save it as CSV or as plain text",
-    b"%PDF-": "a PDF. Give plain text, with one sentence a line",
+    b"%PDF-": "a PDF. Give plain text, with one sentence per line",
     b"\x80\x04\x95": "a Python pickle, which synmt never loads. Save its pairs as JSONL",
     b"\x80\x05\x95": "a Python pickle, which synmt never loads. Save its pairs as JSONL",
     b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it",
@@ -164,7 +164,7 @@ def _opened(path: Path) -> Iterator[BufferedReader]:
             raise SynmtError(f"{path} is not a file. Check the path.")
         with path.open("rb") as file:
             if _WEB_PAGE.match(file.peek()):
-                raise SynmtError(f"{path} is a web page, as a failed download leaves behind. Download it again.")
+                raise SynmtError(f"{path} is a web page, probably from a failed download. Download it again.")
             yield file
     except PermissionError:
         raise SynmtError(f"{path} cannot be read: permission denied.") from None

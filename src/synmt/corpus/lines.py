@@ -53,8 +53,8 @@ def whole_text(path: Path, encoding: str) -> str:
         size += len(block)
         if size > MAX_WHOLE_CHARACTERS:
             raise SynmtError(
-                f"{path} has over {MAX_WHOLE_CHARACTERS:,} characters, the limit for a JSON list or WMT's XML. "
-                "Save it with one pair a line, as JSONL or TSV."
+                f"{path} has over {MAX_WHOLE_CHARACTERS:,} characters, the limit for a JSON list or WMT's XML. Save "
+                "it with one pair per line, as JSONL or TSV."
             )
     return "".join(blocks).removeprefix("\ufeff")
 
@@ -127,5 +127,5 @@ def _lines(texts: Iterator[str], name: str) -> Iterator[str]:
 
 def _too_long(name: str, line: int) -> SynmtError:
     return SynmtError(
-        f"{name}, line {line} has over {MAX_LINE_CHARACTERS:,} characters. The file needs one sentence a line."
+        f"{name}, line {line} has over {MAX_LINE_CHARACTERS:,} characters. The file needs one sentence per line."
     )

@@ -109,7 +109,7 @@ def _corpus_in(archive: Path, reading: Reading) -> list[Path]:
     if len(sources) == len(targets) == 1 and sources != targets and not whole:
         return sources + targets
     raise SynmtError(
-        f"{archive} does not hold just one corpus in {' and '.join(reading.langs)}. It holds "
+        f"{archive} does not hold exactly one corpus in {' and '.join(reading.langs)}. It holds "
         f"{describe_members(data or names)}. Name each file that you mean by its path through the archive, such as "
         f"{(sources or paths or [archive / 'MEMBER'])[0]}"
     )
@@ -150,8 +150,9 @@ def _are_sides(first: Path, second: Path, reading: Reading) -> bool:
 def _lone(path: Path, reading: Reading) -> Part:
     if not _share_with_tabs(path, reading):
         raise SynmtError(
-            f"{path} has no partner. Files with one language go two at a time, source first; a file with both is a "
-            ".tsv, .csv, .tmx, .jsonl or .parquet. Further references go under `data.references`."
+            f"{path} has no matching file for the other language. List one-language files in pairs, source first. A "
+            "file with both languages must be a .tsv, .csv, .tmx, .jsonl or .parquet. Further references go under "
+            "`data.references`."
         )
     return Part(read_table, [path])
 

@@ -183,5 +183,7 @@ def latest_revision(repository: str) -> str:
         config = hf_hub_download(repository, "config.json", local_files_only="registry" not in allowed_sources())
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
-        raise SynmtError(f"{repository!r} is no folder here, and Hugging Face does not give it: {reason}") from None
+        raise SynmtError(
+            f"{repository!r} is not a local folder, and Hugging Face did not provide it: {reason}"
+        ) from None
     return Path(config).parent.name

@@ -121,7 +121,7 @@ def unpack(archive: Path, patterns: Iterable[str], destination: Path) -> None:
             if not any(fnmatchcase(str(path), pattern) for pattern in patterns):
                 continue
             if path.is_absolute() or ".." in path.parts:
-                raise SynmtError(f"{archive} holds {name!r}, which would land outside its folder")
+                raise SynmtError(f"{archive} holds {name!r}, which would be unpacked outside its folder")
             (destination / path).parent.mkdir(parents=True, exist_ok=True)
             with (destination / path).open("wb") as file:
                 shutil.copyfileobj(content, file)

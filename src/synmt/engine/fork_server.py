@@ -94,7 +94,10 @@ def _request(root: str, job_id: str) -> int:
         socket.send_fds(server, [f"{root}\0{job_id}".encode()], [1, 2])
         if status := server.recv(1):
             return status[0]
-    print(f"The job {job_id} failed. If no error stands above, it was killed, perhaps for memory.", file=sys.stderr)
+    print(
+        f"The job {job_id} failed. If no error is shown above, it was killed, perhaps for lack of memory.",
+        file=sys.stderr,
+    )
     return 1
 
 

@@ -154,15 +154,16 @@ class Rules:
     def _refuse_forcing(self, snakemake_jobs: list[Any]) -> None:
         """A finished job is never made again, so these flags would only seem to work."""
         if self._snakemake.touch:
-            raise SynmtError("--touch does nothing here: a job's key says whether it is up to date, not its age.")
+            raise SynmtError("--touch does nothing here: settings and inputs decide what is rerun, not file times.")
         flags = self._snakemake.dag_settings
         forced = {*flags.forcerun, *(flags.targets if flags.forcetargets else ())}
         names_a_rule = any(job.rule.name in forced for job in snakemake_jobs)
         names_a_path = any(Path(name).is_relative_to(top) for name in forced for top in (ARTIFACTS, STORE.root))
         if flags.forceall or names_a_rule or names_a_path:
             raise SynmtError(
-                "--force, --forcerun and --forceall make no job again: its key holds all that decides its result. "
-                "Change a setting or a seed, or delete the job's folder from both artifacts/ and work/."
+                "--force, --forcerun and --forceall do not rerun jobs: a job is rerun only when something that "
+                "affects its result changes. Change a setting or a seed, or delete the job's folder from both "
+                "artifacts/ and work/."
             )
 
     def _check_rules(self, snakemake_jobs: list[Any]) -> None:

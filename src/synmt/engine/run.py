@@ -29,14 +29,14 @@ log = logging.getLogger("synmt")
 class Hardware(Section):
     """Never part of a job's key."""
 
-    #: `auto` takes a GPU if the machine has one, and `cuda` fails without one. A card that torch cannot use is an
-    #: error under both. Each job's log names its device.
+    #: `auto` takes a GPU if the machine has one, and `cuda` fails without one. With both, a GPU that torch cannot use
+    #: is an error. Each job's log names its device.
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    #: Devices for one training.
+    #: The number of devices that one training job uses.
     devices: PositiveInt = 1
-    #: How many jobs share each card of this machine. Several small models keep a card busier than one does.
+    #: The number of jobs that share each GPU of this machine. Several small models use a GPU more fully than one.
     jobs_per_gpu: PositiveInt = 1
-    #: Cores for each process that runs a model.
+    #: The number of CPU cores for each process that runs a model.
     threads: PositiveInt = 1
 
 
@@ -153,7 +153,7 @@ def _check_unchanged(step: Step, recipe: dict[str, Any]) -> None:
     if step.version != recipe["version"]:
         changed.append("synmt")
     if changed:
-        raise SynmtError(f"{', '.join(changed)} changed while the run was going on. Start the run again.")
+        raise SynmtError(f"{', '.join(changed)} changed during the run. Start the run again.")
 
 
 def _log_handlers(name: str, path: Path) -> tuple[logging.Handler, logging.Handler]:

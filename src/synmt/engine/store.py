@@ -71,7 +71,7 @@ class Store:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             lock.close()
-            raise SynmtError("another run is at work in this folder. Wait for it to end, or stop it.") from None
+            raise SynmtError("another run is using this folder. Wait for it to end, or stop it.") from None
         return lock
 
 
@@ -177,8 +177,9 @@ def refuse_mixed_lineage(jobs: Sequence[Job], store: Store, artifacts: Path) -> 
         with replacing(store.aside("stale", job_id)) as aside:
             store.folder(job_id).replace(aside)
     raise SynmtError(
-        f"These came from an earlier or another machine's copy of their inputs: {', '.join(stale.values())}. "
-        f"They are now in {store.aside('stale', '')}. Run again to make them from the present copies."
+        "These results were made from an earlier copy of their inputs, or from another machine's copy: "
+        f"{', '.join(stale.values())}. They are now in {store.aside('stale', '')}. Run again to remake them from the "
+        "current inputs."
     )
 
 

@@ -72,8 +72,8 @@ def keep(plan: Plan) -> str:
     with replacing(KEPT) as temporary, ZipFile(temporary, "w") as archive:
         for path, content in sorted(files.items()):
             archive.writestr(ZipInfo(path), content, ZIP_DEFLATED)  # with no date, so that one run gives one file
-    lacking = f" It lacks {len(unfinished):,} that are not finished, such as {unfinished[0]}." if unfinished else ""
-    return f"{KEPT} has the figures of {len(jobs):,} jobs, in {KEPT.stat().st_size / 1e6:.1f} MB.{lacking}"
+    lacking = f" It lacks {len(unfinished):,} unfinished job(s), such as {unfinished[0]}." if unfinished else ""
+    return f"{KEPT} has the statistics of {len(jobs):,} jobs, in {KEPT.stat().st_size / 1e6:.1f} MB.{lacking}"
 
 
 def report_from_kept(plan: Plan) -> str:
@@ -149,8 +149,8 @@ def _refuse_two_copies(jobs: dict[str, Any]) -> None:
         for model, content in entry["models"].items():
             if copies.setdefault(model, content) != content:
                 raise SynmtError(
-                    f"{KEPT} has figures from another copy of {model} than the one here. "
-                    "Make all that starts from one model on one machine. Nothing was changed."
+                    f"{KEPT} has statistics from a different copy of {model} than the one here. Run all jobs that "
+                    "depend on one model on the same machine. Nothing was changed."
                 )
 
 

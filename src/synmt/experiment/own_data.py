@@ -76,12 +76,12 @@ def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, resiz
     pairs, words = counts["train"]
     if pairs < _FEWEST_PAIRS:
         raise SynmtError(f"The training data has {pairs} pair(s) with words on both sides. It needs {_FEWEST_PAIRS}.")
-    log.warning("Read %s training pairs, with %s words a side.", f"{pairs:,}", f"{words:,}")
+    log.warning("Read %s training pairs, with %s words per side.", f"{pairs:,}", f"{words:,}")
     if not {"valid", "test"} <= corpus.files.keys():
         data["held_out"] = min(pairs // 20, 2000)
     params["data"] = CommentedMap(data)
     params["data"].yaml_add_eol_comment(
-        "kept out of training; a test set that you add later retrains nothing", "keep_out", column=0
+        "kept out of training; adding a test set later does not retrain", "keep_out", column=0
     )
     for key in ("parsing", "subwords", "systems"):
         params.yaml_set_comment_before_after_key(key, before="\n")

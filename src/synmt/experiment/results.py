@@ -67,7 +67,7 @@ def report_again(plan: Plan) -> str:
             return
         if job.devices:
             raise SynmtError(
-                f"{ARTIFACTS / job.name} is missing or is not that of the present settings, and making it runs a "
+                f"{ARTIFACTS / job.name} is missing or does not match the current settings, and making it needs a "
                 "model. `dvc pull` may have it, and `snakemake --cores all` makes it."
             )
         for parent in job.parents:
@@ -100,7 +100,7 @@ def write_results(plan: Plan, report: Job, store: Store, libraries: dict[str, st
     write_json(_RUN, _record(plan, report, store, libraries))
     summary = (made / SUMMARY).read_text(encoding="utf-8")
     if others := sorted(set(files_in(RESULTS, ["tables/*", "figures/*"])).difference(names)):
-        summary += f"These files in {RESULTS}/ are not this run's: {', '.join(others)}\n"
+        summary += f"These files in {RESULTS}/ are not from this run: {', '.join(others)}\n"
     return f"{summary}\nThe tables are in {RESULTS}/, and {RESULTS / 'report.html'} shows them with the figures.\n"
 
 
@@ -136,7 +136,7 @@ def _last_run() -> dict[str, Any]:
 def state_of_results(plan: Plan) -> str:
     """Whether `results/` holds what the present settings made, file by file."""
     if _last_run().get("report") != plan.report.id:
-        return "results/ is not yet that of the present settings. `snakemake --cores all` makes it."
+        return "results/ does not match the current settings yet. `snakemake --cores all` updates it."
     if not all(STORE.is_finished(job.id) for job in plan.kept):
         return "results/ cannot be checked, since not all of the jobs that made it are here. `dvc pull` may have them."
     made = STORE.verified(plan.report.id, RESULT_FILES)
@@ -146,7 +146,7 @@ def state_of_results(plan: Plan) -> str:
             changed.append(name)
     if changed:
         return f"results/ differs from this run in {', '.join(changed)}. `snakemake --cores all` writes it again."
-    return "results/ is that of the present settings."
+    return "results/ matches the current settings."
 
 
 def show(analysis: Job) -> str:

@@ -65,7 +65,7 @@ class Experiment(Rules):
         # This runs in one of Snakemake's threads, where `sys.exit` would leave it waiting for ever.
         print(finish(self._plan), file=sys.stderr)
         if self._was_edited():
-            fault = f"{PARAMS_FILE}, or a file that it names, changed during the run. results/ is that of the start."
+            fault = f"{PARAMS_FILE}, or a file that it names, changed during the run. results/ ignores the change."
             if "DVC_STAGE" in os.environ:  # DVC would now read the settings again, and record them with these results
                 raise WorkflowError(f"{fault} DVC has recorded nothing, and finished jobs are kept. Run it again.")
             print(f"Warning: {fault}", file=sys.stderr)

@@ -25,7 +25,7 @@ def align(trained: Trained, source: str, target: str) -> Aligned:
     """Parses both raw sentences as the experiment did, and gives each source phrase its best target phrase."""
     if not trained.run["spans"]:
         others = dict.fromkeys(run["system"] for run in trained.index["runs"] if run["spans"])
-        raise SynmtError(f"{trained.run['system']} aligns no phrases. Systems that do: {', '.join(others) or 'none'}.")
+        raise SynmtError(f"{trained.run['system']} cannot align phrases. These can: {', '.join(others) or 'none'}.")
     from synmt.alignment.aligner import Aligner
     from synmt.opennmt.batches import Examples
 

@@ -39,7 +39,7 @@ def parse_lines(
         raise SynmtError(f"--lang: {error}") from None
     config = config_here() if use_experiment else None
     if find_parser(name, "--parser").borrows_trees:
-        raise SynmtError(f"`{name}` reuses the trees of a training corpus. Give a system `trees: {name}` instead.")
+        raise SynmtError(f"`{name}` reuses the trees of a training corpus. Set `trees: {name}` on a system instead.")
     choice = config.parser(lang) if config and model is None else None
     if config and choice and choice.name == name:
         log.warning("Using %s of %s.", choice.where, PARAMS_FILE)

@@ -36,7 +36,7 @@ def as_text(source: Tree, target: Tree, pairs: Sequence[PhrasePair]) -> list[str
         left, right = source.spans()[pair.source], target.spans()[pair.target]
         phrases = [f"{left.label}: {_words(source, left)}", f"{right.label}: {_words(target, right)}"]
         rows.append([_name("", source_marks.get(pair.source)).strip(), *phrases, f"{pair.score:.2f}"])
-    title = "Each source phrase's best target phrase. Numbered pairs pass the gate."
+    title = "The best target phrase for each source phrase. Numbered pairs pass the gate."
     return lines + aligned(Table("pairs", title, ["", "source", "target", "score"], rows, text_columns=3))
 
 

@@ -70,8 +70,8 @@ class Trained:
         self._experiment, path = experiment.resolve(), experiment.resolve() / ARTIFACTS / index.INDEX
         if not path.exists():
             raise SynmtError(
-                f"`{name}` is no exported folder, and {self._experiment} holds no finished run. "
-                "In an experiment folder, run `snakemake --cores all` or `dvc pull` first."
+                f"`{name}` is not an exported folder, and {self._experiment} holds no finished run. In an experiment "
+                "folder, run `snakemake --cores all` or `dvc pull` first."
             )
         stored = read_json(path)
         check_format(path, stored["format"], index.FORMAT)

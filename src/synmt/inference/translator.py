@@ -41,7 +41,7 @@ class Translator:
         if engine not in ENGINES:
             raise SynmtError(f"{engine!r} is not an engine. {suggest(engine, ENGINES)}")
         if not parse and "words" not in settings["streams"]:
-            raise SynmtError("This model reads nothing but parses, so it cannot translate without its parser.")
+            raise SynmtError("This model reads only parses, so it cannot translate without its parser.")
         validate(Hardware, {"device": device})
         self._decoding = validate(Decoding, settings["decoding"] | ({} if beam is None else {"beam": beam}))
         self._search = ENGINES[engine](bundle, self._decoding, device)
@@ -56,7 +56,7 @@ class Translator:
             self._preparer.add_parser(choice, bundle.parser_files, settings["binarize"], device)
             gets_leaves = choice.parser.tokenizes()
         if settings["trained_on_leaves"] and not gets_leaves:
-            log.warning("This model was trained on the leaves of given trees. New text gets synmt's own tokens.")
+            log.warning("This model was trained on the leaves of given trees. New text is tokenised by synmt instead.")
 
     def translate(self, lines: Iterable[str], first_line: int = 1) -> Iterator[str]:
         """One translation for each line, lazily. A blank line gives a blank one.
@@ -64,7 +64,7 @@ class Translator:
         Messages count the lines from `first_line`. A line that is too long raises an error after those before it.
         """
         if isinstance(lines, str):
-            raise TypeError("translate takes lines, not one string: translate([text])")
+            raise TypeError("translate takes a list of lines, not one string: translate([text])")
         return self._translate(enumerate(lines, first_line))
 
     def _translate(self, lines: Iterator[tuple[int, str]]) -> Iterator[str]:
@@ -99,7 +99,7 @@ class Translator:
         if words > MAX_WORDS:
             raise _LongLineError(number, words, MAX_WORDS, "words")
         if words > max(self._longest_source, _USUAL_WORDS):
-            log.warning("Line %d has a sentence of %d words. Its translation may lack parts.", number, words)
+            log.warning("Line %d has a sentence of %d words. Its translation may be incomplete.", number, words)
         return sentences
 
     def _translations(self, numbers: list[int], sentences: list[Prepared]) -> Iterator[str]:
@@ -115,7 +115,9 @@ class Translator:
                 log.warning("The translation of line %d was cut at %d subwords (`decoding.max_length`).", number, limit)
         if lacking:
             log.warning(
-                "%d line(s) have characters that the model cannot read, first line %d.", len(lacking), min(lacking)
+                "%d line(s) have characters that the model cannot read. The first is line %d.",
+                len(lacking),
+                min(lacking),
             )
         space = "" if self._target_lang in ("ja", "zh") else " "
         return (space.join(filter(None, texts)) for texts in by_line.values())

@@ -62,8 +62,8 @@ def check_torch_for(pickled: Path) -> None:
     """Refuses to go on to unpickle a file from outside the experiment, unless this torch can do so safely."""
     if torch.__version__ < _SAFE_TORCH:
         raise SynmtError(
-            f"{pickled} is a pickle, and torch {torch.__version__} could run code from it. Upgrade with "
-            f"`pip install 'torch>={_SAFE_TORCH}'`; pip's warning about OpenNMT-py's pin does no harm."
+            f"{pickled} is a pickle, and torch {torch.__version__} could run code from it. Upgrade with `pip install "
+            f"'torch>={_SAFE_TORCH}'`; you can ignore pip's warning about OpenNMT-py's pin."
         )
 
 

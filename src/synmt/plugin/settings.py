@@ -16,19 +16,19 @@ class Optimization(Section):
 
     group: ClassVar[str | None] = None
 
-    #: The most cross-entropy updates that a training makes.
+    #: The maximum number of cross-entropy updates in training.
     updates: PositiveInt = 2000
-    #: The size of a batch, as its sentences times the longer side's subwords. Parses do not count, so all systems get
-    #: the same batches.
+    #: The size of a batch in tokens: its number of sentences times the longer side's length in subwords. Parses do not
+    #: count, so all systems get the same batches.
     batch_tokens: PositiveInt = 512
     #: The size of a training batch in sentences. If set, it is used in place of `batch_tokens`.
     batch_sentences: PositiveInt | None = None
-    #: How many batches make one update, on all devices together.
+    #: The number of batches per update, summed over all devices.
     accumulate: PositiveInt = 1
-    #: `bfloat16` is mixed precision, and `auto` takes it on a GPU that has it. Weights, validation and SyntAligner's
-    #: scores stay in float32.
+    #: `bfloat16` is mixed precision, and `auto` uses it on a GPU that supports it. Weights, validation and
+    #: SyntAligner's scores stay in float32.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    #: Adam's peak learning rate. Fine-tuning starts a new Adam.
+    #: Adam's peak learning rate. Fine-tuning starts with a new optimiser state.
     learning_rate: PositiveFloat = 0.003
     #: The number of updates over which the learning rate rises to its peak.
     warmup: NonNegativeInt = 300
@@ -42,16 +42,16 @@ class Optimization(Section):
     label_smoothing: Fraction = 0.1
     #: The number of updates between validations. Each validation saves a checkpoint.
     validate_every: PositiveInt = 200
-    #: How many checkpoints are averaged into the model: the best on validation, or in fine-tuning the last.
+    #: The number of checkpoints averaged into the model: the best ones on validation, or the last ones in fine-tuning.
     average: PositiveInt = 4
 
 
 class Training(Optimization):
     """A model that starts from random weights. It stops early, and averages its best checkpoints."""
 
-    #: The dropout rate. Fine-tuning keeps its parent's.
+    #: The dropout rate. Fine-tuning uses the parent system's rate.
     dropout: Fraction = 0.1
-    #: Training stops after this many validations without a new best. `null` never stops early.
+    #: Training stops after this many validations without improvement. `null` turns early stopping off.
     patience: PositiveInt | None = 5
     #: The validation score that ranks checkpoints. `bleu` is computed on tokens, with greedy search.
     select_by: Literal["loss", "bleu"] = "loss"
@@ -67,8 +67,8 @@ class FineTuning(Optimization):
     learning_rate: PositiveFloat = 0.0005
     warmup: NonNegativeInt = 30
     validate_every: PositiveInt = 50
-    #: Fine-tuning stops, and gets a note in place of a verdict, when its greedy validation BLEU is this far below its
-    #: parent's at two validations in a row. If unset, it never stops early.
+    #: Fine-tuning stops if its greedy validation BLEU is this many points below its parent's at two validations in a
+    #: row. The system then gets a note instead of a verdict. If unset, it never stops early.
     max_bleu_drop: PositiveFloat | None = None
 
 
@@ -77,10 +77,11 @@ class Published(Section):
 
     #: A Hugging Face name such as `google-t5/t5-small`, or a folder. T5, Marian and M2M-100 or NLLB are supported.
     model: Annotated[str, Field(min_length=1)]
-    #: The commit of a named model, in full. If unset, the first run takes the latest and records it in `models.lock`.
+    #: The full commit hash of a Hugging Face model. If unset, the first run takes the latest and records it in
+    #: `models.lock`.
     revision: Annotated[str, Field(pattern="^[0-9a-f]{40}$")] | None = None
-    #: Text before every source, such as `'translate English to German: '`. If unset, it is a T5 model's own for the
-    #: two languages.
+    #: The text to put before every source sentence, such as `'translate English to German: '`. If unset, a T5 model
+    #: uses its own prefix for the two languages.
     prefix: str | None = None
     #: A multilingual model's tags for the source and the target, such as `[eng_Latn, zho_Hans]`. If unset, they
     #: follow `data.langs`.
@@ -90,11 +91,11 @@ class Published(Section):
 class WithTrees(Section):
     """Mixed into the settings of a method that reads trees."""
 
-    #: `parsed` for each language's parser, or control trees: `shuffled`, `random`, `balanced`, `right`, `chain`.
+    #: The trees to use: `parsed` (the parser's), or control trees: `shuffled`, `random`, `balanced`, `right`, `chain`.
     trees: str = PARSED
-    #: Factors each phrase to the right: `(X a b c)` becomes `(X a (@X b c))`.
+    #: Whether trees are binarised to the right: `(X a b c)` becomes `(X a (@X b c))`.
     binarize: bool = False
-    #: The share of training pairs that get the null parse, no spans, and the tags and heads of a flat tree.
+    #: The share of training pairs left unparsed: they get the null parse, no spans, and a flat tree's tags and heads.
     unparsed: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 

@@ -229,7 +229,7 @@ def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict
         sets["example"] = TextSet(plan_tokenize(reader, params.data, parsers).output, "example")
     if analysis.smultron:
         if sorted(langs) != ["de", "en"]:
-            raise SynmtError("analysis.smultron: SMULTRON's phrase links are for de and en.")
+            raise SynmtError("analysis.smultron: SMULTRON's phrase links exist only for de and en.")
         step = Smultron(treebank=files.one(f"{PREFIX}smultron", "analysis.smultron"), langs=langs)
         sets["smultron"] = TextSet(Job(step, "tokenize/smultron").output, "smultron")
     return sets

@@ -80,7 +80,7 @@ class FileFinder:
                 if name not in self._downloads:
                     raise SynmtError(f"`downloads` has no `{name}`. {suggest(name, self._downloads)}")
                 if ".." in Path(member).parts:
-                    raise SynmtError(f"{reference!r} leads out of its archive.")
+                    raise SynmtError(f"{reference!r} points outside its archive.")
                 return _download(name, self._downloads[name].url, self._downloads[name].sha256) / member
             return self._user_file(reference)
 
@@ -108,11 +108,11 @@ class FileFinder:
         if reference and path.exists():
             return Input(origin=self._checksum(path), member=member, user_file=path)
         if "://" in reference:
-            hint = "An address goes under `downloads`, and is then named `download:NAME`."
+            hint = "List a URL under `downloads`, and refer to it as `download:NAME`."
         elif near := get_close_matches(reference, CATALOG, n=1, cutoff=0.8):
             hint = f"Did you mean `{PREFIX}{near[0]}`?"
         else:
-            hint = "Paths start from the experiment folder."
+            hint = "Paths are relative to the experiment folder."
         raise SynmtError(f"{reference!r} does not exist. {hint}")
 
 

@@ -163,7 +163,7 @@ class Parsers:
             able = [name for name in sorted(installed(PARSERS)) if find_parser(name).gives_heads]
             raise SynmtError(
                 f"systems.{system.name}: `{system.method_name}` needs dependency heads, and the trees of "
-                f"`{choice.name}` ({choice.where}) have none. These have: {', '.join(able)}."
+                f"`{choice.name}` ({choice.where}) have none. These parsers give heads: {', '.join(able)}."
             )
 
     def of(self, side: str, set_name: str, source: str = PARSED, borrowed: Input | None = None) -> ParserWithFiles:

@@ -83,9 +83,10 @@ class ReadText(Step):
             sample = list(read_lines(context.output / f"{side}.txt", range(tokenizers.SAMPLED_LINES)))
             if line := tokenizers.tokenized_twice(sample, kind, lang, self.plain_apostrophes):
                 raise SynmtError(
-                    f"{names}: the `{lang}` text is tokenised already, and would be cut again:\n  {line[:200]}\n"
-                    f"Give the raw text, or set `data.tokenizer` to `none` for `{lang}`, "
-                    "which takes the tokens as they are and undoes Moses' escapes."
+                    f"{names}: the `{lang}` text is tokenised already, and would be tokenised again:\n"
+                    f"  {line[:200]}\n"
+                    f"Give the raw text, or set `data.tokenizer` to `none` for `{lang}`, which takes the tokens as "
+                    "they are and undoes Moses' escapes."
                 )
         if references := self.references():
             write_json(context.output / REFERENCES, references, None)

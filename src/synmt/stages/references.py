@@ -68,8 +68,9 @@ class CollectReferences(Step):
         for number, ((source, line), wanted) in enumerate(zip(rows, expected, strict=False), 1):
             if source and identity(as_read(source, self.kinds[0])) != wanted:
                 raise SynmtError(
-                    f"data.references: pair {number:,} of {file.path} has the source {source[:60]!r}, which is not "
-                    f"that of `{self.name}`. Give the set's sources in their order, or the references alone."
+                    f"data.references: pair {number:,} of {file.path} has the source {source[:60]!r}, which differs "
+                    f"from the source in `{self.name}`. Give the set's sources in their order, or the references "
+                    "alone."
                 )
             lines.append(as_read(line, self.kinds[1]))
         return lines

@@ -109,7 +109,7 @@ class Split(Step):
             if name == "valid" and (every := self.valid_every):
                 pairs = list(islice(cleaner.clean(read_set(corpus), set(), Counter()), every - 1, None, every))
                 if not pairs:
-                    raise SynmtError(f"data.valid_every is {every}, and fewer pairs than that are fit for training.")
+                    raise SynmtError(f"data.valid_every is {every}, but fewer pairs than that are left after cleaning.")
             else:
                 pairs = draw(cleaner.clean(read_set(corpus), kept_out, Counter()), self.held_out)
             sizes[name] = write_set(context.output / name, pairs)

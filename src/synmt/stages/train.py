@@ -123,7 +123,7 @@ def check_size(pairs: int, kept: int) -> None:
     if pairs > kept:
         raise SynmtError(
             f"training_sizes: {pairs:,} is more than the {kept:,} pairs that are left after cleaning and holding out. "
-            "Write `all` for those."
+            "Write `all` to use all of them."
         )
 
 

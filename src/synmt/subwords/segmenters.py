@@ -131,7 +131,7 @@ def learn_segmenter(kind: SubwordType, word_counts: Mapping[str, int], merges: i
         learned = segmenter.learn(kind, word_counts, merges, folder / segmenter.file)
         if learned > 0:
             return learned
-    raise SynmtError("The training data is too small to learn subwords: no two letters come together twice.")
+    raise SynmtError("The training data is too small to learn subwords: no pair of adjacent letters occurs twice.")
 
 
 def open_segmenter(folder: Path, known: Set[str] | None = None) -> Segmenter:

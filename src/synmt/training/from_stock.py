@@ -83,7 +83,8 @@ def _method(name: str, from_yaml: Mapping[str, Any], overrides: Mapping[str, Any
     method = kind(validate(kind.Settings, {"average": 1, "precision": "float32", **from_yaml, **overrides}, name))
     if method.uses_span_pairs() or method.uses_word_numbers() or method.training_streams():
         raise SynmtError(
-            f"With these settings `{name}` needs word alignments or streams, which only an experiment has."
+            f"With these settings `{name}` needs word alignments or streams, which are available only in an "
+            "experiment folder."
         )
     return method
 
@@ -127,8 +128,10 @@ class _TreeReader:
         except ValueError as error:
             raise SynmtError(
                 f"it does not fit tree {number} of {self._path}: {error}.\n"
-                f"  line:   {line}\n  leaves: {' '.join(tree.words)}\n"
-                "Each training line needs its own tree, in order; one with no parse, (FLAT (XX word) (XX word) ...)."
+                f"  line:   {line}\n"
+                f"  leaves: {' '.join(tree.words)}\n"
+                "Each training line needs its own tree, in order. For a line with no parse, write "
+                "(FLAT (XX word) (XX word) ...)."
             ) from None
         tree = binarize(tree) if self._settings.binarize else tree
         return [] if is_unparsed else stream_row("spans", tree, sentence, self.labels)
@@ -170,7 +173,7 @@ def _rows(paths: tuple[Path, Path], codec: Codec, readers: Mapping[str, _TreeRea
     for number, lines in enumerate(zip_longest(*map(raw_lines, paths)), 1):
         if None in lines:
             raise SynmtError(
-                f"line {number}: {paths[lines.index(None)]} has ended. Both sides need one sentence a line."
+                f"line {number}: {paths[lines.index(None)]} has ended. Both sides need one sentence per line."
             )
         rows = {}
         for side, path, line in zip(SIDES, paths, lines, strict=True):

@@ -112,7 +112,7 @@ class Trainer(OpenNMTTrainer):
         if self.history[-1]["update"] < self.updates:
             self.validate()
         if self.updates < settings.updates and out_of_patience(self.history, settings):
-            log.info("stopped early: validation has not improved for the length of `patience`")
+            log.info("stopped early: validation has not improved for `patience` validations")
 
     def _should_stop(self) -> bool:
         return out_of_patience(self.history, self._settings) or destroys_parent(self.history, self._settings)

@@ -54,7 +54,7 @@ class Tree:
         if min(self.heads) < 0 or max(self.heads) >= count:
             raise ValueError(f"the heads {self.heads} are not all indices of the {count} words")
         if " ".join(self.relations).split() != list(self.relations):
-            raise ValueError(f"one of the relations {self.relations} is blank or holds a space")
+            raise ValueError(f"one of the relations {self.relations} is blank or contains a space")
 
     @classmethod
     def flat(cls, words: Sequence[str]) -> "Tree":

@@ -31,7 +31,7 @@ _RELATION = {
     "slightly worse": "did slightly worse than",
     "worse": "did worse than",
     "equivalent": "did as well as",
-    "not distinguishable": "could not be told from",
+    "not distinguishable": "could not be distinguished from",
     "no verdict": "got no verdict against",
 }
 
@@ -63,7 +63,7 @@ def answer(study: Evidence, system: StudiedSystem, name: str, found: Found) -> A
 
     headline = f"{signed(result.difference)} {study.metric_title} against {control.plain_name}."
     if result.verdict.startswith("slightly"):
-        headline += f" It is {result.verdict}: the difference is real, and under the margin of {study.margin:g}."
+        headline += f" It is {result.verdict}: the difference is real, but under the margin of {study.margin:g}."
     elif result.verdict == "better" and word == UNDECIDED:
         headline += " It is better."
     if word in (UNDECIDED, NO_VERDICT):
@@ -73,7 +73,7 @@ def answer(study: Evidence, system: StudiedSystem, name: str, found: Found) -> A
     for tree_control in system.on_control_trees:
         sentences.append(_about_control_trees(study, system, tree_control, found))
     if system.control_trees:
-        sentences.append(f"It ran on {system.control_trees} trees, which hold no syntax.")
+        sentences.append(f"It ran on {system.control_trees} trees, which contain no syntax.")
     elif not system.reads_trees:
         sentences.append("It reads no trees.")
     elif not against_trees and word == UNDECIDED:
@@ -109,14 +109,14 @@ def _word(system: StudiedSystem, result: Comparison, against_trees: Sequence[Com
 
 def _why_no_verdict(study: Evidence, system: StudiedSystem) -> list[str]:
     if notes := unfit(study, system.name, study.main_set):
-        sentences = [f"The method was not really tried: {'; '.join(notes)}."]
+        sentences = [f"This run is not a valid test of the method: {'; '.join(notes)}."]
         if AUXILIARY_LOSS_STUCK in notes or AUXILIARY_LOSS_ROSE in notes:
             ends = [report["second_loss"] for report in study.trainings(system.name) if "second_loss" in report]
             before, after = min(ends, key=lambda losses: losses[0] - losses[1])
-            sentences.append(f"On validation data that loss went from {before:.2f} to {after:.2f}.")
+            sentences.append(f"On validation data the auxiliary loss went from {before:.2f} to {after:.2f}.")
         return sentences
     if not system.control:
-        advice = "Add a system with the same settings and none of the method's, or name one as its `control`."
+        advice = "Add a system with the same settings but without the method, or name one as its `control`."
         return ["This run has no control for it.", advice]
     if notes := unfit(study, system.control, study.main_set):
         return [f"Its control, {system.control}, has a note: {'; '.join(notes)}."]
@@ -144,9 +144,9 @@ def _certainty(result: Comparison, margin: float) -> str:
         interval = f"With {result.seeds} seeds, the 95% interval is {signed(low)} to {signed(high)}."
         return interval + (f" Any true difference is under {margin:g}." if result.verdict == "equivalent" else "")
     if result.seeds > 1:
-        return "The seeds show no noise, so there is no interval."
+        return "The scores do not vary between seeds, so there is no interval."
     reach = "does not explain" if result.bootstrap_p_holm < LEVEL else "could explain"
-    return f"With one seed, the choice of test sentences {reach} that (p {p_value(result.bootstrap_p_holm)})."
+    return f"With one seed, the choice of test sentences {reach} the difference (p {p_value(result.bootstrap_p_holm)})."
 
 
 def _about_control_trees(study: Evidence, system: StudiedSystem, tree_control: str, found: Found) -> str:
@@ -157,12 +157,12 @@ def _about_control_trees(study: Evidence, system: StudiedSystem, tree_control: s
     without_syntax = found[tree_control, control.name]
     if real.seeds == 1:  # no verdict is possible, however large the difference
         return (
-            f"Real trees scored {signed(real.difference)} against {trees} trees, "
-            f"and those {signed(without_syntax.difference)} against {control.plain_name}."
+            f"Real trees scored {signed(real.difference)} against {trees} trees, and {trees} trees "
+            f"{signed(without_syntax.difference)} against {control.plain_name}."
         )
     return (
-        f"Real trees {_RELATION[real.verdict]} {trees} trees ({signed(real.difference)}), "
-        f"and those {_RELATION[without_syntax.verdict]} {control.plain_name} ({signed(without_syntax.difference)})."
+        f"Real trees {_RELATION[real.verdict]} {trees} trees ({signed(real.difference)}), and {trees} trees "
+        f"{_RELATION[without_syntax.verdict]} {control.plain_name} ({signed(without_syntax.difference)})."
     )
 
 

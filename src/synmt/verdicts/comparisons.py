@@ -55,7 +55,7 @@ def doubt(study: Evidence, pair: Pair, result: Comparison, set_name: str) -> str
 
     if all(is_too_weak(mean_score(name, "bleu"), mean_score(name, "chrf")) for name in pair):
         best = max(mean_score(name, "bleu") for name in pair)
-        return f"The models are too weak to tell: the better one has {best:.1f} BLEU. Train longer, or on more data."
+        return f"The models are too weak to compare: the better one has {best:.1f} BLEU. Train longer, or on more data."
     if result.verdict == "equivalent":
         return None
     system_leads = (result.difference > 0) == study.metric.higher_is_better
@@ -65,7 +65,7 @@ def doubt(study: Evidence, pair: Pair, result: Comparison, set_name: str) -> str
         return None
     if is_still_learning(curves, mean_score(behind, "bleu")):
         return (
-            f"{study.systems[ahead].plain_name} may only learn sooner: the validation loss of "
+            f"{study.systems[ahead].plain_name} may only learn faster: the validation loss of "
             f"{study.systems[behind].plain_name} was still falling when its training ended. Give both more `updates`."
         )
     return None

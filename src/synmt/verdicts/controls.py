@@ -137,8 +137,8 @@ def check_primaries(config: Config) -> None:
             )
         if not system.control:
             raise SynmtError(
-                f"evaluation.primary: `{system.name}` has no control. Add a system with the same settings and "
-                "none of the method's, or name one as its `control`."
+                f"evaluation.primary: `{system.name}` has no control. Add a system with the same settings but without "
+                "the method, or name one as its `control`."
             )
 
 

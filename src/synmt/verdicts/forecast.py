@@ -23,7 +23,7 @@ def forecast(config: Config) -> list[str]:
     alike: dict[str, list[StudiedSystem]] = {}
     for system in primaries:
         design = designs[system.name]
-        outlook = _outlook(config, design, tested[system.size]) if design else "one seed can decide nothing."
+        outlook = _outlook(config, design, tested[system.size]) if design else "one seed is not enough for a verdict."
         alike.setdefault(outlook, []).append(system)
         if system.reads_trees and not system.on_control_trees:
             lack = "without the same system on control trees, a gain cannot be attributed to syntax."
@@ -56,6 +56,6 @@ def _outlook(config: Config, design: SeedDesign, family: int) -> str:
     seeds = design.seeds_to_decide(margin, family)
     found = f"{design.seeds} seeds usually find a difference of {gain:.1f} {metric_title(config.metrics[0])} or more"
     if seeds == design.seeds:
-        return f"{found}, and can show that there is none beyond {margin:g}."
+        return f"{found}, and can show that a difference is under {margin:g}."
     roughly = "over" if seeds >= MOST_SEEDS else "about"
-    return f"{found}. Showing that there is none beyond {margin:g} takes {roughly} {seeds}."
+    return f"{found}. Showing that a difference is under {margin:g} takes {roughly} {seeds} seeds."

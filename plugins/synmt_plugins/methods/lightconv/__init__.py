@@ -10,7 +10,7 @@ from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 
 class LightConvSettings(TransformerSettings):
-    #: Each layer's kernel width, from the bottom, in encoder and decoder. If unset: 3, 7, 15, 31, 31 and so on.
+    #: The kernel width of each encoder and decoder layer, lowest first. If unset, they are 3, 7, 15, 31, 31 and so on.
     kernels: list[PositiveInt] | None = None
     #: Whether the first linear layer doubles the size and a GLU halves it.
     glu: bool = True

@@ -17,8 +17,8 @@ LEVELS = 3
 
 
 class MultiGranularitySettings(TransformerSettings, WithTrees):
-    #: `tree` needs the source parser, also to translate. `ngrams` takes runs of 2, 3 and 4 subwords, with no parser
-    #: and no label loss.
+    #: Where phrases come from. `tree` needs the source parser, also for translation. `ngrams` uses sequences of 2, 3
+    #: and 4 subwords, with no parser and no label loss.
     phrases: Literal["tree", "ngrams"] = "tree"
     #: The weight of the loss on phrase labels. 0 turns it off.
     label_weight: NonNegativeFloat = 0.001

@@ -13,12 +13,12 @@ class RnnSettings(Training):
 
     group = "rnn"
 
-    #: Of embeddings, decoder, attention, and both directions of an encoder together.
+    #: The size of the embeddings, the decoder, the attention, and the two directions of an encoder together.
     size: Annotated[int, Field(ge=2, multiple_of=2)] = 128
     learning_rate: Annotated[float, Field(gt=0)] = 0.004
     warmup: NonNegativeInt = 50
     max_grad_norm: NonNegativeFloat = 1.0
-    #: Whether the decoder reads its last context vector beside each word. It then trains one step at a time.
+    #: Whether the decoder reads its previous context vector with each word. It then trains one step at a time.
     input_feeding: bool = False
 
 
@@ -29,14 +29,14 @@ class Parse2SeqSettings(RnnSettings, WithTrees):
     @classmethod
     def _needs_parses(cls, share: float) -> float:
         if share:
-            raise ValueError("parse2seq reads nothing but the parse, so every sentence needs one.")
+            raise ValueError("parse2seq reads only the parse, so every sentence needs one.")
         return share
 
 
 class MultiSourceSettings(RnnSettings, WithTrees):
     """The settings of the model with two encoders."""
 
-    #: What the second encoder reads. `words` is the control.
+    #: The second encoder's input: a lexicalised (`lex`) or unlexicalised (`unlex`) parse, or `words` as the control.
     second: Stream = "lex"
 
 

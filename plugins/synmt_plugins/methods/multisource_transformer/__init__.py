@@ -10,7 +10,7 @@ from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 class MultiSourceTransformerSettings(TransformerSettings, WithTrees):
     """The Transformer's settings, which hold for both encoders."""
 
-    #: What the second encoder reads. `words` is the control.
+    #: The second encoder's input: a lexicalised (`lex`) or unlexicalised (`unlex`) parse, or `words` as the control.
     second: Stream = "lex"
 
 

@@ -46,8 +46,8 @@ class TwoEncoders(EncoderBase):
                 memories.append(encoder(tokens[..., None], lengths)[0])
             except SequenceTooLongError:
                 raise SynmtError(
-                    f"A sentence or its parse has {tokens.size(1):,} tokens, more than a Transformer has positions. "
-                    "Give one sentence a line."
+                    f"A sentence or its parse has {tokens.size(1):,} tokens, which is over the Transformer's position "
+                    "limit. Give one sentence per line."
                 ) from None
             paddings.append(tokens.eq(PADDING))
         return (*memories, *paddings), None, src_len

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 class MultiTaskSettings(TransformerSettings, WithTrees):
     """The Transformer's settings, and the balance of the two tasks."""
 
-    #: The weight of the parsing loss, a mean over bracket tokens, beside the mean over a translation's subwords.
+    #: The weight of the parsing loss (a mean over bracket tokens) against the translation loss (a mean over subwords).
     parse_weight: PositiveFloat = 1.0
 
 

@@ -22,31 +22,31 @@ class SyntAlignerSettings(FineTuning, WithTrees):
     w_src: PositiveFloat = 1000.0
     #: The weight of the target's confidence.
     w_tgt: PositiveFloat = 1000.0
-    #: What is subtracted from a span's last state: its first, or the one before it.
+    #: A span's vector is its last state minus its first (`endpoints`), or minus the one before the span (`fencepost`).
     span_vector: Literal["endpoints", "fencepost"] = "endpoints"
-    #: The size that a learned map takes each side's span vectors to. If unset, there is no map.
+    #: The output size of a learned projection of each side's span vectors. If unset, there is no projection.
     projection: PositiveInt | None = None
-    #: Which of the decoder's states stands for a subword.
+    #: Which decoder state represents a target subword: the one that predicts it, or the one that reads it.
     target_state: Literal["predicts", "reads"] = "predicts"
-    #: The score that a pair needs at first.
+    #: The initial value of the gate, which is the score that a span pair needs to be used in the MIM loss.
     gate_initial: Share = 1.0
-    #: What the gate is multiplied by at each interval.
+    #: The factor by which the gate is multiplied each time it falls.
     gate_decay: Share = 0.8
-    #: How often the gate falls, at even distances. The paper's falls about four times. With `null`, it falls after each
-    #: tenth of the updates and never stops.
+    #: The number of times that the gate falls, at equal intervals. In the paper it falls about four times. With `null`,
+    #: it falls after each tenth of the updates and never stops.
     gate_falls: PositiveInt | None = 4
     #: The update at which the gate first falls. If unset, it follows from `gate_falls`.
     gate_start: NonNegativeInt | None = None
     #: The number of updates between the gate's falls. If unset, it follows from `gate_falls`.
     gate_interval: PositiveInt | None = None
-    #: The temperature of the MIM loss. The paper's is 1. `auto` is a 64th of the model's size. With `null`, and for
+    #: The temperature of the MIM loss. The paper uses 1. `auto` is the model's size divided by 64. With `null`, and for
     #: `auto` with a `projection`, it is the square root of a span vector's size.
     temperature: PositiveFloat | Literal["auto"] | None = "auto"
-    #: The weight of the MIM loss. From 0.1, small models take the loss's shortcut.
+    #: The weight of the MIM loss. At 0.1 or more, small models tend to find a degenerate solution.
     lambda_mim: NonNegativeFloat = 0.02
-    #: The weight of cross-entropy.
+    #: The weight of the cross-entropy loss.
     lambda_ce: NonNegativeFloat = 1.0
-    #: `joint` adds the two losses. `alternate` takes turns, as the paper does.
+    #: `joint` adds the MIM and cross-entropy losses. `alternate` alternates updates between them, as the paper does.
     schedule: Literal["joint", "alternate"] = "joint"
 
 

@@ -16,30 +16,33 @@ _SEGMENTED = ("ar", "he")  # languages whose published model expects other words
 class BeneparSettings(Section):
     """Which model parses, or how one is trained."""
 
-    #: A name such as `benepar_en3`, or a folder in the published layout. Unset: the language's published model.
+    #: A published model's name, such as `benepar_en3`, or a folder in the same layout. If unset, the language's
+    #: published model is used.
     model: str | None = None
-    #: Longer sentences get a flat tree, as do those over the encoder's own limit or with an invisible word.
+    #: Sentences with more than this number of words get a flat tree. So do those over the encoder's own limit, and
+    #: those with a word made only of invisible characters.
     max_words: PositiveInt = 200
 
-    #: Trains a model instead: a file or folder of bracketed trees, or `ptb-sample`.
+    #: A treebank to train a parser on, instead of using `model`: a file or folder of bracketed trees, or `ptb-sample`.
     treebank: str | None = None
-    #: That name, which is English; a Hugging Face model's folder; or `characters`, for no pretrained encoder.
+    #: The encoder of a parser trained on `treebank`: `all-MiniLM-L6-v2` (English only), a Hugging Face model's folder,
+    #: or `characters` for no pretrained encoder.
     encoder: str = "all-MiniLM-L6-v2"
-    #: Of that training.
+    #: The number of updates for training the parser.
     updates: PositiveInt = 1000
-    #: Trees in an update.
+    #: The number of trees per update when training the parser.
     batch_sentences: PositiveInt = 12
-    #: For the new layers.
+    #: The learning rate of the parser's new layers.
     learning_rate: PositiveFloat = 0.003
-    #: For the pretrained layers.
+    #: The learning rate of the parser's pretrained encoder.
     encoder_learning_rate: PositiveFloat = 0.0003
-    #: The share of the treebank, from its end, on which labelled F1 is reported.
+    #: The share of the treebank that is held out, from its end, to measure labelled F1.
     held_out: Annotated[float, Field(gt=0, le=0.5)] = 0.1
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
         if self.model and self.treebank:
-            raise ValueError("give `model`, a trained parser, or `treebank`, trees to train one on, not both.")
+            raise ValueError("give either `model` (a trained parser) or `treebank` (trees to train one on), not both.")
         return self
 
 
@@ -60,8 +63,7 @@ class Benepar(Parser[BeneparSettings]):
         published = "benepar_en3" if self.lang == "en" else f"benepar_{self.lang}2"
         if not settings.model and published not in CATALOG:
             raise SynmtError(
-                f"benepar publishes no model for `{self.lang}`. "
-                "Give `model`, a folder, or `treebank`, trees to train on."
+                f"benepar publishes no model for `{self.lang}`. Give `model` (a folder) or `treebank` (training trees)."
             )
         if not settings.model and self.lang in _SEGMENTED:
             raise SynmtError(

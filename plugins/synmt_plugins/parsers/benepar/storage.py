@@ -35,7 +35,7 @@ def new_parser(*arguments: Any, **options: Any) -> ChartParser:
 def refusal(folder: Path, expected: str, error: Exception) -> SynmtError:
     """Why a folder did not load, without transformers' advice to trust its code."""
     if "trust_remote_code" in str(error):
-        return SynmtError(f"{folder} asks to run code of its own (`auto_map`), which synmt never does.")
+        return SynmtError(f"{folder} needs to run its own code (`auto_map`), which synmt does not allow.")
     return SynmtError(f"{folder} is not {expected}: {error}")
 
 

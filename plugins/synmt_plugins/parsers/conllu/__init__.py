@@ -15,7 +15,7 @@ class ConlluSettings(BracketedSettings):
     """The keys of `bracketed`. These parsers have tokenisers of their own, so their tokens are the default."""
 
     #: With `leaves`, that side's tokens are taken from the trees, for all systems. With `moses` they must be the words
-    #: of `data.tokenizer`, whichever that is.
+    #: of `data.tokenizer`, even if that is not `moses`.
     tokens: Literal["moses", "leaves"] = "leaves"
 
 

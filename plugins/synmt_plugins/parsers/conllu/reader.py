@@ -81,8 +81,8 @@ def _blocks(file: Path, encoding: str | None) -> Iterator[list[tuple[int, str]]]
             block.append((number, line))
             if len(block) > MAX_SENTENCE_LINES:
                 raise SynmtError(
-                    f"{file}, line {block[0][0]}: this sentence has over {MAX_SENTENCE_LINES:,} lines. "
-                    "CoNLL-U has one word a line, and a blank line after each sentence."
+                    f"{file}, line {block[0][0]}: this sentence has over {MAX_SENTENCE_LINES:,} lines. CoNLL-U has "
+                    "one word per line, and a blank line after each sentence."
                 )
         elif block and not plain:
             yield block
@@ -141,14 +141,12 @@ def _row(number: int, line: str) -> _Row:
     written = _TAB_TOKEN.sub(r"\1\t \t \t", line).rstrip().split("\t")
     fields = [normalize(field) for field in written]
     if len(fields) != _COLUMNS:
-        raise _BadLineError(
-            number, f"CoNLL-U has {_COLUMNS} columns with tabs between them, and here are {len(fields)}."
-        )
+        raise _BadLineError(number, f"CoNLL-U needs {_COLUMNS} tab-separated columns, but this line has {len(fields)}.")
     row = _Row(number, *fields)
     if not written[1] and row.upos != "SPACE":
         raise _BadLineError(number, "the FORM is blank.")
     if " " in row.upos + row.deprel:
-        raise _BadLineError(number, "the UPOS or the DEPREL holds a space.")
+        raise _BadLineError(number, "the UPOS or the DEPREL contains a space.")
     return row
 
 
@@ -160,14 +158,14 @@ def _words_and_tokens(rows: Sequence[_Row]) -> tuple[list[_Row], list[_Token]]:
     for row in rows:
         found = _ID.fullmatch(row.id)
         if not found:
-            raise _BadLineError(row.line, f"the ID {row.id!r} is none of the forms 3, 3-4 and 3.1.")
+            raise _BadLineError(row.line, f"the ID {row.id!r} is not of the form 3, 3-4 or 3.1.")
         first, mark, last = int(found[1]), found[2], int(found[3] or found[1])
         if mark == ".":
             continue
         if first != len(words) + 1:
             raise _BadLineError(
                 row.line,
-                f"the ID is {row.id}, where word {len(words) + 1} is due. A blank line must end each sentence.",
+                f"the ID is {row.id}, but {len(words) + 1} is expected. A blank line must end each sentence.",
             )
         if mark and (last < first or first <= covered):
             raise _BadLineError(row.line, f"the range {row.id} runs backwards or overlaps another.")
@@ -177,7 +175,7 @@ def _words_and_tokens(rows: Sequence[_Row]) -> tuple[list[_Row], list[_Token]]:
         if not mark:
             words.append(row)
     if not words or covered > len(words):
-        raise _BadLineError(rows[-1].line, "the sentence ends here, and words of it are missing.")
+        raise _BadLineError(rows[-1].line, "the sentence ends here, but some of its words are missing.")
     return words, tokens
 
 
@@ -198,7 +196,7 @@ def _depth(word: int, heads: Sequence[int], line: int) -> int:
         if heads[word] == word:
             return depth
         word = heads[word]
-    raise _BadLineError(line, "the word's heads form a cycle, and reach no root.")
+    raise _BadLineError(line, "the word's heads form a cycle and never reach the root.")
 
 
 def _tag(row: _Row) -> str:

@@ -12,9 +12,10 @@ _DEFAULT_MODELS = {"de": "de_core_news_sm", "en": "en_core_web_sm", "fr": "fr_co
 
 
 class SpacySettings(Section):
-    #: A pipeline's folder, the one with `config.cfg`. Unset: `en_core_web_sm`, `de_core_news_sm` or `fr_core_news_sm`.
+    #: The folder of a spaCy pipeline, which contains `config.cfg`. If unset, it is `en_core_web_sm`, `de_core_news_sm`
+    #: or `fr_core_news_sm`, by language.
     model: str | None = None
-    #: Longer sentences get a flat tree.
+    #: Sentences with more than this number of words get a flat tree.
     max_words: PositiveInt = 500
 
 

@@ -50,8 +50,8 @@ def read_sides(source: Path, target: Path, reading: Reading) -> Iterator[tuple[s
             longer = number + sum(1 for _ in chain(sources, targets))
             source_count, target_count = (longer, paired) if left else (paired, longer)
             raise SynmtError(
-                f"{source} has {source_count:,} lines and {target} has {target_count:,}. "
-                "Both sides need one sentence a line; `synmt pairs` shows how they are read."
+                f"{source} has {source_count:,} lines and {target} has {target_count:,}. Both sides need one sentence "
+                "per line; `synmt pairs` shows how they are read."
             )
 
 
@@ -66,8 +66,8 @@ def have_ids(source: Path, target: Path, reading: Reading) -> bool:
     numbered = [path for path in (source, target) if is_numbered(path, reading)]
     if len(numbered) == 1 and language_of_file(numbered[0], reading.langs):
         raise SynmtError(
-            f"{numbered[0]} has an id and a tab before each sentence, and its partner has not. Remove the ids, as "
-            "`cut -f 2` does, or give both files the same ids."
+            f"{numbered[0]} has an id and a tab before each sentence, and the other side's file does not. Remove the "
+            "ids, as `cut -f 2` does, or give both files the same ids."
         )
     ids = _ids(source, reading)
     return len(numbered) == 2 or (len(ids) > 1 and ids == _ids(target, reading))
@@ -95,7 +95,7 @@ def _numbered_segments(path: Path, encoding: str) -> Iterator[Segment]:
     for number, line in enumerate(raw_lines(path, encoding), 1):
         name, tab, text = line.partition("\t")
         if not tab and len(line.split()) > 1:
-            raise SynmtError(f"{path}, line {number} has no tab after an id, as the lines before it have.")
+            raise SynmtError(f"{path}, line {number} has no tab after an id, unlike the lines before it.")
         if (name := normalize(name)) and not (number == 1 and name.lower() == _ID_HEADER):
             yield Segment(f"id {name}", normalize(text))
 
@@ -107,7 +107,7 @@ def _check_order(source: Path, target: Path, reading: Reading) -> None:
     for path, found, wanted in zip((source, target), named, langs, strict=True):
         if found != wanted and (found in langs or both_certain):
             raise SynmtError(
-                f"{path} is `{found}` by its name, but stands where `{wanted}` belongs: the languages are {first} and "
+                f"{path} is `{found}` by its name, but is given as the `{wanted}` file: the languages are {first} and "
                 f"{second}, and the source's file comes first. Change the files' order, their names, or `data.langs`."
             )
     reference = rf"(^|[._-])(ref|reference|target|tgt|trg|{re.escape(second.lower())})[._-]?(\d+|[a-d])?(\.txt)?$"
@@ -171,4 +171,4 @@ def _sgml_segments(lines: Iterator[str], path: Path) -> Iterator[Segment]:
 
 
 def _unmatched(path: Path, line: int) -> SynmtError:
-    return SynmtError(f"{path}, line {line}: <seg> and </seg> do not match. Mend the line, or copy the file again.")
+    return SynmtError(f"{path}, line {line}: <seg> and </seg> do not match. Fix the line, or copy the file again.")

@@ -52,7 +52,7 @@ def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
             raise _misshapen(path, line, len(cells), width, separator)
         if header and skips_repeats and set(cells) == set(header.cells):  # files that were joined with `cat`
             if cells != header.cells:
-                raise SynmtError(f"{path}, line {line} repeats the header in another order. Give each table a file.")
+                raise SynmtError(f"{path}, line {line} repeats the header in another order. Use one file per table.")
             continue
         yield layout.pair(cells, reading.langs, f"{path}, line {line}")
 
@@ -60,7 +60,7 @@ def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
 def _misshapen(path: Path, line: int, found: int, width: int, separator: str) -> SynmtError:
     name = _SEPARATORS[separator]
     cause = f"a {name} is missing, or a sentence runs over two lines" if found < width else f"it has a {name} too many"
-    advice = "Mend or remove the line" if name == "tab" else f"Mend the line, and quote any cell that holds a {name}"
+    advice = "Fix or remove the line" if name == "tab" else f"Fix the line, and quote any cell that holds a {name}"
     return SynmtError(f"{path}, line {line} has {found} columns where the table has {width}: {cause}. {advice}.")
 
 
@@ -209,7 +209,7 @@ def _separator(head: list[str], path: Path, langs: Sequence[str]) -> str:
     if len(best) == 1:
         return best[0]
     doubt = " or ".join(f"{_SEPARATORS[separator]}s" for separator in best)
-    lack = "has no separator that splits its lines alike" if is_csv else "has no tabs"
+    lack = "has no separator that gives all lines the same number of columns" if is_csv else "has no tabs"
     problem = f"could have {doubt} between its columns" if best else lack
     raise SynmtError(f"{path} {problem}. Add a first line that names the separator, such as `sep=;`.")
 

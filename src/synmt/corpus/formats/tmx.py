@@ -85,12 +85,12 @@ class _Units:
                 self.parser.Parse(text if block else text.lstrip("\ufeff \t\r\n"))
                 unfinished = 0 if self.finished else unfinished + len(text)
                 if unfinished > MAX_LINE_CHARACTERS:
-                    self._refuse(f"no unit ends within {MAX_LINE_CHARACTERS:,} characters. A unit holds a sentence.")
+                    self._refuse(f"a unit has over {MAX_LINE_CHARACTERS:,} characters. It should be one sentence.")
                 yield from self.finished
                 self.finished.clear()
             self.parser.Parse("", True)
         except expat.ExpatError as error:
-            self._refuse(f"this is cut off or is not XML ({expat.ErrorString(error.code)}). Mend or export it again.")
+            self._refuse(f"this is cut off or is not XML ({expat.ErrorString(error.code)}). Fix or export it again.")
         yield from self.finished
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:

@@ -57,7 +57,7 @@ class OwnNetwork(NMTModel, Network):
         layers = self.encoder.transformer if name == "encoder" else self.decoder.transformer_layers
         top = layers[-1].self_attn
         if top.max_relative_positions < 0 or top.relative_attention_bias or top.num_kv:
-            raise ValueError("only absolute and Shaw's relative positions, with one key a head, are supported")
+            raise ValueError("only absolute and Shaw's relative positions, with one key per head, are supported")
 
         def position_logits(queries: Tensor) -> Tensor | float:
             if not top.max_relative_positions:
@@ -141,7 +141,7 @@ class OwnModel(Model):
         self.save(folder)  # for the converter
         OpenNMTPyConverter(str(folder / MODEL)).convert(str(folder / CTRANSLATE2))
         tensors.save_pickle({"vocab": checkpoint["vocab"], "opt": checkpoint["opt"]}, folder / MODEL)
-        return ["With `--engine ctranslate2` the beam search differs, so the scores below do not hold for it."]
+        return ["With `--engine ctranslate2` the beam search differs, so the scores below do not apply to it."]
 
     def checkpoint(self, **more_options: Any) -> dict[str, Any]:
         """The dictionary that stock OpenNMT-py saves, less the optimiser. It moves the network to the CPU."""

@@ -149,7 +149,7 @@ def _tag(known: Sequence[str], lang: str, given: str | None) -> str:
     matching = [given] if given else [tag for tag in known if language_named(tag, [lang], known_only=True)]
     if len(matching) != 1:
         found = f"several tags for `{lang}`: {', '.join(matching)}" if matching else f"no tag that is known as `{lang}`"
-        raise SynmtError(f"The model has {found}. Give the source's and the target's, as `tags: [A, B]`.")
+        raise SynmtError(f"The model has {found}. Give the source and target tags as `tags: [A, B]`.")
     return matching[0]
 
 

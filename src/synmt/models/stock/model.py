@@ -108,7 +108,7 @@ def _optimizer_options(given: Namespace, inherited: Mapping[str, Any]) -> Namesp
             f"`optim: {chosen['optim']}`. Put `optim: adam`, a `learning_rate` and `reset_optim: all` in the YAML."
         )
     if ignored := changed(given, [name for name in chosen if getattr(given, name) != chosen[name]]):
-        reason = "as in onmt_train, the checkpoint's values hold unless `reset_optim` is `keep_states` or `all`"
+        reason = "as in onmt_train, the checkpoint's values are used unless `reset_optim` is `keep_states` or `all`"
         log.warning("not used: %s; %s", ", ".join(ignored), reason)
     return Namespace(**chosen | {"optim": "adam", "normalization": "tokens"})
 
@@ -144,7 +144,7 @@ def _check_vocabularies(vocab: Mapping[str, Any]) -> None:
 def load_stock(path: Path) -> dict[str, Any]:
     """The checkpoint's dictionary. Messages leave out the path, which the caller puts in front."""
     if not path.is_file():
-        raise SynmtError("no such file. Paths start from the current folder.")
+        raise SynmtError("no such file. Paths are relative to the current folder.")
     if not zipfile.is_zipfile(path):
         raise SynmtError(_NOT_A_CHECKPOINT)
     check_torch_for(path)

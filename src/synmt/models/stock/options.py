@@ -55,8 +55,8 @@ class StockTraining:
         updates = options.train_steps - step
         if updates < 1:
             raise SynmtError(
-                f"`train_steps` is {options.train_steps}, and the checkpoint is at step {step}. "
-                "It counts the checkpoint's steps too, so raise it."
+                f"`train_steps` is {options.train_steps}, and the checkpoint is at step {step}. Raise `train_steps`: "
+                "it includes the checkpoint's steps."
             )
         rates = [f"{schedule.learning_rate * self.model.rate_scale(update):.3g}" for update in (1, updates)]
         log.info("steps %d to %d, at a learning rate from %s to %s", step + 1, options.train_steps, *rates)
@@ -142,7 +142,7 @@ def _corpus(where: str, entry: Any, options: Namespace) -> Corpus:
     source, target = Path(str(entry["path_src"])), Path(str(entry["path_tgt"]))
     for path in (source, target):
         if not path.is_file():
-            raise SynmtError(f"{where}: {path} is not a file. Paths start from the current folder.")
+            raise SynmtError(f"{where}: {path} is not a file. Paths are relative to the current folder.")
     longest = (options.src_seq_length, options.tgt_seq_length - 2) if transforms else (math.inf, math.inf)
     return Corpus((source, target), longest)
 

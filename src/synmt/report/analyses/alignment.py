@@ -12,19 +12,21 @@ from synmt.report.study import Study
 _REFERENCES = {
     "valid": (
         "Span alignment against {aligner}'s word links, on valid",
-        "A guided system is trained on the same aligner's links, so this is no independent test of it.",
+        "A guided system is trained on the same aligner's links, so this is not an independent test for that system.",
     ),
     "smultron": (
         "Span alignment against SMULTRON's phrase links",
-        "These are gold alignments of economic texts, which are outside most training data. Only the phrases that "
-        "both parsers found count, and they are few. A right pair that SMULTRON does not list lowers the precision.",
+        "These are gold alignments of economic texts, which are outside most training data. Only phrases that both "
+        "parsers found are counted, and there are few of them. A correct pair that SMULTRON does not list lowers the "
+        "precision.",
     ),
 }
 _STAGES = ("chance", "position", "before", "after")
 _TEXT = (
-    "Top-1 is how often a source span's best target span is its partner, among the spans that have one. Position picks "
-    "the span at the nearest relative place, and reads no word: it is the baseline to beat. Inner leaves out the "
-    "whole sentence's span. Pairs and precision are of the pairs that pass the last gate."
+    "Top-1 is how often the highest-scoring target span is the aligned one, among the source spans that have an "
+    "alignment. Position is the baseline: it picks the span at the nearest relative position and ignores the words. "
+    "Inner leaves out the span of the whole sentence. Pairs and precision refer to the span pairs that pass the final "
+    "gate."
 )
 _LABEL_CHARACTERS = 30
 
@@ -51,7 +53,7 @@ def analyze_alignment(study: Study, folder: Path) -> ReportSection:
     figures = []
     if first["position"]["top1"] is not None:
         others = ", ".join(name for name in on_valid if name not in alike)
-        caption = f"Left out, since they have other trees: {others}." if others else ""
+        caption = f"These systems are left out because they use other trees: {others}." if others else ""
         figures.append(Figure("alignment", "Top-1 agreement on valid during fine-tuning", caption))
         with drawing(folder, "alignment", "updates", "top-1 agreement") as axes:
             series = {name: by_update([seed["during"] for seed in seeds], "top1") for name, seeds in alike.items()}
@@ -87,7 +89,7 @@ def analyze_span_scores(study: Study, folder: Path) -> ReportSection:
         row = _chosen(source, study.example_span)
         if row is None:
             phrases = "; ".join(_words(source, span) for span in source["spans"])
-            paragraphs.append(f"analysis.example.span is not a phrase of the source's tree. These are: {phrases}")
+            paragraphs.append(f"analysis.example.span is not a phrase of the source's tree. Its phrases are: {phrases}")
             continue
         span = source["spans"][row]
         caption = f"The model of seed {study.seeds[0]}{', scored with each weight' if example['variants'] else ''}."

@@ -20,15 +20,15 @@ def analyze_length(study: Study, folder: Path) -> ReportSection:
 
 def analyze_depth(study: Study, folder: Path) -> ReportSection:
     """By the depth of the source's real tree, whichever trees a system reads."""
-    text = "Depth is the most phrases that hold one word of the source. Deep trees are also long sentences."
+    text = "Depth is the maximum number of nested phrases around a source word. Deeper trees mean longer sentences too."
     return _by_bucket(study, folder, "depth", "tree depth", ReportSection("Tree depth", [text]))
 
 
 def analyze_reordering(study: Study, folder: Path) -> ReportSection:
     """By how far the reference departs from the source's word order."""
     text = (
-        "Reordering is the percentage of pairs of source words whose translations stand the other way round in the "
-        "reference, by the word aligner's links. Syntax should matter most where it is high."
+        "Reordering is the percentage of pairs of source words whose translations are in the opposite order in the "
+        "reference, according to the word aligner's links. Syntax should matter most where it is high."
     )
     return _by_bucket(study, folder, "reordering", "% of word pairs reordered", ReportSection("Reordering", [text]))
 
@@ -45,7 +45,7 @@ def _by_bucket(study: Study, folder: Path, name: str, measure: str, section: Rep
         scores[system] = [study.metric.score(statistics[:, inside].sum(1)).tolist() for inside in members.values()]
         rows.append([study.label(system), *map(spread, scores[system])])
     title = f"{metric} on {set_name} by {measure}"
-    caption = f"{study.caveats([set_name])} Buckets are cut at the fifths of the set. Few sentences give noisy scores."
+    caption = f"{study.caveats([set_name])} Buckets are split at the set's quintiles. Small buckets have noisy scores."
     section.tables.append(Table(name, title, ["system", *members], rows, caption))
 
     for number, (family, systems) in enumerate(study.families().items(), 1):

@@ -39,15 +39,15 @@ def analyze_curves(study: Study, folder: Path) -> ReportSection:
         draw(f"training-{number}", family, trained, "valid_loss", _LOSS)
     tuned = [name for name, system in study.systems.items() if system.fine_tuned]
     draw("finetuning-loss", "Fine-tuning", tuned, "valid_loss", _LOSS)
-    caption = "Greedy search, scored on tokens: not the tables' BLEU."
+    caption = "This BLEU is computed on tokens with greedy search, so it differs from the tables."
     draw("finetuning-bleu", "Fine-tuning", tuned, "valid_bleu", "validation BLEU", caption)
     objectives: dict[str, str] = {}
     for system in study.studied:
         objectives |= system.curves
     for key, label in objectives.items():
-        caption = "Each system measures this under its own settings: compare trends, not heights."
+        caption = "Each system measures this under its own settings: compare trends, not absolute values."
         draw(f"objective-{key.replace('_', '-')}", "The method's objective", list(study.systems), key, label, caption)
-    seeds = ["Means and standard deviations, until the first seed stopped."] if len(study.seeds) > 1 else []
+    seeds = ["Mean ± standard deviation over seeds, until the first seed stopped."] if len(study.seeds) > 1 else []
     return ReportSection("Learning curves", seeds, figures=figures)
 
 

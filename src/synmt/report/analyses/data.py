@@ -54,9 +54,8 @@ def _held_out(reports: DataReports, study: Study) -> Table:
         figures, pairs = study.described[name], read_json(reports.subwords[name].path)["kept"]
         rows.append([name, f"{pairs:,}", f"{figures['in_training']:,}", f"{figures['round_trip_bleu']:.1f}"])
     caption = (
-        "Pairs whose source is in the training data are not scored. "
-        "The last column is the BLEU of the references themselves after tokenising, casing, BPE and the way back: "
-        "what a perfect model would score."
+        "Pairs whose source is in the training data are not scored. The last column is the BLEU of the references "
+        "themselves after tokenisation, casing and BPE are applied and undone. A perfect model would get this score."
     )
     return Table("data-sets", "Scored sets", ["set", "pairs", "sources in training", "round-trip BLEU"], rows, caption)
 
@@ -88,5 +87,5 @@ def _unknown_characters(described: dict[str, Any]) -> Table:
     for name, report in described.items():
         for system, by_side in report.get("unknown_characters", {}).items():
             rows.append([system, name, f"{by_side['source']:,}", f"{by_side['target']:,}"])
-    title, caption = "Characters that a published model lacks", "It can neither read nor write them."
+    title, caption = "Characters that a published model lacks", "The model can neither read nor write these characters."
     return Table("data-characters", title, ["system", "set", "source", "target"], sorted(rows), caption, 2)

@@ -15,9 +15,9 @@ from synmt.verdicts.comparisons import compare
 
 _MARKS = {"better": " ⇑", "slightly better": " ↑", "slightly worse": " ↓", "worse": " ⇓"}
 _ABOUT_MARKS = (
-    "A mark is the verdict against the system's control, over both seeds and test sentences at p < 0.05: ⇑ better, "
-    "↑ slightly better (by under {margin:g}), ↓ slightly worse and ⇓ worse. Only the primary systems' have Holm's "
-    "correction."
+    "A mark is the verdict against the system's control, over both seeds and test sentences at p < 0.05: ⇑ better, ↑ "
+    "slightly better (by under {margin:g}), ↓ slightly worse and ⇓ worse. Holm's correction is applied only to the "
+    "primary systems."
 )
 _SHOWN = {"normal": "parse", "words": "words", "empty": "null parse"}
 # bleu.tsv has always begun with these, and then the older papers' conventions. Later columns follow those.
@@ -56,8 +56,8 @@ def analyze_scores(study: Study, folder: Path) -> ReportSection:
         title = f"BLEU, {metric.removeprefix('bleu_')}"
         if "case:lc" in figures["bleu_signature"] and "lowercased" not in title:
             title += ", lowercased"
-        tables.append(table(metric, title, "On synmt's tokens, for comparing with papers that report it so."))
-    too_short = "The translations' words for each word of the references. Under 1, BLEU's brevity penalty applies."
+        tables.append(table(metric, title, "Scored on synmt's tokens, for comparison with papers that do so."))
+    too_short = "The number of translation words per reference word. Below 1, BLEU's brevity penalty applies."
     tables.append(table("length_ratio", "Length ratio", too_short, digits=3))
     tables.append(_length_penalties(study, names))
     return ReportSection("Scores", tables=tables, folded=False)
@@ -87,7 +87,7 @@ def _length_penalties(study: Study, names: list[str]) -> Table:
     for name in names:
         penalties = [f"{run.decoding['valid']['length_penalty']:g}" for run in study.runs[name]]
         rows.append([study.label(name), ", ".join(penalties)])
-    caption = "With `decoding.length_penalty: auto`, each model has the one that gave it the best BLEU on valid."
+    caption = "With `decoding.length_penalty: auto`, each model uses the length penalty with its best validation BLEU."
     return Table("length-penalty", "Length penalty", ["system", "by seed"], rows, caption)
 
 
@@ -144,15 +144,16 @@ def analyze_inputs(study: Study, folder: Path) -> ReportSection:
                 weights.append([*start, *map(spread, on_second)])
     columns, caveats = ["system", "input", *study.sets], study.caveats(study.sets)
     if any("unlex" in system.streams for system in study.systems.values()):
-        caveats += " An encoder of unlexicalised parses knows no word, so it reads each as the unknown token."
+        caveats += " An encoder of unlexicalised parses has no words in its vocabulary, so all are unknown to it."
     tables = [Table("inputs", f"{study.metric_title} by input at test time", columns, scores, caveats, text_columns=2)]
     if weights:
-        caption = "The mean attention over encoders, while the decoder reads the references. 0.5 is an even split."
+        caption = "Mean attention over the encoders, with the references as decoder input. 0.5 is an even split."
         title = "The decoder's weight on the second encoder"
         tables.append(Table("encoder-weight", title, columns, weights, caption, text_columns=2))
     text = (
         "Each model was trained with parses, and is here also given the plain words or the null parse in their place. "
-        "A drop shows that it relies on that input, not that it uses the syntax in it: control trees test that."
+        "A lower score shows that the model relies on the parse input. Only control trees show whether it uses the "
+        "syntax in that input."
     )
     return ReportSection("Without the parser", [text], tables=tables)
 

@@ -46,7 +46,7 @@ def analyze_sizes(study: Study, folder: Path) -> ReportSection:
                     if result.interval:
                         axes.vlines(places[-1], *result.interval.bounds, color=style["color"], alpha=0.5)
                 axes.plot(places, [result.difference for result in results.values()], **style)
-        caption = "Each method minus its control. A bar is the 95% interval. The band is the margin."
+        caption = "Each point is a method's score minus its control's. Bars are 95% intervals. The band is the margin."
         figures.append(Figure("size-gains", f"Gain on {set_name} by training size", caption))
     return ReportSection("Training size", figures=figures, folded=False)
 

@@ -12,31 +12,33 @@ from synmt.verdicts.seed_tests import SEEDS_OF_A_FIRST_LOOK
 from synmt.verdicts.significance import OPEN, Comparison
 
 _ONE_SEED = (
-    "This run has one seed, so it cannot tell a method from the luck of one training. List three seeds or more in "
-    "params.yaml."
+    "This run has one seed, so it cannot separate the effect of a method from random variation between seeds. List "
+    "three seeds or more in params.yaml."
 )
-_ONLY_VALID = "Only the validation set is scored. Checkpoints were chosen on it, so this is for tuning."
+_ONLY_VALID = "Only the validation set is scored. Checkpoints were chosen on it, so use these scores only for tuning."
 _ONE_PARENT = (
-    "All seeds that fine-tune {parent} start from one model. Their answers cover the luck of fine-tuning and the "
-    "choice of test sentences, and hold for that model. Another training of {parent} might give others."
+    "All seeds that fine-tune {parent} start from one model. Their answers cover random variation in fine-tuning and "
+    "the choice of test sentences, and hold only for that model. Training {parent} again might give different answers."
 )
 _TWO_PRECISIONS = (
-    "Some models were trained in bfloat16 and others in float32, as results/run.json shows. If that was not meant, "
+    "Some models were trained in bfloat16 and others in float32, as results/run.json shows. If that was not intended, "
     "set `precision`."
 )
 _FEWER_SEEDS = (
-    "Two systems are compared on the seeds that both have, so their difference need not be that of the means in the "
-    "table of scores. A comparison with one seed cannot see the luck of training, so it stays undecided."
+    "Two systems are compared on the seeds that both have, so their difference may not equal the difference of their "
+    "means in the table of scores. A comparison with one seed cannot measure random variation between seeds, so it "
+    "stays undecided."
 )
 _RULE = (
-    "Syntax helped when a method beats both its control and the same method on control trees. Those have neither the "
-    "sentence's structure nor its words' tags, so the gain may come from either. One system beats another when the "
-    "difference would hold with other seeds and with other test sentences. It made no difference when neither beats "
-    "the other, and both tests put the difference under {margin:g} {metric}."
+    "Syntax helped when a method beats both its control and the same method on control trees. Control trees have "
+    "neither the sentence's structure nor its part-of-speech tags, so the gain may come from either. One system beats "
+    "another when the difference would hold with other seeds and with other test sentences. A method made no "
+    "difference when neither it nor its control beats the other, and both tests put the difference under {margin:g} "
+    "{metric}."
 )
 _EXPLORATORY = (
     "Only the primary systems are corrected for multiple comparisons. Among many exploratory answers, a false one is "
-    "likely: take each as a lead for another experiment."
+    "likely: treat each as a hypothesis for another experiment."
 )
 _LINE = 0.16  # inches
 
@@ -95,19 +97,18 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
                 row["to decide"] = "more training" if is_in_doubt else to_decide([result], study.margin)
         rows.append(row)
     caption = (
-        "The p-values of primary rows have Holm's correction: over the rows against controls, and apart from those "
-        "over the rows against control trees" + (", at each size." if study.has_sizes else ".")
+        "The p-values of primary rows have Holm's correction, applied separately to the comparisons with controls and "
+        "to those with control trees" + (", at each size." if study.has_sizes else ".")
     )
     caption += (
-        " Exploratory rows have none. The bootstrap and the sign test see only the choice of test sentences, and the "
-        "bootstrap's p has a floor, of at most 0.01, from its number of resamples."
+        " Exploratory rows are not corrected. The bootstrap and the sign test cover only the choice of test "
+        "sentences. The number of resamples sets a lower limit on the bootstrap's p, which is at most 0.01."
     )
     if across_seeds:
         caption += (
-            " The t test and the interval cover seeds and sentences, and the interval is not corrected. The "
-            "deviation is that of the difference between two runs. The t test finds the detectable difference four "
-            "times in five. "
-            f"Equivalence is within {study.margin:g}, over both seeds and sentences."
+            " The t test and the interval cover seeds and sentences, and the interval is not corrected. Deviation is "
+            "the standard deviation of the difference between two runs. Detectable is the difference that the t test "
+            f"finds with 80% power. Equivalence is tested within {study.margin:g}, over both seeds and sentences."
         )
     if len(study.seeds) > SEEDS_OF_A_FIRST_LOOK:
         caption += (
@@ -148,7 +149,7 @@ def _figure(study: Study, found: Found, folder: Path) -> Figure:
         axes.set_ylim(len(labels) - 0.5, -0.5)
     caption = f"To the {good_side} of zero, the method is better. Inside the band, a difference is slight or none."
     if len(study.seeds) > 1:
-        caption += " A line is the 95% interval, before the correction."
+        caption += " Lines are 95% intervals, not corrected for multiple comparisons."
     if not all(method.primary for method in study.methods):
         caption += " Grey rows are exploratory."
     return Figure("differences", f"Each method against its controls, on {study.main_set}", caption)

@@ -18,6 +18,7 @@ from synmt.stages.describe import Measure
 from synmt.stages.evaluate import Score
 from synmt.stages.report import Analyze, Examples, Report
 from synmt.trees.brackets import parse_tree
+from synmt.verdicts.notes import auxiliary_loss_notes
 
 ODD = '_<script>$\\x$|"&'
 # The share of words that each system gets wrong, and what sets it apart from a method with the control `control`.
@@ -45,7 +46,8 @@ SYSTEMS = {
 }
 # Its seeds are all better than the control's, but differ so much that the t test finds nothing.
 LUCK = {1: 0.22, 2: 0.22, 3: 0.22, 4: 0.22, 5: 0.0}
-TRAINING = {"idle": {"notes": ["no MIM updates"]}, "rising": {"second_loss": [14.14, 14.94]}}
+RISING = {"second_loss": [14.14, 14.94], "notes": auxiliary_loss_notes(14.14, 14.94)}
+TRAINING = {"idle": {"notes": ["no MIM updates"]}, "rising": RISING}
 REFERENCES = [" ".join([*(f"w{line}x{n}" for n in range(5 + line % 10)), "<b>"]) for line in range(200)]
 SCORING = {"metrics": ["bleu"], "scoring": Scoring("de", "13a", False)}
 

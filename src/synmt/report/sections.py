@@ -114,13 +114,14 @@ def latex(table: Table) -> list[str]:
 
     cells = pd.DataFrame(table.rows, columns=list(map(text, table.columns))).map(text)
     sides = "l" * table.text_columns + "r" * (len(table.columns) - table.text_columns)
+    tabular = cells.to_latex(index=False, column_format=sides).rstrip() + "}"  # which closes \resizebox
     return [
         r"% Needs \usepackage{booktabs}. With graphicx too, a wide table shrinks to the line.",
         r"\begin{table}",
         r"  \centering",
         r"  \providecommand{\resizebox}[3]{#3}",
         r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        cells.to_latex(index=False, column_format=sides).rstrip() + "}",
+        *(f"    {line}" for line in tabular.splitlines()),
         rf"  \caption{{{text(table.title)}. {text(table.caption)}}}",
         r"\end{table}",
     ]

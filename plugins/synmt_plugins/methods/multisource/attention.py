@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
-_CELLS_AT_ONCE = 1 << 19  # about what a CPU's cache holds
+_CELLS_AT_ONCE = 1 << 17  # about what one core's cache holds
 
 
 class Memory(NamedTuple):
@@ -48,19 +49,45 @@ class AdditiveAttention(nn.Module):
 def _scores_on_cpu(queries: Tensor, memory: Memory, v: Tensor) -> Tensor:
     """v · tanh(q + k), (batch, steps, length), but for a constant that the softmax cancels. Arbitrary at padding.
 
-    tanh(x) is 2 sigmoid(2x) - 1, and the sigmoid is several times faster. q + k is the model's largest tensor,
-    so it is made for a few sentences at a time, without the padding that they all end in.
+    tanh(x) is 2 sigmoid(2x) - 1, and the sigmoid is several times faster.
     """
-    (_, steps, size), length = queries.shape, memory.keys.size(1)
-    sentences = max(_CELLS_AT_ONCE // (steps * length * size), 1)
-    ends = (memory.mask * torch.arange(1, length + 1)).amax(1)
-    query_groups = (2 * queries)[:, :, None].split(sentences)
-    key_groups = (2 * memory.keys)[:, None].split(sentences)
-    scores = []
-    for q, k, group_ends in zip(query_groups, key_groups, ends.split(sentences), strict=True):
-        end = int(group_ends.max())
-        scores.append(nn.functional.pad((q + k[:, :, :end]).sigmoid_() @ v, (0, length - end)))
-    return 2 * torch.cat(scores)
+    ends = (memory.mask * torch.arange(1, memory.keys.size(1) + 1)).amax(1)
+    return _SigmoidScores.apply(2 * queries, 2 * memory.keys, 2 * v, ends)
+
+
+class _SigmoidScores(torch.autograd.Function):
+    """v · sigmoid(q + k). That sum is the model's largest tensor, and autograd would make two more of its size.
+
+    Here it is made for a few sentences at a time, which fit into the cache, and without the padding that they share.
+    """
+
+    @staticmethod
+    def forward(context: Any, queries: Tensor, keys: Tensor, v: Tensor, ends: Tensor) -> Tensor:
+        (batch, steps, size), length = queries.shape, keys.size(1)
+        scores = queries.new_zeros(batch, steps, length)
+        sentences = max(_CELLS_AT_ONCE // (steps * length * size), 1)
+        context.groups = []
+        for start in range(0, batch, sentences):
+            rows = slice(start, start + sentences)
+            end = int(ends[rows].max())
+            s = (queries[rows, :, None] + keys[rows, None, :end]).sigmoid_()  # (sentences, steps, end, size)
+            scores[rows, :, :end] = s @ v
+            context.groups.append((rows, end, s))
+        context.save_for_backward(queries, keys, v)
+        return scores
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, to_scores: Tensor) -> tuple[Tensor | None, ...]:
+        queries, keys, v = context.saved_tensors
+        to_queries, to_keys, to_v = map(torch.zeros_like, (queries, keys, v))
+        for rows, end, s in context.groups:
+            weighted = s * to_scores[rows, :, :end, None]
+            to_v += weighted.sum((0, 1, 2))
+            weighted.addcmul_(weighted, s, value=-1)  # the sigmoid's slope is s (1 - s)
+            to_queries[rows] = weighted.sum(2)
+            to_keys[rows, :end] = weighted.sum(1)
+        return to_queries.mul_(v), to_keys.mul_(v), to_v, None
 
 
 class SourceAttention(nn.Module):

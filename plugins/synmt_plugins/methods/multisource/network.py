@@ -38,13 +38,11 @@ class BidirectionalEncoder(nn.Module):
 
         packed_tokens = _rows(tokens.flatten(), layout["places"])
         embedded = _embed(self.embeddings, packed_tokens[None, :, None])[0]  # (rows, embedding size)
-        inputs = torch.stack([embedded, _rows(embedded, layout["mirrored"])])
         initial = embedded.new_zeros(2, len(tokens), self.forwards.hidden_size)
-        right, left = run_grus([self.forwards, self.backwards], inputs, sizes, initial)
+        packed = run_grus([self.forwards, self.backwards], _rows(embedded, layout["inputs"]), sizes, initial)
 
-        states = torch.cat([_rows(right, layout["rightward"]), _rows(left, layout["leftward"])], dim=-1)
-        last_rows = layout["leftward"][:, 0]
-        return states, layout["mask"], torch.cat([_rows(right, last_rows), _rows(left, last_rows)], dim=-1)
+        packed = packed.flatten(0, 1)  # the rows of one direction, and then those of the other
+        return _rows(packed, layout["states"]).flatten(2), layout["mask"], _rows(packed, layout["final"]).flatten(1)
 
 
 def _packed_layout(lengths: Tensor, width: int) -> tuple[dict[str, Tensor], list[int]]:
@@ -56,13 +54,17 @@ def _packed_layout(lengths: Tensor, width: int) -> tuple[dict[str, Tensor], list
     sizes = mask.sum(0)
     step_starts, ranks = sizes.cumsum(0) - sizes, order.argsort()[:, None]
     steps = positions.minimum(lengths - 1)  # padding repeats the last token
-    leftward, is_real = step_starts[lengths - 1 - steps] + ranks, mask[order].T
+    rightward = step_starts[steps] + ranks  # (batch, length): each token's row, in each direction
+    leftward = step_starts[lengths - 1 - steps] + ranks
+    is_real = mask[order].T
+    mirrored = leftward[order].T[is_real]  # (rows,): the row of the token that is as far from the other end
+    rows = len(mirrored)
     layout = {
         "mask": mask,
-        "rightward": step_starts[steps] + ranks,  # (batch, length): each token's row, in each direction
-        "leftward": leftward,
         "places": (order * width + positions[:, None])[is_real],  # (rows,): each row's place among the batch's tokens
-        "mirrored": leftward[order].T[is_real],  # (rows,): the row of the token that is as far from the other end
+        "inputs": torch.stack([torch.arange(rows), mirrored]),  # (2, rows): what each direction reads
+        "states": torch.stack([rightward, rows + leftward], dim=-1),  # (batch, length, 2): each token's two rows
+        "final": torch.stack([leftward[:, 0], rows + leftward[:, 0]], dim=-1),  # (batch, 2): each sentence's last
     }
     return layout, sizes.tolist()
 

@@ -44,7 +44,7 @@ class _Recurrence(torch.autograd.Function):
         context: Any, x: Tensor, h: Tensor, W: Tensor, b: Tensor, U: Tensor, c: Tensor, sizes: list[int]
     ) -> Tensor:
         # Each step completes its own rows of `gates`, to r, z and U_n h + c_n, and of `n` and `states`.
-        gates = torch.baddbmm((b + c)[:, None], x, W.mT)  # (GRUs, tokens, 3 · size)
+        gates = (x @ W.mT).add_((b + c)[:, None])  # (GRUs, tokens, 3 · size)
         r, z, h_n = gates.chunk(3, -1)
         c_n = c.chunk(3, -1)[2][:, None]
         n = h_n - c_n
@@ -69,11 +69,13 @@ class _Recurrence(torch.autograd.Function):
         x, W, U, before, gates, n = context.saved_tensors
         r, z, h_n = gates.chunk(3, -1)
         # What multiplies a state's gradient on its way to U h + c: (GRUs, tokens, 3, size), for r, z and n.
-        by_n = torch.ops.aten.tanh_backward(1 - z, n)
+        not_z = 1 - z
+        by_n = torch.ops.aten.tanh_backward(not_z, n)
         slopes = n.new_empty(*n.shape[:2], 3, n.size(2))
-        torch.ops.aten.sigmoid_backward(by_n * h_n, r, grad_input=slopes[:, :, 0])
-        torch.ops.aten.sigmoid_backward(before - n, z, grad_input=slopes[:, :, 1])
-        torch.mul(by_n, r, out=slopes[:, :, 2])
+        by_r, by_z, by_h_n = slopes.unbind(2)
+        torch.mul(by_n, r, out=by_h_n)
+        torch.mul(by_h_n, h_n, out=by_r).addcmul_(by_r, r, value=-1)  # by_n h_n r (1 - r)
+        torch.mul((before - n).mul_(z), not_z, out=by_z)
 
         to_states, to_gates = to_states.clone(memory_format=torch.contiguous_format), slopes.flatten(2)
         carried = to_states[:, :0]  # from the next step
@@ -85,5 +87,5 @@ class _Recurrence(torch.autograd.Function):
                 slopes_t.mul_(to_h_by_gate)  # which makes it `to_gates_t`
                 carried = (to_h * z_t).baddbmm_(to_gates_t, U)
         to_U, to_c = to_gates.mT @ before, to_gates.sum(1)
-        torch.mul(by_n, to_states, out=slopes[:, :, 2])  # the gradient of W x + b differs only in this third
+        torch.mul(by_n, to_states, out=by_h_n)  # the gradient of W x + b differs only in this third
         return to_gates @ W, carried.clone(), to_gates.mT @ x, to_gates.sum(1), to_U, to_c, None

@@ -35,6 +35,14 @@ class Network(nn.Module):
         """The output layer's row for each of these ids, and `IGNORED` for padding."""
         return targets.masked_fill(targets == PADDING, IGNORED)
 
+    def halves(self) -> tuple[nn.Module, nn.Module]:
+        """The encoder and the decoder."""
+        raise NotImplementedError
+
+    def word_tables(self) -> list[nn.Module]:
+        """The modules that look up the embeddings of source and target tokens, each once."""
+        raise NotImplementedError
+
     def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
         """A Transformer's parts, for `TopLayer` and `CrossAttention`."""
         raise NotImplementedError

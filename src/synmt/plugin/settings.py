@@ -40,6 +40,19 @@ class Optimization(Section):
     max_grad_norm: NonNegativeFloat = 0.0
     #: The label smoothing of the training loss. The validation loss has none.
     label_smoothing: Fraction = 0.1
+    #: `muon` updates the weight matrices of the hidden layers with Muon, and all other parameters with Adam. Both use
+    #: `learning_rate`.
+    optimizer: Literal["adam", "muon"] = "adam"
+    #: Decoupled weight decay: each update multiplies the weight matrices and embeddings by 1 minus this value times the
+    #: current learning rate.
+    weight_decay: NonNegativeFloat = 0.0
+    #: The share of source tokens whose embedding is set to zero in training.
+    source_word_dropout: Fraction = 0.0
+    #: The share of target tokens whose embedding is set to zero in training.
+    target_word_dropout: Fraction = 0.0
+    #: The weight of the loss between two passes with different dropout (R-Drop). Any value above 0 doubles the time of
+    #: an update.
+    consistency: NonNegativeFloat = 0.0
     #: The number of updates between validations. Each validation saves a checkpoint.
     validate_every: PositiveInt = 200
     #: The number of checkpoints averaged into the model: the best ones on validation, or the last ones in fine-tuning.

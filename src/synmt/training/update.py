@@ -1,23 +1,22 @@
 """One update: accumulated batches, shared among the ranks, with an auxiliary loss, mixed precision and a schedule."""
 
 import hashlib
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 import torch
-from onmt.utils.optimizers import Optimizer as OpenNMTOptimizer
 from torch import Tensor, nn
 
-from synmt.device import adam, mixes_precision
+from synmt.device import mixes_precision
 from synmt.models.model import Network
 from synmt.opennmt.auxiliary import Auxiliary
 from synmt.opennmt.batches import Batch, upload
 from synmt.opennmt.fused_attention import fuse_attention
 from synmt.plugin.settings import Optimization
+from synmt.training.consistency import two_pass_losses
 from synmt.training.distributed import Team
-from synmt.training.dropout import cheapen_dropout, seed_dropout
+from synmt.training.dropout import WordDropout, cheapen_dropout, seed_dropout
+from synmt.training.optimizer import Optimizer
 
 
 @contextmanager
@@ -43,8 +42,9 @@ class Updater:
         self._seed = seed
         self.is_mixed = mixes_precision(settings.precision, team.device)
         cheapen_dropout(network)
+        WordDropout(settings.source_word_dropout, settings.target_word_dropout).attach(network)
         self.trained = nn.ModuleDict({"network": network} | ({"auxiliary": auxiliary} if auxiliary else {}))
-        self.optimizer = Optimizer(self.trained.parameters(), settings)
+        self.optimizer = Optimizer(list(self.trained.parameters()), network, settings)
         if team.device.type == "cuda":
             fuse_attention(network)
 
@@ -67,8 +67,8 @@ class Updater:
         total = torch.zeros((), device=self._team.device)
         for batch in self._share(batches, "cross-entropy"):
             with self._precision():
-                loss = self._network.loss(batch, self._settings.label_smoothing)
-            total += loss.detach()
+                cross_entropy, loss = self._translation_loss(batch)
+            total += cross_entropy.detach()
             loss = loss / normalization
             if auxiliary:
                 loss = auxiliary.cross_entropy_weight * loss
@@ -78,6 +78,15 @@ class Updater:
         self._team.sum_gradients(self.trained.parameters())
         self.optimizer.step()
         return self._team.sum(total)
+
+    def _translation_loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The batch's cross-entropy, without and with the consistency loss."""
+        settings = self._settings
+        if not settings.consistency:
+            cross_entropy = self._network.loss(batch, settings.label_smoothing)
+            return cross_entropy, cross_entropy
+        cross_entropy, divergence = two_pass_losses(self._network, batch, settings.label_smoothing)
+        return cross_entropy, cross_entropy + settings.consistency * divergence
 
     def _auxiliary_update(self, auxiliary: Auxiliary, batches: Sequence[Batch]) -> None:
         self.optimizer.zero_grad()
@@ -99,30 +108,3 @@ class Updater:
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self._team.device.type, torch.bfloat16, enabled=self.is_mixed)
-
-
-def rate_scale(settings: Optimization, update: int) -> float:
-    """The share of the peak rate at an update, counted from 1."""
-    if update <= settings.warmup:
-        return update / settings.warmup
-    match settings.decay:
-        case "inverse_sqrt":
-            return math.sqrt(max(settings.warmup, 1) / update)
-        case "linear":
-            return (settings.updates - update + 1) / max(settings.updates - settings.warmup, 1)
-        case "none":
-            return 1.0
-
-
-class Optimizer(OpenNMTOptimizer):
-    def __init__(self, parameters: Iterable[nn.Parameter], settings: Optimization) -> None:
-        schedule = partial(rate_scale, settings)
-        super().__init__(
-            adam(parameters, settings.adam_beta2), settings.learning_rate, schedule, settings.max_grad_norm
-        )
-
-    def uncounted_step(self) -> None:
-        """An auxiliary objective's own update, which moves neither the schedule nor the count of updates."""
-        self.step()
-        self._training_step -= 1
-        self._decay_step -= 1

@@ -11,6 +11,7 @@ from onmt import opts
 from onmt.inputters.inputter import dict_to_vocabs, vocabs_to_dict
 from onmt.model_builder import build_base_model
 from onmt.models import NMTModel
+from onmt.modules import Embeddings
 from onmt.modules.multi_headed_attn import gen_relative_positions, relative_matmul
 from onmt.utils.parse import ArgumentParser
 from torch import Tensor, nn
@@ -52,6 +53,12 @@ class OwnNetwork(NMTModel, Network):
 
     encoder: Any
     decoder: Any
+
+    def halves(self) -> tuple[nn.Module, nn.Module]:
+        return self.encoder, self.decoder
+
+    def word_tables(self) -> list[nn.Module]:
+        return [module.word_lut for module in self.modules() if isinstance(module, Embeddings)]
 
     def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
         layers = self.encoder.transformer if name == "encoder" else self.decoder.transformer_layers

@@ -70,6 +70,12 @@ class PublishedNetwork(Network):
         )
         return self._scale * decoded.last_hidden_state[:, len(self.lead) - 1 :], {}
 
+    def halves(self) -> tuple[nn.Module, nn.Module]:
+        return self.model.get_encoder(), self.model.get_decoder()
+
+    def word_tables(self) -> list[nn.Module]:
+        return list({half.get_submodule("embed_tokens") for half in self.halves()})
+
     def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
         stack = self.model.get_encoder() if name == "encoder" else self.model.get_decoder()
         skipped = 0 if name == "encoder" else len(self.lead) - 1

@@ -25,6 +25,7 @@ from synmt.stages import (
     subwords,
     text,
     train,
+    tuning,
 )
 from synmt.stages.arrays import Arrays
 from synmt.stages.report import Run
@@ -79,6 +80,9 @@ class Plan:
         # Guided systems and the analyses read links between words [align_words].
         self._links_of = partial(links.plan_links, params.word_aligner, sets, files=files)
 
+        # A tuned system is first trained with each point of the search space [trial], and takes the best [choose].
+        self.tuner = tuning.Tuner(config, partial(self._material, seed=params.seeds[0]))
+
         # Each system, at each training size, is trained, translates and is scored once for each seed: see `_run`.
         self.runs: list[Run] = []
         for seed in params.seeds:
@@ -105,6 +109,7 @@ class Plan:
             text=sets[main_set].folder,
             references=self.references[main_set],
             source_trees=self._real_trees(main_set),
+            choices=self.tuner.choices,
             links=self._links_of(main_set) if has_links else None,
             aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]
         )
@@ -154,6 +159,9 @@ class Plan:
             seed = self.config.params.seeds[0]
         if not system.is_trained:
             return train.plan_adoption(system, seed, self.config.params.data.langs, self._files)
+        return train.plan_training(system, seed, self._material(system, seed), self.tuner.choice(system))
+
+    def _material(self, system: System, seed: int) -> train.Material:
         arrays, data = self.arrays_of(system), {}
         for name in ("train", "valid"):
             pairs = None  # a guided system also reads the pairs of spans that agree with word links [pair_spans]
@@ -161,4 +169,4 @@ class Plan:
                 pairs = alignment.plan_span_pairs(arrays, system, name, self._links_of)
             data[name] = arrays.for_training(system, name, pairs)
         parent = self._train(system.parent, seed) if system.parent else None
-        return train.plan_training(system, seed, data["train"], data["valid"], arrays.codec.bpe, parent)
+        return train.Material(data["train"], data["valid"], arrays.codec.bpe, parent)

@@ -67,6 +67,7 @@ rule probe:
     """
     input:
         model_and_parent=made_by("finetune", "train", "adopt"),
+        tuned_settings=made_by("choose"),
         span_pairs=made_by("pair_spans"),
         spans=made_by("project_held_out"),
         subwords=made_by("apply_bpe", "encode"),

@@ -55,6 +55,7 @@ rule analyze:
         agreement=made_by("probe", "probe_aligner"),
         data_figures=made_by("describe"),
         measures=made_by("measure"),  # only for the analyses `length`, `depth` and `reordering`
+        trials=made_by("choose"),  # only for `tuning`
         pair_counts=made_by("merge_words", "split", "learn_bpe", "apply_bpe", "encode"),  # only for `data`
         tree_counts=made_by("build_parser", "parse", "merge"),  # likewise
     output:

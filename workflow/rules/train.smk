@@ -8,6 +8,7 @@ rule train:
         vocabulary=made_by("learn_bpe"),
         syntax=made_by("merge_syntax", "project_held_out"),  # for a system that reads trees, such as multi-source
         span_pairs=made_by("pair_spans"),  # only for a plugin that asks for them
+        tuned_settings=made_by("choose"),  # only with `tuning`; see tuning.smk
     output:
         model=touch("work/.done/train/{system}.seed{seed}.{key}"),
     log:
@@ -33,6 +34,7 @@ rule finetune:
         vocabulary=made_by("learn_bpe"),
         syntax=made_by("merge_syntax", "project_held_out"),  # both sides' spans, or the parses that the parent reads
         span_pairs=made_by("pair_spans"),  # only for `variant: guided`; see alignment.smk
+        tuned_settings=made_by("choose"),  # only with `tuning`; see tuning.smk
     output:
         model=touch("work/.done/finetune/{system}.seed{seed}.{key}"),
     log:

@@ -9,6 +9,10 @@ class SynmtError(Exception):
     """A fault in the input or the set-up. Its message says what, where and what to do."""
 
 
+class DivergedError(SynmtError):
+    """A training's loss is no longer a finite number."""
+
+
 @contextmanager
 def prefixed(where: object) -> Iterator[None]:
     """Starts the message of any such error with the file or setting that it is about."""

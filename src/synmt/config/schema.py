@@ -22,6 +22,7 @@ from pydantic import (
 from synmt.base.errors import suggest
 from synmt.base.settings import Section
 from synmt.config.sizes import Size
+from synmt.config.tuning import Tuning
 from synmt.corpus.languages import TAG, entry_for, language_of
 from synmt.corpus.tokenizers import TokenizerKind
 from synmt.engine.run import Hardware
@@ -317,6 +318,7 @@ class Params(Section):
     #: and gives the same links on every run. `eflomal` learns from your corpus, with no download, and its links vary a
     #: little between runs.
     word_aligner: Literal["eflomal", "bert"] = "eflomal"
+    tuning: Tuning = Tuning()
     decoding: Decoding = Decoding()
     evaluation: Evaluation = Evaluation()
     analysis: Analysis = Analysis()

@@ -100,6 +100,13 @@ class Step(Record):
                 settings[name] = to_jsonable_python(getattr(self, name))
         return settings
 
+    def settled(self) -> "Step | None":
+        """For a step that is slow enough to be worth it: itself, with the settings that earlier jobs chose written out.
+
+        A job then takes the result of any finished job that had those settings and inputs of the same content.
+        """
+        return None
+
     def load_code(self) -> None:
         """Makes the code that is named in `Job.code` available in a new process."""
 
@@ -162,7 +169,7 @@ class Job:
     @cached_property
     def key(self) -> str:
         """The hash of its recipe."""
-        return hashlib.sha256(json.dumps(self.recipe, sort_keys=True).encode()).hexdigest()[:20]
+        return key_of(self.recipe)
 
     @property
     def id(self) -> str:
@@ -181,6 +188,11 @@ class Job:
     def parents(self) -> list["Job"]:
         """The jobs whose output it reads, one for each name."""
         return list({source.job.name: source.job for source in self.step.inputs().values() if source.job}.values())
+
+
+def key_of(recipe: Mapping[str, Any]) -> str:
+    """The hash of all that decides a result."""
+    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def library_version(name: str) -> str:

@@ -19,7 +19,7 @@ from synmt.base.console import duration, logging_to, quiet_dependencies
 from synmt.base.errors import SynmtError
 from synmt.base.files import LOG, REPORT, checksum, locked, read_json, remove, write_json
 from synmt.base.settings import Section
-from synmt.engine.job import Context, Job, Step, library_version
+from synmt.engine.job import Context, Job, Step, key_of, library_version
 from synmt.engine.shards import Join
 from synmt.engine.store import Store, write_manifest
 
@@ -105,10 +105,16 @@ def execute(spec: JobSpec, store: Store) -> None:
         output.mkdir(parents=True)
         with logging_to(*_log_handlers(spec.name, scratch / LOG)):
             _check_unchanged(step, spec.recipe)
-            board = store.root.parent / "logs" / "tensorboard" / spec.name
-            report = step.run(Context(output, scratch, spec.device, spec.processes, board))
-            if report is not None:
-                write_json(output / REPORT, report)
+            content_key = _content_key(step, spec.recipe, made_from)
+            if same := content_key and store.with_content_key(step.rule, content_key):
+                log.info("took the result of %s, which had the same settings and data", same)
+                store.link_result(same, output)
+                started -= store.manifest(same)["seconds"]
+            else:
+                board = store.root.parent / "logs" / "tensorboard" / spec.name
+                report = step.run(Context(output, scratch, spec.device, spec.processes, board))
+                if report is not None:
+                    write_json(output / REPORT, report)
             _check_unchanged(step, spec.recipe)
             seconds = time.monotonic() - started
             log.info("done in %s", duration(seconds))
@@ -116,7 +122,8 @@ def execute(spec: JobSpec, store: Store) -> None:
         for shard in step.shards if isinstance(step, Join) else []:  # their own manifests are temporary
             manifest = store.manifest(shard.origin)
             made_from, seconds = made_from | manifest["made_from"], seconds + manifest["seconds"]
-        write_manifest(output, spec.id, spec.recipe, made_from, seconds)
+        recipe = spec.recipe | ({"content_key": content_key} if content_key else {})
+        write_manifest(output, spec.id, recipe, made_from, seconds)
         folder = store.folder(spec.id)
         remove(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -133,6 +140,16 @@ def _locate_inputs(step: Step, store: Store) -> dict[str, str]:
             source.folder = store.folder(source.origin)
             made_from[source.origin] = store.manifest(source.origin)["content"]
     return made_from
+
+
+def _content_key(step: Step, recipe: dict[str, Any], made_from: dict[str, str]) -> str | None:
+    """A key that names the content of the inputs, and not the jobs that made them. See `Step.settled`."""
+    if not (settled := step.settled()):
+        return None
+    inputs = {}
+    for name, source in settled.keyed_inputs().items():
+        inputs[name] = [made_from.get(source.origin, source.origin), source.member]
+    return key_of(recipe | {"settings": settled.keyed_settings(), "inputs": inputs})
 
 
 def _scratch(folder: Path, made_from: dict[str, str]) -> Path:

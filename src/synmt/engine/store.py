@@ -56,6 +56,21 @@ class Store:
             raise _damaged(folder, fault)
         return folder / path
 
+    def with_content_key(self, rule: str, content_key: str) -> str | None:
+        """The id of an undamaged job of this rule that has this key in its manifest, if there is one."""
+        for folder in sorted(self.root.glob(f"{rule}/*")):
+            manifest = read_manifest(folder)
+            if manifest and manifest.get("content_key") == content_key and not damage(folder):
+                return manifest["id"]
+        return None
+
+    def link_result(self, job_id: str, output: Path) -> None:
+        """Makes a finished job's files the output of another, which gets its own manifest and log."""
+        output.rmdir()
+        _link(self.folder(job_id), output)
+        for name in (MANIFEST, LOG):
+            remove(output / name)
+
     def discard(self, folder: Path) -> None:
         """Renames it first, so that a folder that is half deleted is never taken for a finished job."""
         trash = self.aside("trash", "folder")

@@ -8,6 +8,7 @@ from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms
 from synmt.engine.job import Input, Job, with_ancestors
+from synmt.engine.store import STORE
 from synmt.plan import Plan
 from synmt.stages.download import Download
 from synmt.stages.report import Run
@@ -56,7 +57,7 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
     return {
         "system": system.name,
         "seed": run.seed,
-        "lineage": {stage.name: stage.entry() for stage in system.lineage},
+        "lineage": {stage.name: _tuned_entry(plan, stage) for stage in system.lineage},
         "streams": system.root.method.streams(),
         "trees": {set_name: list(read) for set_name, read in run.trees.items()},
         "parses": trees(system.root, "source") if system.root.reads_parses else None,
@@ -68,6 +69,12 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
         },
         "sources": _sources(run.train),
     }
+
+
+def _tuned_entry(plan: Plan, system: System) -> dict[str, Any]:
+    """The settings that it was trained with."""
+    choice = plan.tuner.choice(system)
+    return system.entry() | (choice.values(STORE.verified(choice.report.origin, REPORT)) if choice else {})
 
 
 def _sources(train: Job) -> dict[str, str | None]:

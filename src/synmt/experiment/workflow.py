@@ -48,7 +48,7 @@ class Experiment(Rules):
             with exit_on_error():
                 _check_gpu(self._plan.config.params.hardware.device)
         super().start()
-        if any(job.rule.name in ("train", "finetune") for job in waiting):
+        if any(job.rule.name in ("train", "finetune", "trial") for job in waiting):
             for line in forecast(self._plan.config):
                 print(line, file=sys.stderr)
 

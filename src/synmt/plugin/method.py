@@ -23,6 +23,8 @@ class Method(Generic[S]):
     architecture: ClassVar[str | None] = None
     # Whether it has no idea of its own to test, and so can be another method's control. Subclasses do not inherit it.
     is_baseline: ClassVar[bool] = False
+    # The time of an update, as a multiple of the plain Transformer's. It orders jobs, and `synmt init` plans with it.
+    relative_cost: ClassVar[float] = 1.0
     # Distributions, beside OpenNMT-py, whose version decides what its network computes.
     libraries: ClassVar[tuple[str, ...]] = ()
     # Whether training batches carry the spans of both sides' trees.

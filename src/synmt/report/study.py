@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, statistics_name
 from synmt.engine.job import Input, Record
@@ -80,6 +81,7 @@ class Study(Evidence):
     source_trees: Input | None = None
     word_aligner: str = ""
     aligner_probe: Input | None = None  # the report on that aligner itself
+    choices: dict[str, Input] = Field(default_factory=dict)  # the report of each tuned system's trials
     sweep: StudiedSweep | None = None
     example_span: str | None = None
     data: DataReports | None = None

@@ -40,6 +40,7 @@ from synmt.stages.parse import Parsers
 from synmt.stages.reading import plan_reading
 from synmt.stages.subwords import kept_marks
 from synmt.stages.text import plan_tokenize
+from synmt.stages.train import Choice, Train
 from synmt.subwords.arrays import Rows, row_writer
 from synmt.subwords.vocabulary import Vocabulary
 from synmt.trees.tree import Range
@@ -152,12 +153,14 @@ class Probe(PluginStep):
     example: str | None  # the set whose sentence goes into the figure of span scores
     system: dict[str, Any]
     network: dict[str, Any]
+    choice: Choice | None
 
     def run(self, context: Context) -> Report:
         from synmt.alignment.aligner import Aligner
         from synmt.device import choose_device
 
-        method, network = method_from_entry(self.system), method_from_entry(self.network)
+        method = method_from_entry(self.system | (self.choice.values() if self.choice else {}))
+        network = method_from_entry(self.network)
         network.register()
         device, updates = choose_device(context.device), method.settings.updates
         auxiliary = self.model.path / AUXILIARY
@@ -273,6 +276,7 @@ def plan_probe(
     if with_example and real_trees:
         example = "example" if analysis.example else "valid"
         data.setdefault(example, arrays.for_model(system, example, spans=True))
+    assert isinstance(model.step, Train)
     step = Probe(
         model=model.output,
         parent=parent.output,
@@ -281,6 +285,7 @@ def plan_probe(
         example=example,
         system=system.entry(),
         network=system.root.entry(),
+        choice=model.step.choice,
     )
     name = f"alignment/{run_folder(system, model.labels['seed'])}"
     return Job(step, name, model.labels, method_code(system), system.root.method.libraries, devices=1)

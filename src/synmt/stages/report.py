@@ -1,7 +1,7 @@
 """The analyses of finished runs, the page of examples, and the report that joins them."""
 
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,6 +120,7 @@ class Analyses:
         text: Input,
         references: Input,
         source_trees: Input | None,
+        choices: Mapping[System, Job],
         links: Input | None,
         aligner_probe: Job | None,
     ) -> None:
@@ -145,6 +146,7 @@ class Analyses:
             self._add("depth", main, measures=plan_measure("depth", source_trees, references))
         if links:
             self._add("reordering", main, measures=plan_measure("reordering", links, references))
+        self._add("tuning", choices, choices={system.name: job / REPORT for system, job in choices.items()})
         for sweep in config.sweeps:
             self._add_sweep(sweep)
         of_aligner = aligner_probe / REPORT if aligner_probe else None
@@ -200,6 +202,7 @@ class Analyses:
             "metrics": self._config.metrics,
             "scoring": self._config.params.scoring,
             "margin": self._config.params.evaluation.margin,
+            "trials": self._config.params.tuning.trials,
         }
 
     def _plan_report(self, analyses: list[Input]) -> Job:

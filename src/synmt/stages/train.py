@@ -2,24 +2,36 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import CURVE, LABELS, REPORT, VOCABULARY, read_json, write_json
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
-from synmt.engine.job import Context, Input, Job, Report, Step
+from synmt.engine.job import Context, Input, Job, Record, Report, Step
 from synmt.models import adopt_model, create_model, load_model
 from synmt.plugin.registry import add_plugins, plugin_folders
 from synmt.stages import PluginStep, method_code, run_folder
 from synmt.stages.arrays import SetArrays
 from synmt.stages.download import FileFinder
-from synmt.subwords.streams import PARSES
 from synmt.subwords.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from synmt.models.model import Model
     from synmt.training.distributed import Team
+    from synmt.training.run import TrainingData
+
+
+class Choice(Record):
+    """Settings that are known only when tuning has ended."""
+
+    report: Input  # of the step `choose`
+    keys: list[str]  # those of the chosen settings that a system takes
+
+    def values(self, report: Path | None = None) -> dict[str, Any]:
+        """Outside a running job, give the path of the report."""
+        chosen = read_json(report or self.report.path)["values"]
+        return {key: chosen[key] for key in self.keys}
 
 
 class Train(PluginStep):
@@ -37,6 +49,12 @@ class Train(PluginStep):
     seed: int
     parent: Input | None  # only in a fine-tuning
     pairs: int | None  # only for a subset of the training set
+    choice: Choice | None  # only for a tuned system
+
+    def settled(self) -> Self:
+        system = self.system | (self.choice.values() if self.choice else {})
+        network = self.network if self.parent else system
+        return self.model_copy(update={"system": system, "network": network, "choice": None})
 
     def run(self, context: Context) -> Report:
         import torch
@@ -45,12 +63,13 @@ class Train(PluginStep):
         from synmt.training.distributed import lead
 
         device = choose_device(context.device)
-        batch = "batch_sentences" if self.system.get("batch_sentences") else "batch_tokens"
+        step = self.settled()
+        batch = "batch_sentences" if step.system.get("batch_sentences") else "batch_tokens"
         with (
             explaining_memory(f"lower `{batch}`, and raise `accumulate` by the same factor"),
-            lead(context.processes, device, partial(self._follow, context, plugin_folders())) as team,
+            lead(context.processes, device, partial(step._follow, context, plugin_folders())) as team,
         ):
-            return {"device": device.type, "torch": str(torch.__version__), **self._train(context, team)}
+            return {"device": device.type, "torch": str(torch.__version__), **step._train(context, team)}
 
     def _follow(self, context: Context, plugins: list[Path], team: "Team") -> None:
         """What the other processes of a training on several devices do."""
@@ -59,9 +78,14 @@ class Train(PluginStep):
         self._train(context, team)
 
     def _train(self, context: Context, team: "Team") -> Report:
-        import torch
+        from synmt.training.run import train
 
-        from synmt.training.run import TrainingData, train
+        data = self._data()
+        parent_notes = read_json(self.parent.path / REPORT)["notes"] if self.parent else []
+        return train(self._first_model(), method_from_entry(self.system), data, self.seed, context, team, parent_notes)
+
+    def _data(self) -> "TrainingData":
+        from synmt.training.run import TrainingData
 
         method = method_from_entry(self.system)
         network = method_from_entry(self.network)
@@ -77,16 +101,17 @@ class Train(PluginStep):
             pairs=self.pairs,
         )
         check_size(self.pairs or 0, len(data.train.target))
-        parent_notes = read_json(self.parent.path / REPORT)["notes"] if self.parent else []
-        torch.manual_seed(self.seed)
-        network.register()
-        return train(self._first_model(), method, data, self.seed, context, team, parent_notes)
+        return data
 
     def _first_model(self) -> "Model":
+        import torch
+
+        torch.manual_seed(self.seed)
+        network = method_from_entry(self.network)
+        network.register()
         if self.parent:
             return load_model(self.parent.path)
         assert self.bpe
-        network = method_from_entry(self.network)
         words = Vocabulary.load(self.bpe.path / VOCABULARY)
         sources = [words if stream == "words" else self.train.vocabulary(stream) for stream in network.streams()]
         return create_model(network.network([source.tokens for source in sources]), sources[0], words)
@@ -127,26 +152,35 @@ def check_size(pairs: int, kept: int) -> None:
         )
 
 
+class Material(NamedTuple):
+    """What a system is trained on, and the model that it starts from if it is fine-tuned."""
+
+    train: SetArrays
+    valid: SetArrays
+    bpe: Input | None
+    parent: Job | None
+
+
 def plan_training(
-    system: System, seed: int, train: SetArrays, valid: SetArrays, bpe: Input | None, parent: Job | None
+    system: System, seed: int, material: Material, choice: Choice | None, kind: type[Train] | None = None
 ) -> Job:
-    """A system's model of one seed. `parent` is the model that it starts from, if it is fine-tuned."""
-    step = (Finetune if parent else Train)(
-        train=train,
-        valid=valid,
-        bpe=bpe,
+    """A system's model of one seed. `kind` is for a step that does more than train."""
+    step = (kind or (Finetune if material.parent else Train))(
+        train=material.train,
+        valid=material.valid,
+        bpe=material.bpe,
         system=system.entry(),
         network=system.root.entry(),
         seed=seed,
-        parent=parent.output if parent else None,
+        parent=material.parent.output if material.parent else None,
         pairs=system.size if isinstance(system.size, int) else None,  # `all` is the same job as no size
+        choice=choice,
     )
     settings = system.method.settings
-    has_parse = any(stream in PARSES for stream in (*system.sources, *system.method.training_streams()))
-    tokens = settings.updates * settings.accumulate * settings.batch_tokens * (2 if has_parse else 1)
+    cost = round(settings.updates * settings.accumulate * settings.batch_tokens * system.method.relative_cost)
     name, labels = f"models/{run_folder(system, seed)}", {"system": system.name, "seed": seed}
     return Job(
-        step, name, labels, method_code(system), system.root.method.libraries, devices=settings.accumulate, cost=tokens
+        step, name, labels, method_code(system), system.root.method.libraries, devices=settings.accumulate, cost=cost
     )
 
 

@@ -19,7 +19,7 @@ from sacrebleu import BLEU
 from torch import Tensor, nn
 
 from synmt.base.console import Progress
-from synmt.base.errors import SynmtError
+from synmt.base.errors import DivergedError
 from synmt.config.schema import Decoding
 from synmt.models.model import Model
 from synmt.models.tensors import load_own_pickle, save_pickle
@@ -178,7 +178,7 @@ class Trainer(OpenNMTTrainer):
     def _check_loss(self) -> None:
         """The one place between two validations where the trainer waits for a GPU."""
         if not math.isfinite(loss := self._loss.item()):
-            raise SynmtError(f"The loss is {loss} by update {self.updates}. Lower `learning_rate`.")
+            raise DivergedError(f"The loss is {loss} by update {self.updates}. Lower `learning_rate`.")
 
     def validate(self, *_iterator: object, **_options: object) -> None:
         self._check_loss()

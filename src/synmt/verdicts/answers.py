@@ -78,7 +78,19 @@ def answer(study: Evidence, system: StudiedSystem, name: str, found: Found) -> A
         sentences.append("It reads no trees.")
     elif not against_trees and word == UNDECIDED:
         sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
+    sentences.append(_about_tuning(study, system, control))
     return Answer(name, word, headline, " ".join(sentences), not system.primary)
+
+
+def _about_tuning(study: Evidence, system: StudiedSystem, control: StudiedSystem) -> str:
+    trials = "one trial" if study.trials == 1 else f"{study.trials} trials"
+    if (system.tuned_as, control.tuned_as) == (system.name, control.name):
+        return f"It and its control were each tuned with {trials}."
+    if not (system.tuned_as or control.tuned_as):
+        return "synmt tuned neither it nor its control."
+    if system.tuned_as == control.tuned_as:
+        return f"It uses the settings that {trials} chose for {study.systems[str(system.tuned_as)].plain_name}."
+    return f"Only {(system if system.tuned_as else control).plain_name} was tuned, with {trials}."
 
 
 def _what_is_missing(study: Evidence, system: StudiedSystem, found: Found) -> str:

@@ -12,7 +12,7 @@ from synmt.config.sizes import Size
 from synmt.config.systems import System, settings_groups
 from synmt.engine.job import Record
 from synmt.plugin.registry import find_parser
-from synmt.plugin.settings import PARSED
+from synmt.plugin.settings import PARSED, Optimization
 
 
 class Controls(NamedTuple):
@@ -88,6 +88,7 @@ class StudiedSystem(Record):
     is_method: bool  # whether it gets an answer
     primary: bool
     lacks_control: bool
+    tuned_as: str | None = None  # the system whose tuned settings it takes: itself, if it has trials of its own
 
 
 def study_systems(config: Config) -> dict[System, StudiedSystem]:
@@ -96,16 +97,19 @@ def study_systems(config: Config) -> dict[System, StudiedSystem]:
     tree_controls = {other for system in config.unswept for other in controls[system].on_control_trees}
     plain_names = list(dict.fromkeys(system.plain_name for system in config.systems))
     primary = config.params.evaluation.primary
+    methods = [system for system in config.unswept if not controls[system].is_plain and system not in tree_controls]
+    primaries = [system for system in methods if primary is None or system.plain_name in primary]
+    tuned = _tuned_as(config, controls, primaries) if config.params.tuning.trials else {}
     studied = {}
     for system, found in controls.items():
-        is_method = not (found.is_plain or system in tree_controls or config.is_swept(system))
+        tuned_as = tuned[system].name if system in tuned else None
         studied[system] = StudiedSystem(
             name=system.name,
             plain_name=system.plain_name,
             size=system.size,
             number=plain_names.index(system.plain_name),
             root=system.root.name,
-            seed_pool=seed_pool(system),
+            seed_pool=seed_pool(system, tuned_as),
             family=system.root.method.architecture or system.root.method_name,
             streams=system.sources,
             reads_trees=system.reads_trees,
@@ -119,11 +123,39 @@ def study_systems(config: Config) -> dict[System, StudiedSystem]:
             baseline=found.baseline.name if found.baseline else None,
             control=found.control.name if found.control else None,
             on_control_trees=[other.name for other in found.on_control_trees],
-            is_method=is_method,
-            primary=is_method and (primary is None or system.plain_name in primary),
+            is_method=system in methods,
+            primary=system in primaries,
             lacks_control=found.lacks_control,
+            tuned_as=tuned_as,
         )
     return studied
+
+
+def _tuned_as(config: Config, controls: Mapping[System, Controls], primaries: list[System]) -> dict[System, System]:
+    """For each system that takes tuned settings, the system whose trials choose them.
+
+    The primary systems, their controls and their baselines have trials of their own. In a run without methods, all
+    systems do. Any other system follows the one that it is compared with, so that the two still differ in one thing.
+    """
+    with_trials = set(primaries or config.unswept)
+    for system in primaries:
+        with_trials |= {other for other in (controls[system].control, controls[system].baseline) if other}
+    follows = {system: found.control for system, found in controls.items()}
+    for system in config.unswept:
+        follows |= dict.fromkeys(controls[system].on_control_trees, system)
+    by_name = {system.name: system for system in config.systems}
+    for sweep in config.sweeps:
+        follows |= {by_name[member]: by_name[sweep.system] for member in sweep.members}
+
+    tuned = {}
+    for system in config.systems:
+        chain = [system]
+        while chain[-1] not in with_trials and (followed := follows[chain[-1]]) and followed not in chain:
+            chain.append(followed)
+        leader = chain[-1]
+        if leader in with_trials and system.is_trained and _group(leader) == _group(system):
+            tuned[system] = leader
+    return tuned
 
 
 def check_primaries(config: Config) -> None:
@@ -154,15 +186,20 @@ def is_paired(first: StudiedSystem, second: StudiedSystem) -> bool:
     return first.root == second.root or first.is_fixed or second.is_fixed
 
 
-def seed_pool(system: System) -> str | None:
+def seed_pool(system: System, tuned_as: str | None = None) -> str | None:
     """Systems with the same pool have one kind of network, one schedule and one size, and so like seed noise.
     A fine-tuned system is in none: most of its noise is its parent's."""
     if system.parent:
         return None
-    groups = settings_groups(system.method.Settings)
-    group, shared = next(iter(groups.items()), (system.method_name, system.method.Settings))
+    group, shared = _group(system)
     values = system.method.settings.model_dump(mode="json", include=set(shared.model_fields))
-    return json.dumps([group, values, system.size], sort_keys=True)
+    return json.dumps([group, values, system.size, tuned_as], sort_keys=True)
+
+
+def _group(system: System) -> tuple[str, type[Optimization]]:
+    """The most general group of `defaults` that it draws on, such as `transformer`, and that group's settings."""
+    groups = settings_groups(system.method.Settings)
+    return next(iter(groups.items()), (system.method_name, system.method.Settings))
 
 
 def control_trees(system: System, config: Config) -> str | None:

@@ -24,6 +24,7 @@ class Evidence(Record):
     metrics: list[str]  # the first decides
     scoring: Scoring
     margin: float
+    trials: int = 0  # of tuning, for each system that has its own
 
     @cached_property
     def systems(self) -> dict[str, StudiedSystem]:

@@ -75,6 +75,7 @@ class Parse2Seq(_Rnn[Parse2SeqSettings]):
     """One encoder, which reads the lexicalised parse."""
 
     Settings = Parse2SeqSettings
+    relative_cost = 1.5
 
     def streams(self) -> tuple[Stream, ...]:
         """What the encoder reads."""
@@ -85,6 +86,7 @@ class MultiSource(_Rnn[MultiSourceSettings]):
     """One encoder for the sentence and one for its parse."""
 
     Settings = MultiSourceSettings
+    relative_cost = 2.0
 
     def streams(self) -> tuple[Stream, ...]:
         """What each encoder reads."""

@@ -19,6 +19,7 @@ class MultiSourceTransformer(Method[MultiSourceTransformerSettings]):
 
     Settings = MultiSourceTransformerSettings
     architecture = "multi-source Transformer"
+    relative_cost = 2.5
 
     def streams(self) -> tuple[Stream, ...]:
         """What each encoder reads."""

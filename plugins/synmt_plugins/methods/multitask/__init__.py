@@ -24,6 +24,7 @@ class MultiTask(Method[MultiTaskSettings]):
 
     Settings = MultiTaskSettings
     architecture = "Transformer"
+    relative_cost = 2.5
 
     def training_streams(self) -> tuple[Stream | Annotation, ...]:
         """The second task's target."""

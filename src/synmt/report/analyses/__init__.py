@@ -1,6 +1,6 @@
 """The analyses. Each gives one section of the report, and draws its figures into a folder."""
 
-from synmt.report.analyses import alignment, buckets, curves, data, scores, sizes, verdicts
+from synmt.report.analyses import alignment, buckets, curves, data, scores, sizes, tuning, verdicts
 
 ANALYSES = {
     "verdicts": verdicts.analyze_verdicts,
@@ -10,6 +10,7 @@ ANALYSES = {
     "length": buckets.analyze_length,
     "depth": buckets.analyze_depth,
     "reordering": buckets.analyze_reordering,
+    "tuning": tuning.analyze_tuning,
     "sweep": curves.analyze_sweep,
     "alignment": alignment.analyze_alignment,
     "span_scores": alignment.analyze_span_scores,

@@ -21,6 +21,7 @@ LATEST = ROOT / "benchmarks" / "latest.json"
 FLOORS = {
     "train_transformer": 1.05,
     "train_rnn": 1.25,
+    "time_to_quality": 2.5,
     "multisource": 0.5,
     "syntaligner": 0.87,
     "features": 0.9,

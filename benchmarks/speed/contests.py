@@ -25,6 +25,8 @@ from synmt.inference.export import export
 from synmt.inference.trained import Bundle, Trained
 
 DROPOUT = {"dropout": 0.1, "decay": "inverse_sqrt"}
+# The recipe that `onmt_train` has too, so that both sides do the same work in an update.
+STOCK_RECIPE = DROPOUT | {"optimizer": "adam", "weight_decay": 0.0, "batch_tokens": 512}
 _ENDLESS = {"updates": 10**6, "validate_every": 10**6}
 # The lowest gate of the default schedule, which lets the most pairs through.
 _OPEN_GATE = {"gate_initial": 0.8**9, "gate_decay": 1.0}
@@ -65,7 +67,8 @@ def training() -> list[Result]:
     commands = {}  # each next to its peer
     if "EOLE_PYTHON" in os.environ:
         commands["eole"] = _stock_training("eole", "transformer", os.environ["EOLE_PYTHON"])
-    commands["transformer"] = _our_training("transformer", DROPOUT, "tokens")
+    commands["muon"] = _our_training("transformer", STOCK_RECIPE | {"optimizer": "muon", "weight_decay": 0.1}, "tokens")
+    commands["transformer"] = _our_training("transformer", STOCK_RECIPE, "tokens")
     commands["onmt-transformer"] = _stock_training("onmt", "transformer", sys.executable)
     commands["onmt-seq2seq"] = _stock_training("onmt", "seq2seq", sys.executable)
     commands["seq2seq"] = _our_training("seq2seq", DROPOUT, "tokens")
@@ -76,6 +79,7 @@ def training() -> list[Result]:
     for name, ours, peer in [
         ("train_transformer", "transformer", "onmt-transformer"),
         ("train_transformer_eole", "transformer", "eole"),
+        ("muon", "muon", "transformer"),
         ("train_rnn", "seq2seq", "onmt-seq2seq"),
         ("multisource", "multisource", "seq2seq"),
     ]:
@@ -191,7 +195,18 @@ def prepare_scaling() -> list[Result]:
     return [Result("prepare_scaling", "pairs", Timing(startup, [before, after]), Timing(startup, [one_core] * 2))]
 
 
-_ALL = (training, syntaligner, source_syntax, published, parse, translate, prepare_scaling)
+def time_to_quality() -> list[Result]:
+    """Both rates are the updates that `onmt_train` needs for its best BLEU, over the seconds to that BLEU."""
+    from benchmarks.speed.quality import race
+
+    ours, stock = race()
+    print(f"onmt_train's best: {stock}\nsynmt's first that is as good: {ours}")
+    our_rate = stock.update / ours.seconds if ours else 0
+    timings = Timing(0, [our_rate] * 2), Timing(0, [stock.update / stock.seconds] * 2)
+    return [Result("time_to_quality", "peer's updates", *timings)]
+
+
+_ALL = (training, time_to_quality, syntaligner, source_syntax, published, parse, translate, prepare_scaling)
 CONTESTS = {contest.__name__: contest for contest in _ALL}
 
 
@@ -215,7 +230,7 @@ def _our_training(system: str, changes: dict[str, Any], unit: str) -> Command:
 
 
 def _stock_training(package: str, system: str, python: str) -> Command:
-    return _command("train_stock", package, write_stock_config(package, system, DROPOUT | _ENDLESS), python=python)
+    return _command("train_stock", package, write_stock_config(package, system, STOCK_RECIPE | _ENDLESS), python=python)
 
 
 def _beside_stock(name: str, ours: Command, stock: list[object], rounds: int) -> list[Result]:

@@ -7,12 +7,12 @@ import math
 import re
 import subprocess
 
-from benchmarks.speed.contests import DROPOUT, write_stock_config
+from benchmarks.speed.contests import STOCK_RECIPE, write_stock_config
 from benchmarks.speed.material import enter, make, train
 from synmt.base.files import CURVE, read_json
 
 # onmt_train would smooth its validation loss too, and ours never is.
-_SETTINGS = DROPOUT | {"updates": 300, "validate_every": 300, "label_smoothing": 0.0}
+_SETTINGS = STOCK_RECIPE | {"updates": 300, "validate_every": 300, "label_smoothing": 0.0}
 
 
 def stock_loss(system: str, seed: int) -> float:

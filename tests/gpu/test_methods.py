@@ -14,7 +14,7 @@ from synmt.base.errors import SynmtError
 from synmt.base.files import read_tokens, remove, write_lines
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.plugin.registry import METHODS, installed
-from synmt.training.update import Optimizer
+from synmt.training.optimizer import Optimizer
 
 DEVICE = os.environ.get("DEVICE", "cuda")
 ALIGNER = {"method": "syntaligner", "from": "transformer", "gate_initial": 0.4}
@@ -38,6 +38,7 @@ SYSTEMS = {
     "features": {"method": "features"},
     "pascal": {"method": "pascal", "trees": "chain"},  # the toy corpus's own trees have no heads
     "multitask": {"method": "multitask"},
+    "regularised": {"method": "transformer", "target_word_dropout": 0.02, "consistency": 1.0},
 }
 SCHEDULE = {"updates": 60, "warmup": 10, "validate_every": 20, "average": 1, "batch_tokens": 256, "accumulate": 2}
 

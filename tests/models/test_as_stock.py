@@ -77,6 +77,7 @@ def test_a_network_with_unknown_parts_keeps_torchs_dropout():
 @pytest.mark.parametrize("method", ["transformer", "seq2seq"])
 def test_validation_loss_is_no_worse_than_three_seeds_of_onmt_train(workshop, tmp_path, monkeypatch, method):
     schedule = {"updates": 100, "validate_every": 100, "warmup": 20, "learning_rate": 0.01, "dropout": 0.1}
+    schedule |= {"optimizer": "adam", "weight_decay": 0.0}
     experiment = workshop(raced={"method": method, **schedule})
     ours = json.loads((experiment.make("models/raced/seed1") / "curve.json").read_text())[-1]["valid_loss"]
 

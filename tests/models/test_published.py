@@ -11,6 +11,8 @@ import pytest
 import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from models.opened import opened, whole_batch
+from models.test_recipe import EVERYTHING, dropped_shares
 from models.tiny_published import write_bert, write_model
 from smultron_sample import write_smultron
 from support import Experiment, bleu_rows, lines, read_table, tiny_params
@@ -29,7 +31,7 @@ from synmt.models.published.greedy import greedy_search
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.top_layer import CrossAttention, TopLayer
 from synmt.subwords.arrays import Rows
-from synmt.training.update import Optimizer
+from synmt.training.optimizer import Optimizer
 from synmt_plugins.methods.syntaligner.equations import shared_attention, standardized
 
 pytestmark = pytest.mark.xdist_group("published")
@@ -170,8 +172,17 @@ def test_greedy_search_equals_that_of_transformers_when_sentences_end_at_differe
     assert search(custom_generate=greedy_search) == expected
 
 
-def test_a_fine_tuning_resumes_to_the_same_weights(base, monkeypatch):
-    params = with_model(base, "m2m", tuned={"method": "syntaligner", "from": "model", "gate_initial": 0.3})
+@pytest.mark.parametrize("kind", ["t5", "marian"])
+def test_word_dropout_has_each_sides_rate_although_both_share_their_embeddings(base, kind):
+    experiment = Experiment(with_model(base, kind, tuned={"method": "continued", "from": "model"}))
+    model, examples = opened(experiment, "tuned")
+    shares = dropped_shares(model.network, whole_batch(examples), 0.1, 0.6)
+    assert shares == pytest.approx([0.1, 0.6, 0, 0], abs=0.08)
+
+
+@pytest.mark.parametrize("recipe", [{}, EVERYTHING], ids=["plain", "everything"])
+def test_a_fine_tuning_resumes_to_the_same_weights(base, monkeypatch, recipe):
+    params = with_model(base, "m2m", tuned={"method": "syntaligner", "from": "model", "gate_initial": 0.3} | recipe)
     unbroken, step = Experiment(params, Path("other")).make("models/tuned/seed1"), Optimizer.step
 
     def failing_step(self):

@@ -207,8 +207,8 @@ def test_each_steps_output_is_pinned_to_its_version(params):
         excerpt.step.version,
         read_json(experiment.make(excerpt.name) / "manifest.json")["content"][:12],
     )
-    # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned in the next test.
-    unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner"}
+    # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned elsewhere.
+    unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner", "trial", "choose"}
     assert rule_names() - found.keys() == {*unpinned, *PINNED_ALIGNMENT}
     assert found == PINNED
 

@@ -12,8 +12,8 @@ from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.models.cross_entropy import cross_entropy
 from synmt.opennmt.batches import TrainingBatches
 from synmt.plugin.settings import FineTuning, Training
+from synmt.training.optimizer import Optimizer, rate_scale
 from synmt.training.trainer import chosen_updates, destroys_parent, out_of_patience
-from synmt.training.update import Optimizer, rate_scale
 
 pytestmark = pytest.mark.xdist_group("models")
 

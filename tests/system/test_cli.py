@@ -109,20 +109,26 @@ def test_init_sizes_the_settings_to_a_corpus_and_names_what_is_missing(tmp_path)
     for lang in ("en", "de", "fi"):
         write_lines(tmp_path / f"a.{lang}", (f"{lang} {n} " + "word " * 8 for n in range(8000)))
     write_lines(tmp_path / "t.csv", ["de;en", "Ja.;Yes."])
-    run(tmp_path, "synmt", "init", "own", "--train", "a.en", "a.de", "--test", "t.csv", "--langs", "en", "de")
+    wishes = ["--methods", "multisource", "syntaligner", "--hours", "50"]
+    run(tmp_path, "synmt", "init", "own", "--train", "a.en", "a.de", "--test", "t.csv", "--langs", "en", "de", *wishes)
     params = load_config(tmp_path / "own/params.yaml").params
     assert params.data.train == ["data/a.en", "data/a.de"]
     assert params.data.tokenizer == "auto"
-    assert (params.data.held_out, params.subwords.merges, params.defaults["rnn"]["updates"]) == (400, 4000, 2200)
+    assert (params.data.held_out, params.subwords.merges, params.defaults["transformer"]["size"]) == (400, 2000, 64)
     assert params.parsing.parsers == {"en": {"parser": "spacy"}, "de": {"parser": "spacy"}}
-    assert "to do: models/multisource-lex/seed1" in run(tmp_path / "own", "synmt", "status").stdout
+    assert "to do: models/multisource/seed1" in run(tmp_path / "own", "synmt", "status").stdout
 
     made = run(tmp_path, "synmt", "init", "from-finnish", "--train", "a.fi", "a.en", "--langs", "fi", "en")
     refused = run(tmp_path / "from-finnish", "snakemake", "--cores", "1", check=False)
     assert all("{parser: benepar, treebank: PATH}" in result.stderr for result in (made, refused))
     assert not (tmp_path / "from-finnish/logs").exists()
 
-    for options, message in (("--train a.en", "needs both"), ("--train a.en t.csv --langs en de", "a.en")):
+    for options, message in (
+        ("--train a.en", "needs both"),
+        ("--train a.en t.csv --langs en de", "a.en"),
+        ("--preset smoke --hours 2", "are for your own corpus"),
+        ("--train a.en a.de --langs en de --hours 0", "--hours must be a number above 0"),
+    ):
         assert message in run(tmp_path, "synmt", "init", "bad", *options.split(), check=False).stderr
     assert not (tmp_path / "bad").exists()
 

@@ -43,7 +43,10 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     data = {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}
     data["excerpts"] = {"train": 2000}
     planned = set()
-    for changes in ({}, {"word_aligner": "bert"}, only_published):
+    tuned = {"tuning": {"trials": 1}, "evaluation": {}}
+    tuned["systems"] = params["systems"] | {"again": {"method": "syntaligner", "from": "transformer-continued"}}
+    tuned_published = only_published | {"tuning": {"trials": 1}}
+    for changes in ({}, {"word_aligner": "bert"}, only_published, tuned, tuned_published):
         planned |= planned_edges(params | changes) | planned_edges(params | changes | {"data": data})
     assert planned == written_edges() - ONLY_FOR_PLUGINS
 

@@ -40,7 +40,7 @@ def test_every_system_reaches_60_bleu(smoke):
 def test_every_rule_ran_and_has_a_log(smoke):
     ran = {log.parent.name for log in smoke.glob("logs/*/*.log") if "done in" in log.read_text()}
     needing_downloads = {"smultron", "adopt", "encode", "probe_aligner"}
-    assert ran == rule_names() - needing_downloads - {"excerpt"}  # the toy corpus is used whole
+    assert ran == rule_names() - needing_downloads - {"excerpt", "trial", "choose"}  # it uses all the corpus, untuned
     assert "device: " in (smoke / "artifacts/models/transformer/seed1/log.txt").read_text()
 
 

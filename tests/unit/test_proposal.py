@@ -1,61 +1,135 @@
-"""The systems that `synmt init` proposes when the target language has no parser."""
+"""The systems and the sizes that `synmt init` proposes."""
 
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
+from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.config.load import read_config
+from synmt.config.systems import read_systems
 from synmt.corpus.formats import Reading
+from synmt.experiment.budget import CorpusSize, fit_budget
 from synmt.experiment.folder import presets
-from synmt.experiment.own_data import OwnData, params_for
+from synmt.experiment.own_data import OwnData, Wishes, params_for
+from synmt.experiment.proposal import propose_systems
 from synmt.plan import Plan
 from synmt.template import TEMPLATE
 from synmt.verdicts.controls import find_controls
+
+KYOTO = CorpusSize(pairs=20_000, words=450_000, valid_pairs=1000, test_pairs=1000)
+WMT = CorpusSize(pairs=4_500_000, words=110_000_000, valid_pairs=2000, test_pairs=2000)
+
+
+@pytest.fixture(autouse=True)
+def machine(monkeypatch):
+    """Two cores, each of which trains a model of size 128 on 5,000 tokens a second."""
+    speed = {"tokens": 5000}
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr("synmt.experiment.budget.local_gpus", list)
+    monkeypatch.setattr(
+        "synmt.experiment.budget._tokens_a_second", lambda shape, *_: speed["tokens"] * 128 / shape.size
+    )
+    return speed
 
 
 @pytest.fixture
 def proposed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def config(source, preset=None):
-        files = [Path(f"a.{lang}") for lang in (source, "fi")]
+    def config(source, preset=None, target="fi", **wishes):
+        files = [Path(f"a.{lang}") for lang in (source, target)]
         for path in files:
             write_lines(path, (f"sentence {number}" for number in range(100)))
-        corpus = OwnData({"train": files}, Reading((source, "fi")))
+        corpus = OwnData({"train": files}, Reading((source, target)))
         template = presets()[preset] if preset else TEMPLATE / "workflow" / "own-data.yaml"
-        text = params_for(corpus, {path: path.name for path in files}, template, resize=not preset)
+        text = params_for(corpus, {path: path.name for path in files}, template, None if preset else Wishes(**wishes))
         return read_config(YAML(typ="safe").load(text))
 
     return config
 
 
-def test_each_source_method_comes_with_its_control_and_control_trees(proposed):
-    config, found = proposed("en"), {}
+def budget(corpus, hours, methods=("features",)):
+    return fit_budget(corpus, read_systems(propose_systems(methods), {}), 3, hours)
+
+
+def test_the_default_is_one_method_with_its_control_and_control_trees(proposed):
+    config = proposed("en", target="de")
+    assert [system.name for system in config.systems] == ["transformer", "features", "features-shuffled"]
+    assert config.params.evaluation.primary == ["features"]
+    assert list(config.parsers) == ["en"]
+    assert list(config.params.defaults) == ["transformer"]
+
+
+def test_each_method_comes_with_its_control_and_control_trees(proposed):
+    expected = {
+        "multisource-transformer": ("multisource-transformer-control", "shuffled"),
+        "features": ("transformer", "shuffled"),
+        "multitask": ("transformer", "shuffled"),
+        "pascal": ("transformer", "chain"),
+        "mg-sa": ("transformer", "shuffled"),
+        "syntaligner": ("transformer-continued", "shuffled"),
+        "parse2seq": ("seq2seq", "shuffled"),
+        "multisource": ("multisource-control", "shuffled"),
+    }
+    config, found = proposed("en", target="de", methods=list(expected)), {}
     for system in config.systems:
         controls = find_controls(system, config)
         if trees := [other.trees for other in controls.on_control_trees]:
             found[system.method_name] = (controls.control.name, *trees)
-    assert found == {
-        "multisource-transformer": ("multisource-transformer-words", "shuffled"),
-        "features": ("transformer", "shuffled"),
-        "multitask": ("transformer", "shuffled"),
-        "pascal": ("transformer", "chain"),
-    }
-    assert config.params.evaluation.primary == ["multisource-transformer", "features"]
-    assert "models/pascal/seed3" in [job.name for job in Plan(config).jobs]
+    assert found == expected
+    assert config.params.evaluation.primary == list(expected)
+    assert "models/syntaligner/seed3" in [job.name for job in Plan(config).jobs]
 
 
-def test_pascal_is_left_out_where_the_parser_gives_no_heads(proposed, caplog):
-    config = proposed("pl")
-    assert "benepar gives no dependency heads, so these are left out: pascal, pascal-chain." in caplog.text
-    assert {run.system.method_name for run in Plan(config).runs} == {
-        "transformer",
-        "multisource-transformer",
-        "features",
-        "multitask",
-    }
+@pytest.mark.parametrize(
+    ("source", "wishes", "message"),
+    [
+        ("pl", {"methods": ["pascal"]}, "`pascal` needs dependency heads, and benepar gives none"),
+        ("en", {"methods": ["featurs"]}, "--methods.*features"),
+        ("en", {"methods": ["transformer"]}, "`transformer` is a baseline"),
+        ("en", {"parser": "spacey"}, "spacy"),
+        ("pl", {"parser": "spacy"}, "--parser spacy cannot parse `pl`"),
+        ("en", {"hours": 0.01}, "need at least 0.1 hours"),
+    ],
+)
+def test_a_wish_that_cannot_be_met_is_refused(proposed, source, wishes, message):
+    with pytest.raises(SynmtError, match=message):
+        proposed(source, **wishes)
+
+
+def test_a_flag_chooses_the_parser(proposed):
+    assert proposed("en", parser="benepar").parsers["en"].name == "benepar"
+
+
+@pytest.mark.parametrize("hours", [0.5, 1, 4])
+def test_the_trainings_fill_the_budget(hours):
+    fitted = budget(KYOTO, hours)
+    model = fitted.defaults["transformer"]
+    training_hours = 5 * model["updates"] * model["batch_tokens"] / (5000 * 128 / model["size"]) / 3600  # nine on two
+    assert 0.6 * hours < training_hours < fitted.hours <= hours
+
+
+def test_a_slower_machine_or_more_systems_get_a_shorter_training_and_less_dropout(machine):
+    usual = budget(KYOTO, 4)
+    assert budget(KYOTO, 4, ["features", "multitask"]).epochs < usual.epochs / 2
+    machine["tokens"] = 1000
+    slower = budget(KYOTO, 4)
+    assert slower.epochs < usual.epochs / 2
+    assert slower.defaults["transformer"]["dropout"] < usual.defaults["transformer"]["dropout"]
+
+
+def test_the_corpus_limits_the_model_and_its_epochs_however_long_the_budget():
+    fitted = budget(KYOTO, 1000)
+    assert (fitted.defaults["transformer"]["size"], round(fitted.epochs)) == (128, 60)
+    assert fitted.hours < 20
+    assert budget(WMT, 10_000).defaults["transformer"]["size"] == 512
+
+
+def test_without_a_budget_a_large_corpus_gets_the_time_that_it_needs():
+    assert budget(KYOTO, None).hours <= 2
+    assert round(budget(WMT, None).epochs) == 5
 
 
 def test_a_preset_keeps_its_systems_that_need_no_target_trees(proposed, caplog):

@@ -42,7 +42,8 @@ seeds: [1, 2, 3, 4, 5]      # the seeds for fine-tuning
 
 # The field's usual recipe for this corpus: about 50 epochs. Then about 2 epochs of fine-tuning.
 defaults:
-  transformer: {layers: 6, size: 512, feed_forward: 1024, heads: 4, dropout: 0.3, attention_dropout: 0.0,
+  transformer: {optimizer: adam, weight_decay: 0.0,   # as in the paper
+                layers: 6, size: 512, feed_forward: 1024, heads: 4, dropout: 0.3, attention_dropout: 0.0,
                 batch_tokens: 4096, updates: 55000, learning_rate: 0.0005, warmup: 4000, validate_every: 1100,
                 patience: 10, average: 5}
   finetune: {batch_tokens: 4096, updates: 2200, learning_rate: 0.0001, warmup: 110, validate_every: 220, average: 1,

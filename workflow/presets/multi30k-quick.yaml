@@ -21,7 +21,8 @@ seeds: [1]
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
   transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.0,
-                updates: 3000, learning_rate: 0.002, warmup: 100, decay: linear, max_grad_norm: 1.0, average: 2}
+                batch_tokens: 1024, updates: 1250, learning_rate: 0.006, warmup: 100, decay: linear, max_grad_norm: 1.0,
+                validate_every: 250, average: 1}
   finetune: {updates: 200, learning_rate: 0.0002, decay: linear, average: 1}
   # The MIM loss is strong enough to be learnt, and weak enough not to harm translation (docs/methods.md).
   syntaligner: {lambda_mim: 0.02, temperature: 2, gate_falls: 4}

@@ -19,7 +19,8 @@ subwords: {merges: 10000}
 seeds: [1, 2, 3, 4, 5]
 
 defaults:
-  transformer: {layers: 4, size: 128, feed_forward: 256, heads: 4, dropout: 0.3, attention_dropout: 0.0,
+  transformer: {optimizer: adam, weight_decay: 0.0,   # as in the paper
+                layers: 4, size: 128, feed_forward: 256, heads: 4, dropout: 0.3, attention_dropout: 0.0,
                 batch_tokens: 4096, accumulate: 2, updates: 8000, learning_rate: 0.005, warmup: 2000,
                 validate_every: 60, patience: null, average: 10}
 

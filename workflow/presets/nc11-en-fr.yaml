@@ -31,7 +31,8 @@ seeds: [1, 2, 3, 4, 5]      # the seeds for fine-tuning
 
 # Transformer base for about 30 epochs, then about 2 epochs of fine-tuning, with 4 × 4,096 tokens per update.
 defaults:
-  transformer: {layers: 6, size: 512, feed_forward: 2048, heads: 8, dropout: 0.1, batch_tokens: 4096, accumulate: 4,
+  transformer: {optimizer: adam, weight_decay: 0.0,   # as in the paper
+                layers: 6, size: 512, feed_forward: 2048, heads: 8, dropout: 0.1, batch_tokens: 4096, accumulate: 4,
                 updates: 12000, learning_rate: 0.0007, warmup: 4000, validate_every: 500, patience: 10, average: 5}
   finetune: {batch_tokens: 4096, accumulate: 4, updates: 800, learning_rate: 0.0001, warmup: 40,
              validate_every: 100, average: 1, max_bleu_drop: 3}

@@ -1,9 +1,9 @@
 """OpenNMT-py's Transformer, with one embedding matrix for source, target and output."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from synmt.plugin import Method, Training
 from synmt.plugin.settings import Fraction
@@ -12,6 +12,8 @@ from synmt.plugin.settings import Fraction
 class TransformerSettings(Training):
     group = "transformer"
 
+    optimizer: Literal["adam", "muon"] = "muon"
+    weight_decay: NonNegativeFloat = 0.1
     #: The number of layers in the encoder, and in the decoder.
     layers: PositiveInt = 2
     #: The size of embeddings and hidden states.

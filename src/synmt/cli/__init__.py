@@ -21,7 +21,7 @@ _PRESETS = (
     "nc11-en-fr, wmt14-en-de or wmt17-en-de."
 )
 _LANGS = typer.Option(metavar="SRC TGT", help="The two languages' codes.")
-_FILE_LISTS = ("--train", "--valid", "--test")
+_LIST_OPTIONS = ("--train", "--valid", "--test", "--methods")
 
 Files = list[Path] | None
 Encoding = Annotated[str, typer.Option(help="The encoding of the corpus files.")]
@@ -58,6 +58,9 @@ def init(
     encoding: Encoding = "utf-8",
     columns: Columns = None,
     header: Header = None,
+    hours: Annotated[float | None, typer.Option(help="The time budget of the whole run. Default: 2.")] = None,
+    methods: Annotated[list[str] | None, typer.Option(metavar="NAME [NAME]...", help="Default: features.")] = None,
+    parser: Annotated[str | None, typer.Option(help="Default: spacy, or else benepar.")] = None,
 ) -> None:
     """Make an experiment folder, with params.yaml, the workflow, git and DVC.
 
@@ -65,7 +68,8 @@ def init(
     """
     from synmt.cli.pairs import reading_of
     from synmt.experiment.folder import create_experiment
-    from synmt.experiment.own_data import OwnData
+    from synmt.experiment.own_data import OwnData, Wishes
+    from synmt.experiment.proposal import DEFAULT_METHODS
 
     own = None
     if train and langs:
@@ -73,7 +77,12 @@ def init(
         own = OwnData(files, reading_of(langs, encoding, columns, header))
     elif train or valid or test or langs or columns or header is not None or encoding != "utf-8":
         raise SynmtError("Your own corpus needs both --train and --langs.")
-    if not create_experiment(folder, preset, own):
+    wishes = Wishes(hours, methods or DEFAULT_METHODS, parser)
+    if wishes != Wishes() and (preset or not own):
+        raise SynmtError("--hours, --methods and --parser are for your own corpus. A preset has its own settings.")
+    if hours is not None and not 0 < hours < float("inf"):
+        raise SynmtError(f"--hours must be a number above 0, found {hours:g}.")
+    if not create_experiment(folder, preset, own, wishes):
         print("The first git commit failed, and `dvc exp run` needs one. Run `git commit` there.", file=sys.stderr)
     print(f"Made {folder}. Look at params.yaml there, then run `snakemake --cores all`.", file=sys.stderr)
 
@@ -304,11 +313,11 @@ def _report_flat_trees(count: int) -> None:
         print(f"{count:,} line(s) could not be parsed and have a flat tree.", file=sys.stderr)
 
 
-def _one_file_an_option(arguments: list[str]) -> list[str]:
+def _one_value_an_option(arguments: list[str]) -> list[str]:
     """Typer's options take a fixed number of values, so `--train a b` becomes `--train a --train b`."""
     spelled: list[str] = []
     for argument in arguments:
-        if len(spelled) > 1 and spelled[-2] in _FILE_LISTS and not argument.startswith("-"):
+        if len(spelled) > 1 and spelled[-2] in _LIST_OPTIONS and not argument.startswith("-"):
             spelled.append(spelled[-2])
         spelled.append(argument)
     return spelled
@@ -320,6 +329,6 @@ def main() -> None:
     quiet_dependencies()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
-        app(_one_file_an_option(sys.argv[1:]))
+        app(_one_value_an_option(sys.argv[1:]))
     except (SynmtError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -41,12 +41,17 @@ class Range(Section):
         return self.low + place * (self.high - self.low)
 
 
-def _range_or_list(value: Any) -> str:
+def _range_or_list(value: Any) -> str | None:
+    if not isinstance(value, list | dict | Range):
+        return None
     return "[list]" if isinstance(value, list) else "[range]"
 
 
 Dimension = Annotated[
-    Annotated[Range, Tag("[range]")] | Annotated[list[Any], Tag("[list]")], Discriminator(_range_or_list)
+    Annotated[Range, Tag("[range]")] | Annotated[list[Any], Tag("[list]")],
+    Discriminator(
+        _range_or_list, custom_error_type="dimension", custom_error_message="give a range `{low, high}` or a list"
+    ),
 ]
 
 

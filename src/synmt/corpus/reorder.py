@@ -26,9 +26,9 @@ def _phrase(rng: random.Random, words: Sequence[str]) -> tuple[str, list[str]]:
     return f"(STRAIGHT {left_tree} {right_tree})", left + right
 
 
-def write_corpus(folder: Path) -> None:
+def write_corpus(folder: Path, seed: int = 1997) -> None:
     """Writes `SET.src`, `SET.tgt` and `SET.src.trees` for each set. No source sentence is in it twice."""
-    rng = random.Random(1997)
+    rng = random.Random(seed)
     seen: set[str] = set()
     for name, size in SIZES.items():
         sources: list[str] = []

@@ -12,7 +12,7 @@ from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import write_lines
 from synmt.config.load import PARAMS_FILE
 from synmt.corpus.archives import split_archive_path
-from synmt.experiment.own_data import OwnData, params_for
+from synmt.experiment.own_data import OwnData, Wishes, params_for
 from synmt.template import TEMPLATE
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,9 @@ def presets() -> dict[str, Path]:
     return {path.stem: path for path in sorted((TEMPLATE / "workflow" / "presets").glob("*.yaml"))}
 
 
-def create_experiment(folder: Path, preset: str | None = None, corpus: OwnData | None = None) -> bool:
+def create_experiment(
+    folder: Path, preset: str | None = None, corpus: OwnData | None = None, wishes: Wishes | None = None
+) -> bool:
     """Returns whether it made the first commit, for which git has to know the user's name."""
     if preset is not None and preset not in presets():
         raise SynmtError(f"There is no preset {preset!r}. {suggest(preset, presets())}")
@@ -47,7 +49,7 @@ def create_experiment(folder: Path, preset: str | None = None, corpus: OwnData |
     template = presets()[preset] if preset else TEMPLATE / ("workflow/own-data.yaml" if corpus else PARAMS_FILE)
     if corpus:
         places, corpus_names = _corpus_places(corpus, folder)
-        params = params_for(corpus, corpus_names, template, resize=not preset)
+        params = params_for(corpus, corpus_names, template, None if preset else wishes or Wishes())
     else:
         places, params = {}, template.read_text(encoding="utf-8")
 

@@ -11,7 +11,10 @@ Stored = dict[str, Any]
 _DEFAULTS_OF_0_2 = {
     "data": {"tokenizer": "moses"},
     "decoding": {"length_penalty": 1.0, "max_length": 250},
-    "defaults": {"syntaligner": {"lambda_mim": 0.1, "gate_falls": None, "temperature": None}},
+    "defaults": {
+        "syntaligner": {"lambda_mim": 0.1, "gate_falls": None, "temperature": None},
+        "transformer": {"optimizer": "adam", "weight_decay": 0.0},
+    },
 }
 
 

@@ -10,25 +10,24 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from synmt.base.console import track
+from synmt.base.console import duration, track
 from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.schema import Data
-from synmt.config.systems import read_systems
+from synmt.config.systems import read_systems, settings_groups
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
 from synmt.corpus.tokenizers import SAMPLED_LINES, looks_tokenized, tokenizer_libraries
 from synmt.corpus.words import estimated_length
+from synmt.experiment.budget import CorpusSize, fit_budget
+from synmt.experiment.proposal import DEFAULT_METHODS, propose_systems
 from synmt.plugin.registry import find_method, find_parser
-from synmt.template import TEMPLATE
 
 log = logging.getLogger(__name__)
 
 # The first that has a model for the language is taken.
 _PARSERS = ("spacy", "benepar")
-_SOURCE_ONLY = TEMPLATE / "workflow" / "source-only.yaml"
-_SUBWORDS_A_WORD = 1.4
 _FEWEST_PAIRS = 20
 
 
@@ -39,40 +38,27 @@ class OwnData(NamedTuple):
     reading: Reading
 
 
-class _Size(NamedTuple):
-    below_words: float
-    merges: int
-    layers: int
-    size: int
-    feed_forward: int
-    heads: int
-    dropout: float
-    batch_tokens: int
-    accumulate: int
-    learning_rate: float
-    epochs: int
+class Wishes(NamedTuple):
+    """What the flags of `synmt init` ask for."""
+
+    hours: float | None = None
+    methods: Sequence[str] = DEFAULT_METHODS
+    parser: str | None = None
 
 
-_SIZES = (
-    _Size(60_000, 1000, 2, 128, 256, 4, 0.1, 512, 1, 0.002, 20),
-    _Size(500_000, 4000, 2, 128, 256, 4, 0.1, 512, 1, 0.002, 10),
-    _Size(2_000_000, 8000, 2, 128, 512, 4, 0.1, 1024, 1, 0.002, 8),
-    _Size(20_000_000, 16_000, 4, 256, 1024, 4, 0.2, 4096, 1, 0.001, 30),
-    _Size(float("inf"), 32_000, 6, 512, 2048, 8, 0.1, 4096, 4, 0.0007, 15),
-)
-
-
-def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, resize: bool) -> str:
+def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, wishes: Wishes | None) -> str:
     """The template's text with its data and parsers replaced. Every file is read, so a fault shows now.
 
-    `names` has each file's path from the experiment folder. Without `resize`, a preset keeps its sizes and systems.
+    `names` has each file's path from the experiment folder. Without `wishes`, a preset keeps its sizes and systems.
     """
     yaml = YAML()
     yaml.width = 1000
-    params, reading = yaml.load(template), corpus.reading
+    params = yaml.load(template)
+    source, target = corpus.reading.langs
+    systems = propose_systems(wishes.methods) if wishes else {}
     data = _data_section(corpus, names)
 
-    counts = {name: _count(paths, reading) for name, paths in corpus.files.items()}
+    counts = {name: _count(paths, corpus.reading) for name, paths in corpus.files.items()}
     pairs, words = counts["train"]
     if pairs < _FEWEST_PAIRS:
         raise SynmtError(f"The training data has {pairs} pair(s) with words on both sides. It needs {_FEWEST_PAIRS}.")
@@ -83,20 +69,20 @@ def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, resiz
     params["data"].yaml_add_eol_comment(
         "kept out of training; adding a test set later does not retrain", "keep_out", column=0
     )
-    for key in ("parsing", "subwords", "systems"):
+    for key in ("parsing", "subwords"):
         params.yaml_set_comment_before_after_key(key, before="\n")
     params["parsing"]["shards"] = min(max(words // 2_000_000, 2), 128)
     params["parsing"]["parsers"].clear()
-    _choose_parsers(params, *reading.langs)
-    if reading.langs[1] not in params["parsing"]["parsers"]:
-        if resize:
-            _propose_source_only(params, *reading.langs)
-        else:
-            _leave_out_target_trees(params, reading.langs[1])
-    for key in ("downloads", "analysis"):  # a preset's are about its own corpus
-        params.pop(key, None)
-    if resize:
-        _resize(params, words)
+
+    if wishes:
+        scored_pairs = [counts[name][0] if name in counts else data["held_out"] for name in ("valid", "test")]
+        _propose(params, systems, CorpusSize(pairs, words, *scored_pairs), wishes)
+    else:
+        _choose_parser(params, source, None, is_needed=True)
+        if not _choose_parser(params, target, None, is_needed=False):
+            _leave_out_target_trees(params, target)
+        for key in ("downloads", "analysis"):  # a preset's are about its own corpus
+            params.pop(key, None)
     text = io.StringIO()
     yaml.dump(params, text)
     return text.getvalue()
@@ -146,30 +132,47 @@ def _inline(values: Any) -> Any:
     return inline
 
 
-def _choose_parsers(params: Any, source: str, target: str) -> None:
-    parsers = {lang: _parser(lang) for lang in (source, target)}
-    params["parsing"]["parsers"].update({lang: entry for lang, entry in parsers.items() if entry})
-    if not parsers[source]:
-        log.warning("Before you run, edit params.yaml. %s", no_parser(source))
+def _choose_parser(params: Any, lang: str, wanted: str | None, is_needed: bool) -> str | None:
+    """Writes the `wanted` parser into the settings, or else the first that has a model for the language."""
+    for name in [wanted] if wanted else _PARSERS:
+        try:
+            ParserChoice.read({"parser": name}, lang, f"parsing.parsers.{lang}").parser.files()
+        except SynmtError as error:
+            if wanted:
+                raise SynmtError(f"--parser {wanted} cannot parse `{lang}` without more settings. {error}") from None
+            continue
+        log.warning("Trees for %s will come from %s.", lang, name)
+        params["parsing"]["parsers"][lang] = _inline({"parser": name})
+        return name
+    if is_needed:
+        log.warning("Before you run, edit params.yaml. %s", no_parser(lang))
+    return None
 
 
-def _propose_source_only(params: Any, source: str, target: str) -> None:
-    """Replaces the systems with the Transformers that need no trees of the target, and their controls."""
-    proposal = YAML().load(_SOURCE_ONLY)
-    params["systems"] = systems = proposal["systems"]
-    params["evaluation"]["primary"] = proposal["primary"]
+def _propose(params: Any, entries: Mapping[str, Mapping[str, Any]], corpus: CorpusSize, wishes: Wishes) -> None:
+    """Writes the systems, the parsers that they need, and the settings that fit the time budget."""
+    source, target = params["data"]["langs"]
+    systems = read_systems(entries, {})
+    parser = _choose_parser(params, source, wishes.parser, is_needed=True)
+    if any(system.method.uses_spans for system in systems):
+        _choose_parser(params, target, wishes.parser, is_needed=True)
+    for system in systems:
+        if system.reads_heads and parser and not find_parser(parser).gives_heads:
+            raise SynmtError(f"--methods: `{system.method_name}` needs dependency heads, and {parser} gives none.")
+    params["systems"] = CommentedMap({name: _inline(entry) for name, entry in entries.items()})
+    params.yaml_set_comment_before_after_key("systems", before="\n")
+    params["evaluation"]["primary"] = _inline(list(dict.fromkeys(wishes.methods)))
+
+    budget = fit_budget(corpus, systems, len(params["seeds"]), wishes.hours)
+    groups = {group for system in systems for group in settings_groups(system.method.Settings)}
+    params["defaults"] = CommentedMap({group: keys for group, keys in budget.defaults.items() if group in groups})
+    params["subwords"]["merges"] = budget.merges
+    model = budget.defaults["transformer"]
+    log.warning(f"The systems are {', '.join(entries)}, each with {len(params['seeds'])} seeds.")
     log.warning(
-        f"synmt has no parser for `{target}`, so the systems are those that need trees of the source only. SyntAligner "
-        f"also needs a parser under `parsing.parsers.{target}`; docs/parsers.md has the options."
+        f"The models have size {model['size']}, and train for {model['updates']:,} updates, which is about "
+        f"{budget.epochs:.0f} epochs. The run should take about {duration(budget.hours * 3600)} on this machine."
     )
-    parser = params["parsing"]["parsers"].get(source)
-    if parser and not find_parser(parser["parser"]).gives_heads:
-        left_out = []
-        for system in read_systems(systems, {}):
-            if system.reads_heads:
-                left_out.append(system.name)
-                del systems[system.name]
-        log.warning(f"{parser['parser']} gives no dependency heads, so these are left out: {', '.join(left_out)}.")
 
 
 def _leave_out_target_trees(params: Any, target: str) -> None:
@@ -191,33 +194,3 @@ def _leave_out_target_trees(params: Any, target: str) -> None:
             f"trees on both sides, or are controls of those that do. To run them, name a parser under "
             f"`parsing.parsers.{target}` and list them again; docs/parsers.md has the options."
         )
-
-
-def _parser(lang: str) -> Any:
-    for name in _PARSERS:
-        try:
-            ParserChoice.read({"parser": name}, lang, name).parser.files()
-        except SynmtError:
-            continue
-        log.warning("Trees for %s will come from %s.", lang, name)
-        return _inline({"parser": name})
-    return None
-
-
-def _resize(params: Any, words: int) -> None:
-    size = next(size for size in _SIZES if words < size.below_words)
-    hundreds = size.epochs * words * _SUBWORDS_A_WORD / (size.batch_tokens * size.accumulate) / 100
-    updates = 100 * max(round(hundreds), 6)
-    batch = {"batch_tokens": size.batch_tokens, "accumulate": size.accumulate}
-    schedule = {"updates": updates, "warmup": min(updates // 10, 4000), "validate_every": updates // 20}
-    shape = {key: getattr(size, key) for key in ("layers", "size", "feed_forward", "heads", "dropout", "learning_rate")}
-    tuning = max(updates // 10, 100)
-    params["subwords"]["merges"] = size.merges
-    defaults = params["defaults"]
-    defaults["transformer"].update(shape | batch | schedule)
-    defaults["rnn"].update(
-        {"size": size.size, "dropout": size.dropout, "learning_rate": 0.512 / size.size} | batch | schedule
-    )
-    defaults["finetune"].update({"updates": tuning, "warmup": tuning // 10, "validate_every": tuning // 5} | batch)
-    defaults["finetune"]["learning_rate"] = round(size.learning_rate / 10, 6)
-    log.warning(f"The Transformer has {size.layers}+{size.layers} layers of size {size.size}, and {updates:,} updates.")

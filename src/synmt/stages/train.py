@@ -51,6 +51,9 @@ class Train(PluginStep):
     pairs: int | None  # only for a subset of the training set
     choice: Choice | None  # only for a tuned system
 
+    def keyed_settings(self) -> dict[str, Any]:
+        return super().keyed_settings() | {"tuned_keys": self.choice.keys if self.choice else []}
+
     def settled(self) -> Self:
         system = self.system | (self.choice.values() if self.choice else {})
         network = self.network if self.parent else system

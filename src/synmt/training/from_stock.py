@@ -78,7 +78,7 @@ def _method(name: str, from_yaml: Mapping[str, Any], overrides: Mapping[str, Any
     kind = find_method(name, "--method")
     if not issubclass(kind.Settings, FineTuning) or kind.architecture not in (None, "Transformer"):
         raise SynmtError(f"--method: `{name}` does not fine-tune a Transformer.")
-    for key in overrides.keys() & {*from_yaml, "batch_tokens", "batch_sentences", "trees"}:
+    for key in overrides.keys() & {*from_yaml, "batch_tokens", "batch_sentences", "trees", "optimizer"}:
         raise SynmtError(f"--set {key}: this comes from the YAML, the checkpoint or --trees. Change it there.")
     method = kind(validate(kind.Settings, {"average": 1, "precision": "float32", **from_yaml, **overrides}, name))
     if method.uses_span_pairs() or method.uses_word_numbers() or method.training_streams():

@@ -68,6 +68,7 @@ class Seq2Seq(_Rnn[RnnSettings]):
     """One encoder, which reads the sentence."""
 
     Settings = RnnSettings
+    relative_cost = 0.6
     is_baseline = True
 
 
@@ -75,7 +76,6 @@ class Parse2Seq(_Rnn[Parse2SeqSettings]):
     """One encoder, which reads the lexicalised parse."""
 
     Settings = Parse2SeqSettings
-    relative_cost = 1.5
 
     def streams(self) -> tuple[Stream, ...]:
         """What the encoder reads."""
@@ -86,7 +86,7 @@ class MultiSource(_Rnn[MultiSourceSettings]):
     """One encoder for the sentence and one for its parse."""
 
     Settings = MultiSourceSettings
-    relative_cost = 2.0
+    relative_cost = 1.2
 
     def streams(self) -> tuple[Stream, ...]:
         """What each encoder reads."""

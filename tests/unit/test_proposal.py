@@ -18,8 +18,8 @@ from synmt.plan import Plan
 from synmt.template import TEMPLATE
 from synmt.verdicts.controls import find_controls
 
-KYOTO = CorpusSize(pairs=20_000, words=450_000, valid_pairs=1000, test_pairs=1000)
-WMT = CorpusSize(pairs=4_500_000, words=110_000_000, valid_pairs=2000, test_pairs=2000)
+KYOTO = CorpusSize(pairs=20_000, words=450_000, characters=200, valid_pairs=1000, test_pairs=1000)
+WMT = CorpusSize(pairs=4_500_000, words=110_000_000, characters=200, valid_pairs=2000, test_pairs=2000)
 
 
 @pytest.fixture(autouse=True)
@@ -59,7 +59,7 @@ def test_the_default_is_one_method_with_its_control_and_control_trees(proposed):
     assert [system.name for system in config.systems] == ["transformer", "features", "features-shuffled"]
     assert config.params.evaluation.primary == ["features"]
     assert list(config.parsers) == ["en"]
-    assert list(config.params.defaults) == ["transformer"]
+    assert list(config.params.defaults) == ["transformer", "rnn", "finetune"]  # for systems that are added later
 
 
 def test_each_method_comes_with_its_control_and_control_trees(proposed):

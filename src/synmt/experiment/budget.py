@@ -29,6 +29,7 @@ _VALIDATION_COST = 0.3  # likewise
 class CorpusSize(NamedTuple):
     pairs: int  # for training
     words: int  # of their longer sides
+    characters: int  # the distinct ones of both sides
     valid_pairs: int
     test_pairs: int
 
@@ -129,7 +130,8 @@ def _tokens_a_second(shape: _Shape, merges: int, corpus: CorpusSize) -> float:
     from synmt.training.timing import seconds_an_update
 
     transformer = method_from_entry({"method": "transformer", **_defaults(shape, 1000, _MOST_EPOCHS)["transformer"]})
-    seconds = seconds_an_update(transformer, merges, min(_sentence_length(corpus), shape.batch_tokens))
+    vocabulary = merges + 2 * corpus.characters  # a character can end a word, or not
+    seconds = seconds_an_update(transformer, vocabulary, min(_sentence_length(corpus), shape.batch_tokens))
     return shape.batch_tokens * shape.accumulate / seconds
 
 
@@ -150,7 +152,7 @@ def _defaults(shape: _Shape, updates: int, epochs: float) -> dict[str, dict[str,
     transformer = {key: getattr(shape, key) for key in ("layers", "size", "feed_forward", "heads", "learning_rate")}
     transformer |= {"source_word_dropout": dropout, "target_word_dropout": dropout, "attention_dropout": 0.0}
     fine_tuning = max(round(updates * _FINE_TUNING_SHARE), _FEWEST_UPDATES)
-    schedule = {"updates": fine_tuning, "warmup": fine_tuning // 10, "validate_every": fine_tuning // 5}
+    schedule: dict[str, Any] = {"updates": fine_tuning, "warmup": fine_tuning // 10, "validate_every": fine_tuning // 5}
     schedule |= {"learning_rate": round(0.0256 / shape.size, 6), "decay": "linear", "average": 1}
     return {
         "transformer": transformer | training,

@@ -15,7 +15,7 @@ from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.schema import Data
-from synmt.config.systems import read_systems, settings_groups
+from synmt.config.systems import read_systems
 from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
 from synmt.corpus.tokenizers import SAMPLED_LINES, looks_tokenized, tokenizer_libraries
@@ -59,7 +59,7 @@ def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, wishe
     data = _data_section(corpus, names)
 
     counts = {name: _count(paths, corpus.reading) for name, paths in corpus.files.items()}
-    pairs, words = counts["train"]
+    pairs, words, characters = counts["train"]
     if pairs < _FEWEST_PAIRS:
         raise SynmtError(f"The training data has {pairs} pair(s) with words on both sides. It needs {_FEWEST_PAIRS}.")
     log.warning("Read %s training pairs, with %s words per side.", f"{pairs:,}", f"{words:,}")
@@ -76,7 +76,7 @@ def params_for(corpus: OwnData, names: Mapping[Path, str], template: Path, wishe
 
     if wishes:
         scored_pairs = [counts[name][0] if name in counts else data["held_out"] for name in ("valid", "test")]
-        _propose(params, systems, CorpusSize(pairs, words, *scored_pairs), wishes)
+        _propose(params, systems, CorpusSize(pairs, words, characters, *scored_pairs), wishes)
     else:
         _choose_parser(params, source, None, is_needed=True)
         if not _choose_parser(params, target, None, is_needed=False):
@@ -102,14 +102,16 @@ def _data_section(corpus: OwnData, names: Mapping[Path, str]) -> dict[str, Any]:
     return data | {"tokenizer": _tokenizer(corpus)}
 
 
-def _count(paths: Sequence[Path], reading: Reading) -> tuple[int, int]:
-    """The pairs that have both sides, and the words of their longer sides."""
+def _count(paths: Sequence[Path], reading: Reading) -> tuple[int, int, int]:
+    """The pairs that have both sides, the words of their longer sides, and their distinct characters."""
     pairs = words = 0
+    characters: set[str] = set()
     for source, target in track(read_pairs(paths, reading), None, "pairs"):
         if source and target:
             pairs += 1
+            characters.update(source, target)
             words += max(estimated_length(source.split()), estimated_length(target.split()))
-    return pairs, words
+    return pairs, words, len(characters)
 
 
 def _tokenizer(corpus: OwnData) -> Any:
@@ -164,8 +166,7 @@ def _propose(params: Any, entries: Mapping[str, Mapping[str, Any]], corpus: Corp
     params["evaluation"]["primary"] = _inline(list(dict.fromkeys(wishes.methods)))
 
     budget = fit_budget(corpus, systems, len(params["seeds"]), wishes.hours)
-    groups = {group for system in systems for group in settings_groups(system.method.Settings)}
-    params["defaults"] = CommentedMap({group: keys for group, keys in budget.defaults.items() if group in groups})
+    params["defaults"] = CommentedMap(budget.defaults)
     params["subwords"]["merges"] = budget.merges
     model = budget.defaults["transformer"]
     log.warning(f"The systems are {', '.join(entries)}, each with {len(params['seeds'])} seeds.")

@@ -16,7 +16,7 @@ from synmt.plugin.settings import Optimization
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ_STEPS = 5
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the polynomial's coefficients, from Jordan et al. (2024)
-_ADAMS_RMS = 0.2  # the usual root mean square of Adam's update, at a learning rate of 1 (Liu et al. 2025)
+_ADAMS_RMS = 0.2  # the usual root mean square of Adam's update, as in torch's `match_rms_adamw`
 
 
 def rate_scale(settings: Optimization, update: int) -> float:

@@ -29,7 +29,8 @@ seeds: [1, 2, 3, 4, 5]      # start with [1] and add the others: nothing is comp
 
 defaults:
   # 28 epochs.
-  transformer: {layers: 3, size: 128, feed_forward: 256, heads: 4, relative_positions: 8,
+  transformer: {optimizer: adam, weight_decay: 0.0,
+                layers: 3, size: 128, feed_forward: 256, heads: 4, relative_positions: 8,
                 dropout: 0.2, attention_dropout: 0.0, batch_tokens: 2048, updates: 7000,
                 learning_rate: 0.004, warmup: 500, decay: linear, max_grad_norm: 1.0,
                 validate_every: 250, patience: null, average: 4}

@@ -21,7 +21,8 @@ training_sizes: [5000, 15000, all]
 
 # The model is narrow, so that it trains within minutes on one core.
 defaults:
-  transformer: {layers: 2, size: 64, feed_forward: 256, heads: 4, attention_dropout: 0.0,
+  transformer: {optimizer: adam, weight_decay: 0.0,
+                layers: 2, size: 64, feed_forward: 256, heads: 4, attention_dropout: 0.0,
                 learning_rate: 0.007, warmup: 200, decay: linear, max_grad_norm: 1.0,
                 patience: null, select_by: bleu, average: 3,
                 dropout:        {5000: 0.1,  15000: 0.05, all: 0.0},

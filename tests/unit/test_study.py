@@ -44,13 +44,19 @@ def result_rows(results, table, columns, cut_at):
 
 
 @pytest.mark.parametrize("study", PRESETS)
-def test_a_study_has_its_presets_settings_but_for_the_search(study):
+def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(study):
     ours, preset = (
         yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])
     )
     assert ours.pop("decoding")["beam"] == preset.pop("decoding")["beam"]
     if study == "pretrained":  # this was the default when the study was run
         ours["systems"]["tgt"]["temperature"] = 32
+    else:
+        recipe = ours["defaults"]["transformer"]
+        assert (recipe.pop("optimizer"), recipe.pop("weight_decay")) == ("adam", 0)
+    if study == "tanaka":  # its preset has a larger model, with its own schedule
+        for settings in (ours, preset):
+            del settings["defaults"], settings["systems"]["transformer-longer"], settings["systems"]["features-longer"]
     assert ours == preset
 
 

@@ -21,11 +21,16 @@ seeds: [1, 2, 3]
 
 defaults:
   rnn: {size: 64, dropout: 0.0, updates: 600, learning_rate: 0.01, decay: linear, validate_every: 100, average: 2}
+  transformer: {size: 64, dropout: 0.0, updates: 1000, learning_rate: 0.005, warmup: 100, decay: linear,
+                max_grad_norm: 1.0, patience: null, average: 1}
 
 systems:
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   parse2seq-shuffled: {method: parse2seq, trees: shuffled}
+  # The same task for a Transformer with two encoders.
+  transformer: {method: transformer, max_seeds: 1}
+  multisource-transformer: {method: multisource-transformer, max_seeds: 1}
 
 decoding: {beam: 5}
 

@@ -1,5 +1,5 @@
 # When does syntax help? English to Japanese on the Tanaka corpus, at three training sizes.
-# docs/tanaka.md in synmt's repository has the results, and says how the settings were chosen.
+# docs/tanaka.md in synmt's repository has the results of this design with an earlier, weaker recipe.
 # docs/reference.md explains every key.
 
 data:
@@ -19,15 +19,16 @@ subwords: {merges: 2000}
 seeds: [1, 2, 3, 4, 5]
 training_sizes: [5000, 15000, all]
 
-# The model is narrow, so that it trains within minutes on one core.
+# The recipe was chosen on validation data at 5,000 pairs. The larger sizes get more updates and less dropout.
 defaults:
-  transformer: {layers: 2, size: 64, feed_forward: 256, heads: 4, attention_dropout: 0.0,
-                learning_rate: 0.007, warmup: 200, decay: linear, max_grad_norm: 1.0,
-                patience: null, select_by: bleu, average: 3,
-                dropout:        {5000: 0.1,  15000: 0.05, all: 0.0},
-                batch_tokens:   {5000: 512,  15000: 512,  all: 1024},
-                updates:        {5000: 3000, 15000: 5000, all: 6000},
-                validate_every: {5000: 250,  15000: 500,  all: 500}}
+  transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, attention_dropout: 0.0, batch_tokens: 1024,
+                learning_rate: 0.01, warmup: 100, decay: linear, max_grad_norm: 1.0, patience: null, average: 2,
+                weight_decay:        {5000: 0.3,  15000: 0.2,  all: 0.1},
+                dropout:             {5000: 0.2,  15000: 0.1,  all: 0.1},
+                source_word_dropout: {5000: 0.1,  15000: 0.1,  all: 0.05},
+                target_word_dropout: {5000: 0.2,  15000: 0.1,  all: 0.05},
+                updates:             {5000: 1500, 15000: 3000, all: 5000},
+                validate_every:      {5000: 250,  15000: 250,  all: 500}}
 
 systems:
   transformer: {method: transformer, max_seeds: &seeds {5000: 5, 15000: 3, all: 3}}
@@ -40,8 +41,8 @@ systems:
   features-shuffled: {method: features, trees: shuffled, max_seeds: *seeds}
   multitask-shuffled: {method: multitask, trees: shuffled, training_sizes: [5000]}
   # Twice the updates, to check whether a system is better or only learns faster.
-  transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
-  features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 10000, validate_every: 1000}
+  transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 6000, validate_every: 500}
+  features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 6000, validate_every: 500}
 
 decoding: {beam: 5}
 

@@ -145,7 +145,6 @@ def _defaults(shape: _Shape, updates: int, epochs: float) -> dict[str, dict[str,
         "decay": "linear",
         "max_grad_norm": 1.0,
         "validate_every": updates // _VALIDATIONS,
-        "patience": None,
         "average": 1 if epochs < 15 else 2,
         "dropout": dropout,
     }

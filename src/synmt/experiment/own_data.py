@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
-from synmt.base.console import duration, track
+from synmt.base.console import track
 from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
 from synmt.config.parsers import ParserChoice, no_parser
@@ -169,10 +169,12 @@ def _propose(params: Any, entries: Mapping[str, Mapping[str, Any]], corpus: Corp
     params["defaults"] = CommentedMap(budget.defaults)
     params["subwords"]["merges"] = budget.merges
     model = budget.defaults["transformer"]
+    minutes = round(budget.hours * 60)
+    forecast = f"{minutes} minutes" if minutes < 120 else f"{budget.hours:,.1f} hours"
     log.warning(f"The systems are {', '.join(entries)}, each with {len(params['seeds'])} seeds.")
     log.warning(
         f"The models have size {model['size']}, and train for {model['updates']:,} updates, which is about "
-        f"{budget.epochs:.0f} epochs. The run should take about {duration(budget.hours * 3600)} on this machine."
+        f"{budget.epochs:.0f} epochs. The run should take about {forecast} on this machine."
     )
 
 

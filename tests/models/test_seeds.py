@@ -19,6 +19,7 @@ def test_every_analysis_takes_several_seeds_and_a_later_run_removes_only_its_own
         "more": {"method": "continued", "from": "base", "learning_rate": 0.003},
         ODD: {"method": "syntaligner", "from": "base", "learning_rate": 0.003, "lambda_mim": 1},
     }
+    systems["base"] |= {"optimizer": "adam", "weight_decay": 0.0}  # so that the auxiliary loss has room to fall
     params = tiny_params(tmp_path, systems=systems, seeds=[3, 1], analysis={}, evaluation={"test": False})
     Experiment(params | {"sweeps": {"base": {"patience": [None, 5]}, ODD: {"trees": ["parsed", "right"]}}}).finish()
 

@@ -160,7 +160,7 @@ PINNED = {
     "split": (3, "2f6278c98809"),
     "truecase": (2, "3e50a6dc09e3"),
     "learn_bpe": (1, "c56cef5449ae"),
-    "apply_bpe": (2, "fb1ece4d018a"),
+    "apply_bpe": (3, "ce7f41f83e9b"),
     "collect_references": (3, "b8f3e975e2ae"),
     "parse": (4, "ecf9309a5fe3"),
     "merge": (3, "a2880eba2ecd"),

@@ -8,6 +8,7 @@ import pytest
 import torch
 from nltk import Tree
 
+from models.conftest import SYSTEMS
 from models.opened import CPU, opened, same_weights, weights, whole_batch
 from support import lines, run
 from synmt.opennmt.auxiliary import Setup
@@ -142,7 +143,9 @@ def test_recomputed_attention_equals_opennmts_own_under_the_same_mask(workshop, 
 
 
 def test_the_control_differs_from_syntaligner_only_by_the_loss(workshop):
-    experiment = workshop(control=CONTINUED, silent=ALIGNER | {"lambda_mim": 1e-30, "schedule": "joint"})
+    parent = SYSTEMS["transformer"] | {"optimizer": "adam", "weight_decay": 0.0}  # which fine-tuning hardly changes
+    silent = ALIGNER | {"lambda_mim": 1e-30, "schedule": "joint"}
+    experiment = workshop(transformer=parent, control=CONTINUED, silent=silent)
     torch.testing.assert_close(weights(experiment, "control"), weights(experiment, "silent"), atol=1e-6, rtol=0)
     assert report(experiment, "silent")["notes"] == ["auxiliary loss hardly moved"]
     assert not same_weights(weights(experiment, "control"), weights(experiment, "syntaligner"))

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from importlib import import_module
 
 import pytest
 from ruamel.yaml import YAML
@@ -78,11 +79,11 @@ def test_a_plugins_data_file_is_in_its_key_and_an_editors_leavings_are_not(folde
     assert keys() == before
 
 
-def test_a_plugin_keeps_the_names_that_it_imported_in_the_first_release(folder):
+def test_the_changelog_gives_the_new_home_of_each_name_that_a_copied_plugin_imports():
+    changelog, homes = (REPOSITORY / "CHANGELOG.md").read_text(encoding="utf-8"), {}
+    for old, new in re.findall(r"^\| (`synmt\..*) \| (.*) \|$", changelog, re.MULTILINE):
+        homes |= dict(zip(re.findall(r"[\w.]+", old), re.findall(r"[\w.]+", new), strict=True))
     moved = {"errors": "SynmtError", "section": "Section", "files": "read_json", "progress": "track"}
-    moved |= {"device": "choose_device", "adam": "adam", "escaping": "escape"}
-    imports = [f"from synmt.{module} import {name}" for module, name in moved.items()]
-    write_lines(
-        folder / "plugins/mine.py", [*imports, CODE, "import synmt.api", "assert SynmtError is synmt.api.SynmtError"]
-    )
-    assert "to do: models/span-labels/seed1" in run(folder, "synmt", "status").stdout
+    moved |= {"adam": "adam", "escaping": "escape", "opennmt.training.fused_attention": "PaddedEncoder"}
+    for module, name in moved.items():
+        assert hasattr(import_module(homes[f"synmt.{module}"]), name)

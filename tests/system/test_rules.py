@@ -5,7 +5,8 @@ import re
 import pytest
 from ruamel.yaml import YAML
 
-from support import REPOSITORY, Experiment, run, write_params
+from support import REPOSITORY, Experiment, computed, run, tiny_params, write_params
+from synmt.base.files import remove
 from synmt.experiment.folder import create_experiment, presets
 
 # A plugin can make these jobs read each other, and no shipped method does.
@@ -91,3 +92,15 @@ def test_the_scheduler_has_a_rate_limit_only_if_the_user_sets_one(tmp_path, flag
         snakefile.write("\nonsuccess:\n    print(workflow.scheduler.job_rate_limiter is not None)\n")
     result = run(tmp_path, "snakemake", "--cores", "1", *flags, "--until", "download")
     assert result.stdout.split() == [str(is_limited)]
+
+
+def test_snakemake_tunes_and_then_runs_only_a_further_trial(tmp_path):
+    create_experiment(tmp_path, "smoke")
+    params = tiny_params(tmp_path, decoding={"beam": 1, "max_length": 8})
+    target = "artifacts/models/transformer/seed1/model.pt"
+    for trials in (1, 2):
+        write_params(tmp_path, params | {"tuning": {"trials": trials, "space": {"learning_rate": [1e-9, 0.02, 1e-8]}}})
+        remove(tmp_path / "logs")
+        run(tmp_path, "snakemake", "--cores", "1", target)
+    assert computed(tmp_path) == {"tuning/transformer/trial2", "tuning/transformer/choice", "models/transformer/seed1"}
+    assert "took the result of train/" in (tmp_path / target).with_name("log.txt").read_text()

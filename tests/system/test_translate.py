@@ -153,7 +153,7 @@ def test_loading_a_folder_runs_no_code_from_it_and_notices_damage(exported, monk
     for change, message in (
         ({"checksums": {}}, "more than tensors"),
         ({"files": ["../x"]}, "outside"),
-        ({"format": 99}, "later"),
+        ({"format": 99}, "a newer version"),
     ):
         (folder / "synmt.json").write_text(json.dumps(saved | change))
         with pytest.raises(api.SynmtError, match=message):

@@ -1,5 +1,6 @@
 """The systems and the sizes that `synmt init` proposes."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -125,6 +126,13 @@ def test_the_corpus_limits_the_model_and_its_epochs_however_long_the_budget():
     assert (fitted.defaults["transformer"]["size"], round(fitted.epochs)) == (128, 60)
     assert fitted.hours < 20
     assert budget(WMT, 10_000).defaults["transformer"]["size"] == 512
+
+
+def test_the_hours_that_a_refusal_names_are_enough():
+    with pytest.raises(SynmtError, match="need at least") as refusal:
+        budget(WMT, 1)
+    hours = float(re.search(r"at least ([\d.]+) hours", str(refusal.value))[1])
+    assert 1 <= budget(WMT, hours).epochs < 1.5
 
 
 def test_without_a_budget_a_large_corpus_gets_the_time_that_it_needs():

@@ -72,15 +72,22 @@ def fit_budget(corpus: CorpusSize, systems: Sequence[System], seeds: int, hours:
     """Takes the largest model that the corpus and the time justify, and trains it for as long as the time allows."""
     merges = max(merges for least, merges in _MERGES.items() if corpus.words >= least)
     epoch = corpus.words * _SUBWORDS_A_WORD  # in tokens
-    tokens = 0.0
-    for larger in _SHAPES:
+
+    def afforded(shape: _Shape) -> tuple[float, _Clock]:
+        clock = _Clock(corpus, systems, seeds, _tokens_a_second(shape, merges, corpus))
+        if hours is None:
+            return max(clock.tokens_within(_USUAL_HOURS * _HOUR), _USUAL_EPOCHS * epoch), clock
+        return clock.tokens_within(hours * _HOUR), clock
+
+    shape = _SHAPES[0]
+    tokens, clock = afforded(shape)
+    for larger in _SHAPES[1:]:
         if corpus.words < larger.least_words or tokens < larger.least_tokens:
             break
-        shape = larger
-        clock = _Clock(corpus, systems, seeds, _tokens_a_second(shape, merges, corpus))
-        tokens = clock.tokens_within((hours or _USUAL_HOURS) * _HOUR)
-        if hours is None:
-            tokens = max(tokens, _USUAL_EPOCHS * epoch)
+        larger_tokens, larger_clock = afforded(larger)
+        if larger_tokens < epoch:
+            break
+        shape, tokens, clock = larger, larger_tokens, larger_clock
 
     update_tokens = shape.batch_tokens * shape.accumulate
     least_tokens = max(epoch, _FEWEST_UPDATES * update_tokens)

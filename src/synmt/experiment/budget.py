@@ -16,7 +16,7 @@ _MOST_EPOCHS = 60
 _FEWEST_UPDATES = 100
 _FINE_TUNING_SHARE = 0.1  # of the parent's updates
 
-# Measured with the small spaCy parser; docs/performance.md compares a forecast with its run.
+# Rough figures from runs on a 2.6 GHz Xeon, with a small spaCy parser.
 _SUBWORDS_A_WORD = 1.4
 _PREPARED_WORDS_A_SECOND = 4000  # on one core: tokenised, parsed, split into subwords and linked
 _FIXED_SECONDS = 60  # for starting, and for the report

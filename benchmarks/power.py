@@ -34,6 +34,8 @@ class Setting(NamedTuple):
     sentences: int | None = None  # without them every sentence scores alike, so the test over seeds decides alone
     instability: float = 1.0  # how many times the others' deviation the system with the gain has
     adds_seeds: bool = False  # whether a user who is undecided trains the seeds that the report asks for, once
+    documents: int | None = None  # of unequal lengths; the sentences of each share a fifth of their variance
+    knows_documents: bool = True  # whether the tests are given their ids
 
 
 class _Experiment:
@@ -45,6 +47,12 @@ class _Experiment:
         self._sentences = setting.sentences or FEWEST_FOR_EQUIVALENCE
         self._half = _SENTENCE_VARIANCE / 2 if setting.sentences else 0.0
         self._means = rng.normal(30, math.sqrt(self._half), (_SYSTEMS, 1, self._sentences))
+        self._documents = None
+        if setting.documents:
+            shares = rng.dirichlet(np.full(setting.documents, 2.0))
+            self._documents = rng.choice(setting.documents, self._sentences, p=shares)
+            of_documents = rng.normal(0, math.sqrt(self._half / 4), (_SYSTEMS, 1, setting.documents))
+            self._means += of_documents[..., self._documents]
         self._means[-1] += setting.gain
         self._runs = self._train(setting.seeds)
 
@@ -64,7 +72,9 @@ class _Experiment:
         """By the real rule."""
         pool = pooled_noise(_RULE.score(self._runs.sum(2)).tolist())
         pairs = _PAIRS[: self._setting.comparisons]
-        return compare_systems([Contrast(self._runs[i], self._runs[j], pool=pool) for i, j in pairs], _RULE)
+        documents = self._documents if self._setting.knows_documents else None
+        contrasts = [Contrast(self._runs[i], self._runs[j], pool=pool, documents=documents) for i, j in pairs]
+        return compare_systems(contrasts, _RULE)
 
 
 def simulate(setting: Setting, trials: int) -> dict[str, float]:
@@ -98,6 +108,9 @@ _ROWS = [
     ("", Setting(5, 11, 0.0, sentences=2000), 500),
     ("one unstable system", Setting(3, 1, 0.0, sentences=2000, instability=2), 2000),
     ("the user adds seeds once", Setting(3, 1, 0.0, sentences=2000, adds_seeds=True), 1000),
+    ("10 documents, without their ids", Setting(3, 1, 0.0, sentences=2000, documents=10, knows_documents=False), 1000),
+    ("10 documents", Setting(3, 1, 0.0, sentences=2000, documents=10), 4000),
+    ("100 documents", Setting(3, 1, 0.0, sentences=2000, documents=100), 4000),
 ]
 
 

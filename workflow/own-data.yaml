@@ -21,6 +21,7 @@ decoding: {beam: 5}
 evaluation:
   test: true                # false while you tune by hand: only `valid` is scored
   primary: []               # the systems that the experiment is about
+  controls: [tagged, lexical]   # each is also trained on these control trees, which show what helped
 
 analysis: {inputs: false}   # true also translates without the trees, which takes longer
 

@@ -19,6 +19,7 @@ from synmt.stages import (
     evaluate,
     forget_plugin_code,
     links,
+    measures,
     parse,
     references,
     report,
@@ -53,7 +54,8 @@ class Plan:
         self.references = {name: references.plan_references(name, sets, config, files) for name in scored}
         sets |= alignment.plan_probe_sets(params, files, self.parsers)  # [smultron]
 
-        # Words are parsed as they are written, the training set in shards [parse, merge].
+        # Words are parsed as they are written, the training set in shards [parse, merge]. Control trees may
+        # be learned from the real ones of one training size [select_trees].
         self.trees = parse.Trees(self.parsers, sets, params.parsing.shards)
 
         # The same words are truecased [truecase] and split into subwords [learn_bpe, apply_bpe].
@@ -90,8 +92,8 @@ class Plan:
                 if seed in config.seeds(system):
                     self.runs.append(self._run(system, seed, scored))
 
-        # The data is measured as a whole [describe] and by sentence [measure]. The analyses read the runs [analyze],
-        # as does a page of sentences [examples]. The analyses are then joined [report].
+        # The data is measured as a whole [describe] and by sentence [measure, find_constructions]. The analyses read
+        # the runs [analyze], as does a page of sentences [examples]. The analyses are then joined [report].
         read_trees = [run.trees for run in self.runs]
         self.describe = describe.plan_describe(self.arrays, self._published, self.references, read_trees, params)
         measured = with_ancestors([*(job for run in self.runs for job in run.jobs), self.describe])
@@ -103,12 +105,9 @@ class Plan:
             config,
             self.runs,
             self.arrays,
-            scored,
+            {name: self._scored_set(name, sets[name].folder) for name in scored},
             self.describe,
             measured,
-            text=sets[main_set].folder,
-            references=self.references[main_set],
-            source_trees=self._real_trees(main_set),
             choices=self.tuner.choices,
             links=self._links_of(main_set) if has_links else None,
             aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]
@@ -121,14 +120,24 @@ class Plan:
         """The subwords that a system reads."""
         return self._published.get(system.root.plain_name, self.arrays)
 
+    def _scored_set(self, name: str, text: Input) -> report.ScoredSet:
+        """With each sentence's label and document, if the settings name files for them [read_groups]."""
+        data, references = self.config.params.data, self.references[name]
+        labels = documents = None
+        if name in data.labels:
+            labels = measures.plan_groups("labels", name, data.labels[name], self._files, text, references)
+        if name in data.documents:
+            documents = measures.plan_groups("documents", name, data.documents[name], self._files, text, references)
+        return report.ScoredSet(text, references, self._real_trees(name), labels, documents)
+
     def _real_trees(self, set_name: str) -> Input | None:
         """The source's trees of a scored set, for the analyses. They never make a run need a parser or more files."""
         name = f"{PARSED}/source"
         if not any(name in run.trees["train"] for run in self.runs):
             return None
         is_read = any(name in run.trees[set_name] for run in self.runs)
-        if is_read or not self.parsers.choice("source", PARSED).parser.holds_sentences:
-            return self.trees.file(PARSED, "source", set_name)
+        if is_read or not self.parsers.choice("source").parser.holds_sentences:
+            return self.trees.folder(parse.OWN_PARSER, "source", set_name)
         return None
 
     def _run(self, system: System, seed: int, scored: list[str]) -> Run:
@@ -151,7 +160,7 @@ class Plan:
             parent = self._train(system.parent, seed)
             with_example = not is_swept and seed == params.seeds[0]
             probe = alignment.plan_probe(params.analysis, system, model, parent, arrays, self._links_of, with_example)
-        return Run(system, seed, model, translations, scores, probe, self.trees.read_by(system, scored))
+        return Run(system, seed, model, translations, scores, probe, arrays.trees_read_by(system, scored))
 
     def _train(self, system: System, seed: int) -> Job:
         """From random weights [train], or from the parent's model of the same seed [finetune]."""

@@ -104,7 +104,7 @@ def test_the_forecast_follows_the_seeds_the_primaries_and_the_control_trees(para
     assert "parse2seq: one seed is not enough for a verdict" in outlook()
     # With 4 degrees of freedom, 80% power needs 3.76 standard errors of 0.4 * sqrt(2 / 3).
     assert "3 seeds usually find a difference of 1.2 BLEU" in outlook(seeds=[1, 2, 3])
-    assert "without the same system on control trees" in outlook(seeds=[1, 2, 3])
+    assert "without `tagged` in `evaluation.controls`" in outlook(seeds=[1, 2, 3])
     systems = SYSTEMS | {"right": {"method": "parse2seq", "trees": "right"}, "two": {"method": "multisource"}}
     only_one = outlook(seeds=[1, 2, 3], systems=systems, evaluation={"primary": ["parse2seq"], "metrics": ["ter"]})
     assert "1.2 TER" in only_one

@@ -209,6 +209,7 @@ def test_each_steps_output_is_pinned_to_its_version(params):
     )
     # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned elsewhere.
     unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner", "trial", "choose"}
+    unpinned |= {"select_trees", "read_groups", "find_constructions"}
     assert rule_names() - found.keys() == {*unpinned, *PINNED_ALIGNMENT}
     assert found == PINNED
 

@@ -1,3 +1,6 @@
+import pytest
+
+from synmt.base.errors import SynmtError
 from synmt.config.load import read_config
 from synmt.plugin.registry import METHODS, installed
 from synmt.verdicts.controls import find_controls
@@ -78,3 +81,40 @@ def test_each_value_of_a_sweep_has_its_own_control():
     found = controls(SYSTEMS | more, sweeps={"aligner": {"from": ["base", "deep", "named"]}})
     names = [found[f"aligner@from={parent}"].control for parent in ("base", "deep", "named")]
     assert [control and control.name for control in names] == ["more", "deep-more", None]
+
+
+def test_one_line_gives_each_primary_the_rungs_that_it_can_see_and_lacks():
+    entries = {
+        "base": {"method": "transformer"},
+        "features": {"method": "features", "dropout": 0.3, "control": "base"},
+        "listed": {"method": "features", "dropout": 0.3, "trees": "lexical"},
+        "pascal": {"method": "pascal"},
+        "aligner": ALIGNER,
+        "aligner-right": ALIGNER | {"trees": "right"},
+        "exploratory": {"method": "multitask"},
+    }
+    found = controls(
+        entries, evaluation={"primary": ["features", "pascal", "aligner"], "controls": ["tagged", "lexical"]}
+    )
+    assert list(found) == [*entries, "features-tagged", "pascal-tagged"]
+    assert [other.name for other in found["features"].on_control_trees] == ["listed", "features-tagged"]
+    assert found["features-tagged"].control.name == "base"
+
+
+@pytest.mark.parametrize(
+    ("entry", "rungs", "message"),
+    [
+        ({}, ["taged"], "Did you mean `tagged`"),
+        ({}, ["spacy"], "not a kind of control trees"),
+        ({"dropout": 0.3}, ["tagged"], "adds a system named `a-tagged`"),
+        ({"parser": "big"}, [], "systems.a-tagged.parser: no parser is named 'big'"),
+        ({"parser": "lexical"}, [], "reuses a real parser's trees"),
+        ({"parser": "conllu"}, [], "under `parsing.named`, and give the system `parser: mine`"),
+        ({"trees": "conllu"}, [], "systems.a-tagged.trees: `conllu` needs settings of its own, so remove this key"),
+    ],
+)
+def test_wrong_rungs_and_parsers_are_refused(entry, rungs, message):
+    with pytest.raises(SynmtError, match=message):
+        controls(
+            {"a": {"method": "features"}, "a-tagged": {"method": "features", **entry}}, evaluation={"controls": rungs}
+        )

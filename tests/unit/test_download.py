@@ -106,12 +106,23 @@ def test_a_conda_package_stands_in_for_the_maker_and_is_unpacked_once(server, mo
         else tarred(members, "w:bz2")
     )
     server.files[f"/data{suffix}"] = archive
-    monkeypatch.setattr(transfer, "_address", lambda *_: f"{server.url}/data{suffix}")
+    monkeypatch.setattr(transfer, "_address", lambda *_: (f"{server.url}/data{suffix}", sha256(archive)))
     package = CondaPackage("data", "1", "noarch", sha256(archive), ("lib/in/*",))
     origins = (InZip(f"{server.url}/gone.zip", "in"), InConda(package, "lib/in"))
     assert (fetch(Resource("both", FOLDER_SHA256, origins, ("a.txt", "*"))) / "b.txt").read_bytes() == b"B"
     assert fetch(Resource("one", sha256(b"A"), (InConda(package, "lib/in/a.txt"),))).read_bytes() == b"A"
     assert server.requests == ["/gone.zip", f"/data{suffix}"]
+
+
+def test_an_archive_with_a_checksum_of_its_own_is_checked(server):
+    server.files["/all.tar.gz"] = archive = tarred({"top/a.txt": b"A"}, "w:gz")
+
+    def resource(checksum):
+        return Resource("pipeline", None, (InZip(f"{server.url}/all.tar.gz", "top", checksum),), ("a.txt",))
+
+    assert (fetch(resource(sha256(archive))) / "a.txt").read_bytes() == b"A"
+    with pytest.raises(SynmtError, match=f"found checksum {sha256(archive)}, expected 000"):
+        fetch(resource("0" * 64))
 
 
 def test_a_member_never_lands_outside_its_folder(tmp_path):

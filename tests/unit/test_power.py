@@ -110,3 +110,13 @@ def test_false_verdicts_stay_at_their_level(setting, error):
     false = round(500 * simulate(setting, 500)[error])
     assert false > 0
     assert stats.binomtest(false, 500, 0.05, alternative="greater").pvalue > 0.05
+
+
+@pytest.mark.parametrize("documents", [8, 50])
+def test_with_documents_that_share_their_noise_false_verdicts_stay_at_their_level(documents):
+    setting = Setting(3, 1, 0.0, sentences=1000, documents=documents)
+    false = round(300 * simulate(setting, 300)["any"])
+    assert false > 0
+    assert stats.binomtest(false, 300, 0.05, alternative="greater").pvalue > 0.05
+    if documents == 8:
+        assert simulate(setting._replace(knows_documents=False), 100)["any"] > 0.15

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
+from synmt.config.ladder import with_control_trees
 from synmt.config.load import read_config
 from synmt.config.systems import read_systems
 from synmt.corpus.formats import Reading
@@ -39,7 +40,7 @@ def machine(monkeypatch):
 def proposed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def config(source, preset=None, target="fi", **wishes):
+    def config(source, preset=None, target="et", **wishes):
         files = [Path(f"a.{lang}") for lang in (source, target)]
         for path in files:
             write_lines(path, (f"sentence {number}" for number in range(100)))
@@ -52,12 +53,19 @@ def proposed(tmp_path, monkeypatch):
 
 
 def budget(corpus, hours, methods=("features",)):
-    return fit_budget(corpus, read_systems(propose_systems(methods), {}), 3, hours)
+    entries = propose_systems(methods)
+    with_rung = with_control_trees(entries, read_systems(entries, {}), None, ["tagged"])
+    return fit_budget(corpus, read_systems(with_rung, {}), 3, hours)
 
 
 def test_the_default_is_one_method_with_its_control_and_control_trees(proposed):
     config = proposed("en", target="de")
-    assert [system.name for system in config.systems] == ["transformer", "features", "features-shuffled"]
+    assert [system.name for system in config.systems] == [
+        "transformer",
+        "features",
+        "features-tagged",
+        "features-lexical",
+    ]
     assert config.params.evaluation.primary == ["features"]
     assert list(config.parsers) == ["en"]
     assert list(config.params.defaults) == ["transformer", "rnn", "finetune"]  # for systems that are added later
@@ -65,14 +73,14 @@ def test_the_default_is_one_method_with_its_control_and_control_trees(proposed):
 
 def test_each_method_comes_with_its_control_and_control_trees(proposed):
     expected = {
-        "multisource-transformer": ("multisource-transformer-control", "shuffled"),
-        "features": ("transformer", "shuffled"),
-        "multitask": ("transformer", "shuffled"),
+        "multisource-transformer": ("multisource-transformer-control", "tagged", "lexical"),
+        "features": ("transformer", "tagged", "lexical"),
+        "multitask": ("transformer", "tagged", "lexical"),
         "pascal": ("transformer", "chain"),
-        "mg-sa": ("transformer", "shuffled"),
-        "syntaligner": ("transformer-continued", "shuffled"),
-        "parse2seq": ("seq2seq", "shuffled"),
-        "multisource": ("multisource-control", "shuffled"),
+        "mg-sa": ("transformer", "tagged", "lexical"),
+        "syntaligner": ("transformer-continued", "tagged"),
+        "parse2seq": ("seq2seq", "tagged", "lexical"),
+        "multisource": ("multisource-control", "tagged", "lexical"),
     }
     config, found = proposed("en", target="de", methods=list(expected)), {}
     for system in config.systems:
@@ -87,11 +95,11 @@ def test_each_method_comes_with_its_control_and_control_trees(proposed):
 @pytest.mark.parametrize(
     ("source", "wishes", "message"),
     [
-        ("pl", {"methods": ["pascal"]}, "`pascal` needs dependency heads, and benepar gives none"),
+        ("hu", {"methods": ["pascal"]}, "`pascal` needs dependency heads, and benepar gives none"),
         ("en", {"methods": ["featurs"]}, "--methods.*features"),
         ("en", {"methods": ["transformer"]}, "`transformer` is a baseline"),
         ("en", {"parser": "spacey"}, "spacy"),
-        ("pl", {"parser": "spacy"}, "--parser spacy cannot parse `pl`"),
+        ("hu", {"parser": "spacy"}, "--parser spacy cannot parse `hu`"),
         ("en", {"hours": 0.01}, "need at least 0.1 hours"),
     ],
 )
@@ -144,9 +152,28 @@ def test_a_preset_keeps_its_systems_that_need_no_target_trees(proposed, caplog):
     names = [system.name for system in proposed("en", "multi30k-quick").systems]
     assert {"transformer", "multisource-lex"} <= set(names)
     assert not [name for name in names if name.startswith(("syntaligner", "features"))]
-    assert "no parser for `fi`, so these systems are left out: transformer-continued, syntaligner-" in caplog.text
+    assert "no parser for `et`, so these systems are left out: transformer-continued, syntaligner-" in caplog.text
 
 
 @pytest.mark.parametrize(("source", "parsers"), [("ar", []), ("he", []), ("pl", ["pl"])])
 def test_a_parser_for_segmented_text_is_not_chosen_for_raw_text(proposed, source, parsers):
     assert list(proposed(source).parsers) == parsers
+
+
+@pytest.mark.parametrize("lang", "ca da de el en es fi fr hr it ko lt mk nb nl no pl pt ro ru sl sv uk".split())
+def test_each_language_of_spacy_gets_a_pipeline_with_a_checksum(proposed, lang):
+    (download,) = (job.step for job in Plan(proposed(lang)).jobs if job.step.rule == "download")
+    assert download.resource.startswith(lang.replace("no", "nb"))
+    assert len(download.sha256) == 64
+
+
+def test_a_pipelines_own_packages_are_named_by_init_and_asked_for_before_the_run(proposed, monkeypatch, caplog):
+    monkeypatch.setattr("synmt.plugin.parser.is_installed", lambda name: name == "spacy")
+    config = proposed("ja")
+    assert "Before you run, install what that needs: pip install sudachipy sudachidict-core" in caplog.text
+    with pytest.raises(SynmtError, match=r"parsing\.parsers\.ja: .* `pip install sudachipy sudachidict-core`"):
+        Plan(config)
+    params = proposed("en").params.model_dump(exclude_unset=True)
+    params["parsing"]["parsers"]["en"]["model"] = "en_core_web_trf"
+    with pytest.raises(SynmtError, match="pip install 'spacy-curated-transformers<1'"):
+        Plan(read_config(params))

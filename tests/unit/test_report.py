@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import sacrebleu
+from scipy import stats
 
 from support import bleu_rows, read_table
 from synmt.base.files import write_json, write_lines
@@ -14,8 +15,8 @@ from synmt.plugin.metric import Scoring
 from synmt.report.analyses.buckets import buckets
 from synmt.report.sections import ReportSection, Table, latex
 from synmt.report.study import FinishedRun
-from synmt.stages.describe import Measure
 from synmt.stages.evaluate import Score
+from synmt.stages.measures import Measure
 from synmt.stages.report import Analyze, Examples, Report
 from synmt.trees.brackets import parse_tree
 from synmt.verdicts.notes import auxiliary_loss_notes
@@ -26,7 +27,7 @@ SHUFFLED = {"is_method": False, "primary": False, "control_trees": "shuffled"}
 PLAIN = {"is_method": False, "primary": False, "control": None, "baseline": None, "reads_trees": False}
 SYSTEMS = {
     "control": (0.3, PLAIN),
-    "good": (0.1, {"on_control_trees": ["good-shuffled"]}),
+    "good": (0.1, {"on_control_trees": ["good-shuffled"], "reads_tags": False}),
     "good-shuffled": (0.3, SHUFFLED),
     "bad": (0.5, {}),
     ODD: (0.3, {}),
@@ -94,7 +95,14 @@ def run_analyses(root, seeds, kinds):
     for number, (name, (errors, about)) in enumerate(SYSTEMS.items()):
         common = {"name": name, "plain_name": name, "root": name, "number": number, "size": None}
         common |= {"family": "F", "streams": ["words"], "reads_trees": True, "fine_tuned": False, "swept": False}
-        common |= {"curves": {}, "trees": {}, "baseline": "control", "control": "control", "on_control_trees": []}
+        common |= {
+            "reads_tags": True,
+            "curves": {},
+            "trees": {},
+            "baseline": "control",
+            "control": "control",
+            "on_control_trees": [],
+        }
         common |= {"one_model": None, "seed_pool": "F", "seeds": len(seeds), "is_fixed": False}
         common |= {"is_method": True, "primary": True, "lacks_control": False, "control_trees": None}
         systems.append(common | about)
@@ -110,7 +118,7 @@ def run_analyses(root, seeds, kinds):
     for kind in kinds:
         if kind in measured:
             run(Measure(quantity=kind, lines=given(root / measured[kind]), references=given(root)), root / kind)
-        run(Analyze(**study, kind=kind, measures=given(root / kind / "measures.json")), root / kind)
+        run(Analyze(**study, kind=kind, measures={"valid": given(root / kind / "measures.json")}), root / kind)
     params = {"data": {"langs": ["en", "de"], "train": [ODD]}, "systems": {ODD: {"method": ODD}}}
     run(Report(analyses=[given(root / kind) for kind in kinds], params=params, versions={}), root)
     run(
@@ -135,14 +143,14 @@ def answers(root):
 def test_answers_follow_from_the_numbers(five_seeds):
     found = answers(five_seeds[0])
     assert {name: answer.title.removeprefix(f"{name}: ") for name, answer in found.items()} == {
-        "good": "syntax helped",
+        "good": "structure helped",
         "bad": "it hurt",
         ODD: "it made no difference",
         "idle": "no verdict",
         "alone": "no verdict",
         "bigger": "something else helped",
-        "unchecked": "undecided (exploratory)",
-        "a-little": "syntax helped (exploratory)",
+        "unchecked": "it helped (exploratory)",
+        "a-little": "it helped (exploratory)",
         "lucky": "undecided (exploratory)",
         "rising": "no verdict",
         "sooner": "no verdict (exploratory)",
@@ -153,15 +161,15 @@ def test_answers_follow_from_the_numbers(five_seeds):
     assert "sooner may only learn faster" in found["sooner"].headline
     assert "too weak to compare" in found["also-weak"].headline
     assert "Real trees did as well as shuffled trees" in found["bigger"].details
-    assert "To show that syntax is the cause, it needs control trees" in found["unchecked"].headline
+    assert "The cause is not known. To find it, set `evaluation.controls" in found["unchecked"].headline
 
 
 def test_only_the_primaries_share_the_correction(five_seeds):
     rows = read_table(five_seeds[0] / "results/tables/comparisons-valid.tsv")
     ps = {(row["system"], row["against"], row["role"]): row["bootstrap p"] for row in rows}
-    # The least p of 1,000 resamples, times the four primaries with a control, or the two with control trees.
+    # The least p of 1,000 resamples, times the four primaries with a control. Only one has a rung that tests structure.
     assert ps["good", "control", "primary"] == "0.004"
-    assert ps["good", "good-shuffled", "primary"] == "0.002"
+    assert ps["good", "good-shuffled", "primary"] == "< 0.001"
     assert ps["unchecked", "control", "exploratory"] == ps["bigger-shuffled", "control", "exploratory"] == "< 0.001"
 
 
@@ -220,6 +228,25 @@ def test_length_buckets_hold_the_bleu_of_their_own_sentences(five_seeds):
     mean = np.mean([sacrebleu.corpus_bleu(lines, [[REFERENCES[line] for line in short]]).score for lines in own])
     assert rows[1]["6–7"].startswith(f"{mean:.2f} ")
     assert {name: int(own.sum()) for name, own in buckets(np.array([0, *[4] * 9])).items()} == {"0–4": 10}
+
+
+def test_a_buckets_difference_has_sacrebleus_value_and_an_interval_at_least_as_wide_as_welchs(five_seeds):
+    root, outputs = five_seeds
+    short = [line for line in range(200) if line % 10 < 2]
+    scores = {}
+    for name in ("good", "control"):
+        own = [[outputs[name, seed][line] for line in short] for seed in range(1, 6)]
+        scores[name] = [sacrebleu.corpus_bleu(lines, [[REFERENCES[line] for line in short]]).score for lines in own]
+    rows = {
+        (row["source words"], row["system"]): row for row in read_table(root / "results/tables/length-differences.tsv")
+    }
+    row = rows["6–7", "good"]
+    assert (row["against"], row["sentences"]) == ("control", "40")
+    assert float(row["Δ BLEU"]) == pytest.approx(np.mean(scores["good"]) - np.mean(scores["control"]), abs=0.005)
+    low, high = map(float, row["95% interval"].split(" to "))
+    welch = stats.ttest_ind(scores["good"], scores["control"], equal_var=False).confidence_interval()
+    assert 0.9 < (high - low) / (welch.high - welch.low) < 2
+    assert rows["6–7", "idle (no MIM updates)"]["Δ BLEU"] == "–"
 
 
 def test_markup_stays_text_in_every_format(five_seeds):

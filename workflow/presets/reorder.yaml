@@ -1,5 +1,5 @@
 # The positive control: a generated task in which only the source's tree decides the target's word order.
-# It needs no network, and shows that the pipeline finds a gain when there is one.
+# It needs no network, and its report should say "structure helped".
 # docs/reference.md in synmt's repository explains every key.
 
 data:
@@ -27,7 +27,6 @@ defaults:
 systems:
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
-  parse2seq-shuffled: {method: parse2seq, trees: shuffled}
   # The same task for a Transformer with two encoders.
   transformer: {method: transformer, max_seeds: 1}
   multisource-transformer: {method: multisource-transformer, max_seeds: 1}
@@ -36,6 +35,7 @@ decoding: {beam: 5}
 
 evaluation:
   primary: [parse2seq]
+  controls: [tagged, lexical]
   metrics: [bleu, ribes]
 
 hardware:

@@ -45,6 +45,45 @@ rule measure:
         experiment.run_job
 
 
+rule find_constructions:
+    """Finds each sentence's constructions in its tree. Writes artifacts/constructions/SET/measures.json."""
+    input:
+        trees=made_by("parse"),
+        scored_lines=made_by("collect_references"),
+    output:
+        constructions=touch("work/.done/find_constructions/{set}.{key}"),
+    log:
+        "logs/find_constructions/{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(5)
+    message:
+        "find the constructions of {wildcards.set}"
+    shell:
+        experiment.run_job
+
+
+rule read_groups:
+    """Reads a file of `data.labels` or `data.documents`. Writes measures.json in artifacts/GROUPING/SET/."""
+    input:
+        file=made_by("download"),
+        sentences=made_by("tokenize"),
+        scored_lines=made_by("collect_references"),
+    output:
+        groups=touch("work/.done/read_groups/{grouping}.{set}.{key}"),
+    log:
+        "logs/read_groups/{grouping}.{set}.{key}.log",
+    threads: 1
+    resources:
+        gpu=0,
+    priority: experiment.priority(80)
+    message:
+        "read the {wildcards.grouping} of {wildcards.set}"
+    shell:
+        experiment.run_job
+
+
 rule analyze:
     """Makes one section of the report, such as `verdicts`, `scores` or a sweep. Writes
     artifacts/analyses/NAME/results/.
@@ -54,7 +93,8 @@ rule analyze:
         translations=made_by("translate"),  # with each training's figures and curve
         agreement=made_by("probe", "probe_aligner"),
         data_figures=made_by("describe"),
-        measures=made_by("measure"),  # only for the analyses `length`, `depth` and `reordering`
+        measures=made_by("measure", "find_constructions"),  # only for the analyses of parts of a set
+        labels_and_documents=made_by("read_groups"),
         trials=made_by("choose"),  # only for `tuning`
         pair_counts=made_by("merge_words", "split", "learn_bpe", "apply_bpe", "encode"),  # only for `data`
         tree_counts=made_by("build_parser", "parse", "merge"),  # likewise
@@ -83,6 +123,7 @@ rule examples:
         sentences=made_by("split", "tokenize"),
         scored_lines=made_by("collect_references"),
         data_figures=made_by("describe"),
+        documents=made_by("read_groups"),
         trees=made_by("parse"),
         span_scores=made_by("analyze"),  # only without `analysis.example`, when that figure quotes the corpus too
     output:

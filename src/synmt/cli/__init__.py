@@ -17,7 +17,7 @@ from synmt.cli.streams import input_chunks, input_lines, print_lines
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 _PRESETS = (
-    "smoke, reorder, tanaka-en-ja, t5-multi30k, multi30k-quick, multi30k-en-de, multi30k-tiny, iwslt14-de-en, "
+    "smoke, reorder, tags, tanaka-en-ja, t5-multi30k, multi30k-quick, multi30k-en-de, multi30k-tiny, iwslt14-de-en, "
     "nc11-en-fr, wmt14-en-de or wmt17-en-de."
 )
 _LANGS = typer.Option(metavar="SRC TGT", help="The two languages' codes.")

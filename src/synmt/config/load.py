@@ -11,12 +11,13 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
-from synmt.config.parsers import ParserChoice
+from synmt.config.ladder import with_control_trees
+from synmt.config.parsers import ParserChoice, check_needs_no_settings
 from synmt.config.schema import Params
-from synmt.config.sizes import Size, check_own_sizes
-from synmt.config.systems import Sweep, System, read_sweeps
+from synmt.config.sizes import Size, at_size, check_own_sizes, trained_at
+from synmt.config.systems import Sweep, System, read_sweeps, read_systems
 from synmt.corpus.languages import entry_for
-from synmt.plugin.registry import PLUGINS, add_plugins, find_metric
+from synmt.plugin.registry import PARSERS, PLUGINS, add_plugins, find_metric, installed
 
 PARAMS_FILE = "params.yaml"
 MAX_CHARACTERS = 200_000
@@ -31,11 +32,12 @@ class Config:
     params: Params
     systems: list[System]  # those of the sweeps too
     sweeps: list[Sweep]
-    parsers: dict[str, ParserChoice]
+    parsers: dict[str, ParserChoice]  # by language
+    second_parsers: dict[str, ParserChoice]  # for the source, by the name that a system gives
 
     @property
     def unswept(self) -> list[System]:
-        """The systems that are written out under `systems`."""
+        """The systems under `systems`, and those that `evaluation.controls` adds."""
         return [system for system in self.systems if not self.is_swept(system)]
 
     @property
@@ -51,6 +53,11 @@ class Config:
     def parser(self, lang: str) -> ParserChoice | None:
         """The parser that the settings name for this language, under any of its codes."""
         return self.parsers.get(entry_for(lang, self.parsers) or lang)
+
+    def source_parser(self, system: System) -> ParserChoice | None:
+        """The one that gives a system's real trees."""
+        name = system.tree_settings.parser
+        return self.second_parsers[name] if name else self.parser(self.params.data.langs[0])
 
     def is_swept(self, system: System) -> bool:
         """Whether a sweep made this system."""
@@ -81,18 +88,21 @@ def read_config(values: object) -> Config:
     params = validate(Params, values)
     parsers = {}
     for lang, entry in params.parsing.parsers.items():
-        parsers[lang] = ParserChoice.read(entry, lang, f"parsing.parsers.{lang}")
-        if parsers[lang].parser.borrows_trees:
-            raise SynmtError(
-                f"parsing.parsers.{lang}.parser: `{entry['parser']}` reuses a real parser's trees. "
-                f"Name that parser here, and give a system `trees: {entry['parser']}`."
-            )
+        parsers[lang] = _real_parser(entry, lang, f"parsing.parsers.{lang}")
     check_own_sizes(params.systems, params.training_sizes)
+    for name in params.sweeps:
+        if name not in params.systems:
+            raise SynmtError(f"sweeps.{name}: no system has this name. {suggest(name, params.systems)}")
     systems: list[System] = []
     sweeps: list[Sweep] = []
     sizes: list[Size | None] = [*params.training_sizes] or [None]
     for size in sizes:
-        systems_of_size, sweeps_of_size = read_sweeps(params.sweeps, params.systems, params.defaults, size)
+        entries = at_size(trained_at(params.systems, size), size, "systems")
+        defaults = at_size(params.defaults, size, "defaults")
+        listed = read_systems(entries, defaults)  # first alone, so that a system's fault is not blamed on a sweep
+        entries = with_control_trees(entries, listed, params.evaluation.primary, params.evaluation.controls)
+        sweeps_here = {name: keys for name, keys in params.sweeps.items() if name in entries}
+        systems_of_size, sweeps_of_size = read_sweeps(sweeps_here, entries, defaults, size)
         systems += systems_of_size
         sweeps += sweeps_of_size
     first_entries = {system.plain_name: system.entry() for system in reversed(systems)}
@@ -100,7 +110,32 @@ def read_config(values: object) -> Config:
         if not system.is_trained and system.entry() != first_entries[system.plain_name]:
             raise SynmtError(f"systems.{system.plain_name}: a published model must be the same at every training size.")
     _check_evaluation(params)
-    return Config(params, systems, sweeps, parsers)
+    return Config(params, systems, sweeps, parsers, _second_parsers(params, systems))
+
+
+def _real_parser(entry: dict[str, Any], lang: str, where: str) -> ParserChoice:
+    choice = ParserChoice.read(entry, lang, where)
+    if choice.parser.borrows_trees:
+        raise SynmtError(
+            f"{where}.parser: `{choice.name}` reuses a real parser's trees. "
+            f"Name that parser here, and give a system `trees: {choice.name}`."
+        )
+    return choice
+
+
+def _second_parsers(params: Params, systems: list[System]) -> dict[str, ParserChoice]:
+    """Those of `parsing.named`, and those that a system names directly."""
+    lang = params.data.langs[0]
+    found = {name: _real_parser(entry, lang, f"parsing.named.{name}") for name, entry in params.parsing.named.items()}
+    for system in systems:
+        name, where = system.tree_settings.parser, f"systems.{system.plain_name}.parser"
+        if name is None or name in found:
+            continue
+        if name not in installed(PARSERS):
+            raise SynmtError(f"{where}: no parser is named {name!r}. {suggest(name, [*found, *installed(PARSERS)])}")
+        check_needs_no_settings(name, where)
+        found[name] = _real_parser({"parser": name}, lang, f"systems.{system.plain_name}")
+    return found
 
 
 def _check_evaluation(params: Params) -> None:

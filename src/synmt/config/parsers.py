@@ -1,5 +1,6 @@
 """A parser with its validated settings."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -43,6 +44,14 @@ class ParserChoice:
         tokenize = self.parser.load_tokenizer(files)
         return lambda line: list(tokenize(line) or usual(line)) if line else []
 
+    def check_packages(self) -> None:
+        """Refuses a parser that lacks one of its own packages."""
+        if missing := self.parser.missing_packages():
+            raise SynmtError(
+                f"{self.where}: `{self.name}` needs more packages for this model. "
+                f"Run `pip install {shlex.join(missing)}`."
+            )
+
     def entry(self) -> dict[str, Any]:
         """The inverse of `read`, with the defaults filled in."""
         return {"parser": self.name, **self.parser.settings.model_dump(mode="json")}
@@ -65,9 +74,21 @@ def no_parser(lang: str) -> str:
         f"parsing.parsers.{lang}: this run needs trees for `{lang}`, but no parser is set for it. Choose one:\n"
         "  {parser: benepar}                  its published model, if the language has one\n"
         "  {parser: benepar, treebank: PATH}  a model trained on your treebank\n"
-        "  {parser: spacy, model: PATH}       a spaCy pipeline's dependencies, as phrases\n"
+        "  {parser: spacy}                    a spaCy pipeline's dependencies, as phrases\n"
         "  {parser: bracketed, files: [PATH]} trees that you already have\n"
         "  {parser: conllu, files: [PATH]}    dependency trees from Stanza, UDPipe or Trankit\n"
         "  {parser: balanced}                 control trees, with no syntax\n"
         "Or remove the systems that read this side's trees."
     )
+
+
+def check_needs_no_settings(name: str, where: str) -> None:
+    """Refuses a parser's bare name, where it cannot work without settings such as its files."""
+    try:
+        validate(find_parser(name).Settings, {})
+    except SynmtError:
+        raise SynmtError(
+            f"{where}: `{name}` needs settings of its own, so remove this key. To use it for all systems, write "
+            f"`LANG: {{parser: {name}, files: [PATH]}}` under `parsing.parsers`. For this system alone, write "
+            f"`mine: {{parser: {name}, files: [PATH]}}` under `parsing.named`, and give the system `parser: mine`."
+        ) from None

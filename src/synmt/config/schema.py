@@ -118,8 +118,8 @@ class Data(Section):
     #: The source and the target language, such as `[de, en]`. `deu`, `pt-BR` and `zh_CN` are understood too.
     langs: Annotated[list[Language], Field(min_length=2, max_length=2)]
     #: A built-in corpus: `europarl-sample` and `multi30k` have de, en and fr; `tanaka` has en and ja; `toy` has de and
-    #: en; `reorder` has src and tgt. Give either this or `data.train`.
-    corpus: Literal["europarl-sample", "multi30k", "tanaka", "toy", "reorder"] | None = None
+    #: en; `reorder` and `tags` have src and tgt. Give either this or `data.train`.
+    corpus: Literal["europarl-sample", "multi30k", "tanaka", "toy", "reorder", "tags"] | None = None
     #: Your training data: one file, a list of files, or a list of parts that each have their files.
     train: Files | None = None
     #: Your validation data, in the same form as `data.train`. Without it, synmt samples pairs from the training data.
@@ -128,6 +128,12 @@ class Data(Section):
     test: dict[str, Files] = Field(default_factory=dict)
     #: Extra reference files for a scored set: `{news: [news.b.en, news.c.en]}`. Adding them does not retrain models.
     references: dict[str, Files] = Field(default_factory=dict)
+    #: For a scored set, a file with a label for each line, such as a phenomenon or a domain: `{news: news.labels}`. The
+    #: set is then also scored by label.
+    labels: dict[str, Text] = Field(default_factory=dict)
+    #: For a scored set, a file with a document id for each line: `{news: news.docs}`. The significance tests then
+    #: resample documents instead of sentences.
+    documents: dict[str, Text] = Field(default_factory=dict)
     #: The test sets whose sources are removed from the training data, ignoring case and spacing. If unset, all are.
     keep_out: list[str] | None = None
     #: The number of pairs that a set's files must have, by set: `{test: 6750}`.
@@ -204,6 +210,9 @@ class Parsing(Section):
     shards: Annotated[int, Field(ge=1, le=1000)] = 2
     #: For each language, `parser` and that parser's keys. A language needs one only if a system uses its trees.
     parsers: dict[Language, dict[str, Any]] = Field(default_factory=dict)
+    #: More parsers for the source language, each under a name that a system can give as its `parser`:
+    #: `{large: {parser: spacy, model: en_core_web_lg}}`.
+    named: dict[Name, dict[str, Any]] = Field(default_factory=dict)
 
 
 class Subwords(Section):
@@ -259,6 +268,9 @@ class Evaluation(Section):
     #: The main systems of the experiment. Only they are corrected for multiple comparisons, and the other methods are
     #: marked as exploratory. If unset, every method is primary.
     primary: Annotated[list[str], Field(min_length=1)] | None = None
+    #: The control trees on which every primary system is also trained, such as `[tagged, lexical]`. The new systems are
+    #: named `SYSTEM-tagged` and so on.
+    controls: list[str] = Field(default_factory=list)
     #: The metrics to report: `bleu`, `chrf`, `chrf++`, `ter`, `ribes` or a plugin's name. The first one decides the
     #: verdicts. BLEU and chrF are always reported.
     metrics: Annotated[list[str], Field(min_length=1)] = Field(default=["bleu", "chrf"])

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import validate
-from synmt.config.sizes import OWN_SIZES, Entries, Size, at_size, sized_name, trained_at
+from synmt.config.parsers import check_needs_no_settings
+from synmt.config.sizes import OWN_SIZES, Entries, Size, sized_name
 from synmt.plugin.method import Method
 from synmt.plugin.registry import METHODS, PARSERS, find_method, installed
 from synmt.plugin.settings import PARSED, FineTuning, Optimization, WithTrees, tree_settings
@@ -76,6 +77,11 @@ class System:
         return self.method.uses_spans or self.reads_parses or bool(self.method.training_streams())
 
     @property
+    def reads_tags(self) -> bool:
+        """Whether its method sees anything of a tree but the brackets and heads."""
+        return not {"tags", "roles", *PARSES}.isdisjoint((*self.method.streams(), *self.method.training_streams()))
+
+    @property
     def reads_heads(self) -> bool:
         """Whether its trees must have dependency heads."""
         return "heads" in (*self.method.streams(), *self.method.training_streams())
@@ -104,16 +110,9 @@ class Sweep(NamedTuple):
 def read_sweeps(
     sweeps: Mapping[str, Mapping[str, Sequence[Any]]], entries: Entries, defaults: Entries, size: Size | None
 ) -> tuple[list[System], list[Sweep]]:
-    """The systems of `entries` at one training size, followed by those of the sweeps."""
-    all_names = list(entries)
-    entries, defaults = at_size(trained_at(entries, size), size, "systems"), at_size(defaults, size, "defaults")
-    read_systems(entries, defaults)  # first alone, so that a system's fault is not blamed on a sweep
+    """The systems of `entries`, which are those of one training size, followed by those of the sweeps."""
     everything, found = dict(entries), []
     for system, keys in sweeps.items():
-        if system not in all_names:
-            raise SynmtError(f"sweeps.{system}: no system has this name. {suggest(system, all_names)}")
-        if system not in entries:
-            continue
         for key, values in keys.items():
             members = {f"{system}@{key}={show(value)}": {**entries[system], key: value} for value in values}
             with prefixed(f"sweeps.{system}.{key}"):
@@ -225,3 +224,5 @@ def _check_system(system: System, where: str) -> None:
     sources = [PARSED, *installed(PARSERS)]
     if system.trees not in sources:
         raise SynmtError(f"{where}.trees: {system.trees!r} is not a valid value. {suggest(system.trees, sources)}")
+    if system.trees != PARSED:
+        check_needs_no_settings(system.trees, f"{where}.trees")

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import platformdirs
 
 from synmt.base.errors import SynmtError, suggest
-from synmt.base.files import copy_files, locked, replacing
+from synmt.base.files import checksum, copy_files, locked, replacing
 from synmt.corpus.archives import has_archive_name
 from synmt.download.catalog import Generated, InConda, InWheel, InZip, OnHub, Origin, Resource, Url
 from synmt.download.transfer import download, download_wheel, unpack, unpacked_package
@@ -88,7 +88,7 @@ def mirror_folders() -> list[Path]:
 def _entry(resource: Resource) -> str:
     """Tells apart resources of one name, such as each year's `test.tgz`."""
     origins = hashlib.sha256(repr(resource.origins).encode()).hexdigest()
-    return f"{resource.basename}-{(resource.sha256 or resource.md5 or origins)[:12]}"
+    return f"{resource.basename}-{(resource.pinned_by or resource.md5 or origins)[:12]}"
 
 
 def _keep(resource: Resource, found: Path, cached: Path) -> None:
@@ -139,6 +139,8 @@ def _from_mirror(path: Path, archive: InZip | None, scratch: Path) -> Path:
 
 
 def _from_zip(archive: Path, origin: InZip | InWheel, scratch: Path) -> Path:
+    if isinstance(origin, InZip) and origin.sha256 and (found := checksum(archive)) != origin.sha256:
+        raise SynmtError(f"found checksum {found}, expected {origin.sha256}")
     unpack(archive, (origin.path, f"{origin.path}/*"), scratch / "unpacked")
     return scratch / "unpacked" / origin.path
 

@@ -69,12 +69,12 @@ def unpacked_package(package: CondaPackage, cache: Path) -> Path:
     folder = cache / "packages" / f"{package.name}-{package.version}"
     with locked(cache / "locks" / folder.name):
         if not all(any(folder.glob(pattern)) for pattern in package.wanted):
-            url = _address(package, cache)
+            url, sha256 = _address(package, cache)
             archive = cache / "downloads" / url.rpartition("/")[2]
             download(url, archive)
             try:
-                if (found := checksum(archive)) != package.sha256:
-                    raise SynmtError(f"{url} has checksum {found}, expected {package.sha256}")
+                if (found := checksum(archive)) != sha256:
+                    raise SynmtError(f"{url} has checksum {found}, expected {sha256}")
                 log.info("unpacking %s", archive.name)
                 with replacing(folder) as temporary:
                     unpack(archive, package.wanted, temporary)
@@ -94,7 +94,8 @@ def download_wheel(requirement: str, folder: Path) -> Path:
     return next(folder.glob("*.whl"))
 
 
-def _address(package: CondaPackage, cache: Path) -> str:
+def _address(package: CondaPackage, cache: Path) -> tuple[str, str]:
+    """Where the package is, and its checksum."""
     import rattler
     from rattler.exceptions import GatewayError
 
@@ -107,9 +108,9 @@ def _address(package: CondaPackage, cache: Path) -> str:
         raise SynmtError(f"conda-forge did not answer ({error})") from None
     for records in channels:
         for record in records:
-            if record.sha256 and record.sha256.hex() == package.sha256:
-                return record.url
-    raise SynmtError(f"conda-forge lists no {wanted} with checksum {package.sha256}")
+            if record.sha256 and package.sha256 in (None, record.sha256.hex()):
+                return record.url, record.sha256.hex()
+    raise SynmtError(f"conda-forge lists no {wanted} with {package.sha256 or 'a checksum'}")
 
 
 def unpack(archive: Path, patterns: Iterable[str], destination: Path) -> None:

@@ -11,6 +11,7 @@ from synmt.engine.job import Input, Job, with_ancestors
 from synmt.engine.store import STORE
 from synmt.plan import Plan
 from synmt.stages.download import Download
+from synmt.stages.parse import Parse, TreeSource
 from synmt.stages.report import Run
 
 INDEX = "index.json"
@@ -44,13 +45,18 @@ def _place(source: Input) -> dict[str, str]:
 
 
 def _run(plan: Plan, run: Run) -> dict[str, Any]:
+    def parser(source: TreeSource, side: str) -> dict[str, Any]:
+        choice, files = plan.trees.parser(source, side, "train")
+        return {"parser": choice.entry(), "files": {role: _place(file) for role, file in files.items()}}
+
     def trees(reader: System, side: str) -> dict[str, Any]:
-        choice, files = plan.trees.parser(reader.trees, side, "train")
-        return {
-            "parser": choice.entry(),
-            "files": {role: _place(file) for role, file in files.items()},
+        arrays = plan.arrays_of(reader)
+        source = arrays.tree_source(reader, side)
+        return parser(source, side) | {
+            "tagger": parser(source.real, side) if plan.parsers.choice(side, source).parser.reads_tags else None,
+            "noise": reader.tree_settings.tree_noise,
             "binarize": reader.tree_settings.binarize,
-            "tables": _place(plan.arrays_of(reader).syntax(reader.tree_settings, side, "train")),
+            "tables": _place(arrays.syntax(reader, side, "train")),
         }
 
     system = run.system
@@ -87,4 +93,16 @@ def _sources(train: Job) -> dict[str, str | None]:
         for source in job.step.inputs().values():
             if source.user_file:
                 found[source.user_file.name] = None
+    for job in with_ancestors([train]):
+        if isinstance(job.step, Parse):
+            found |= _parser_terms(job.step)
     return found
+
+
+def _parser_terms(step: Parse) -> dict[str, str]:
+    """What a parser's own files say of their terms, by the name of each."""
+    paths = {}
+    for role, file in step.files.items():
+        paths[role] = (file.user_file or STORE.folder(file.origin)) / file.member
+    terms = step.choice.parser.terms(paths)
+    return {path.name: terms for path in paths.values() if terms}

@@ -4,6 +4,8 @@ It has a folder for each job, under the job's name in `artifacts/`, and a list o
 """
 
 import json
+import logging
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +26,8 @@ from synmt.base.files import (
 )
 from synmt.config.load import PARAMS_FILE, read_config
 from synmt.config.schema import Params
-from synmt.engine.job import Job, library_versions, with_ancestors
+from synmt.config.systems import method_from_entry
+from synmt.engine.job import Input, Job, library_versions, with_ancestors
 from synmt.engine.run import JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, refuse_mixed_lineage, write_manifest
 from synmt.experiment import migrations
@@ -34,10 +37,13 @@ from synmt.stages.evaluate import Score, Translate
 from synmt.stages.report import Report
 from synmt.stages.train import Train
 
+log = logging.getLogger(__name__)
+
 KEPT = Path("statistics.zip")
 FORMAT = 2
 
 _CONTENTS = "contents.json"
+_SYSTEMS = "values of the systems"
 _FILES = "content of your files"
 _FREE: Any = {"hardware": True, "evaluation": {"primary", "margin"}, "parsing": {"shards"}}  # these may change
 
@@ -82,6 +88,8 @@ def report_from_kept(plan: Plan) -> str:
     then = contents["settings"]
     if contents["format"] == 1:
         plan, then = _as_in_format_1(plan, then)
+    else:
+        then = _with_later_keys(then)
     now = _settings(plan)
     if changed := [name for name in then | now if then.get(name) != now.get(name)]:
         raise SynmtError(
@@ -89,7 +97,8 @@ def report_from_kept(plan: Plan) -> str:
             f"In {PARAMS_FILE}, only `evaluation.primary`, `evaluation.margin` and `hardware` may change."
         )
     # The page names the libraries that made the figures, and not those that are installed now.
-    report = replace(plan.report, step=plan.report.step.model_copy(update={"versions": contents["versions"]}))
+    update = {"versions": contents["versions"], "analyses": _possible_analyses(plan, contents["jobs"])}
+    report = replace(plan.report, step=plan.report.step.model_copy(update=update))
     needed = {parent.name for analysis in report.parents for parent in analysis.parents}
     if lacking := sorted(needed - contents["jobs"].keys()):
         raise SynmtError(f"{KEPT} lacks {lacking[0]}. Finish the run, and then run `synmt keep` again.")
@@ -110,6 +119,29 @@ def report_from_kept(plan: Plan) -> str:
         for job in (*report.parents, report):
             execute(JobSpec.of(job, plan.config.params.hardware), store)
         return write_results(plan, report, store, contents["libraries"])
+
+
+def _possible_analyses(plan: Plan, stored_jobs: Collection[str]) -> list[Input]:
+    """The report's analyses, without those that are newer than the file and so lack their figures."""
+    assert isinstance(plan.report.step, Report)
+    possible = []
+    for analysis in plan.report.step.analyses:
+        lacks_figures = any(parent.name not in stored_jobs for parent in analysis.job.parents)
+        if lacks_figures and analysis.job.labels["analysis"] in migrations.ANALYSES_SINCE_0_2:
+            log.warning("%s has no figures for %s, so the report leaves that out.", KEPT, analysis.job.name)
+        else:
+            possible.append(analysis)
+    return possible
+
+
+def _with_later_keys(stored: dict[str, Any]) -> dict[str, Any]:
+    """The stored settings, with its default for each key that was added after they were written."""
+    written = {key: value for key, value in stored.items() if key not in (_SYSTEMS, _FILES)}
+    settings = Params.model_validate(written).model_dump(mode="json", exclude=_FREE)
+    systems = {}
+    for name, entry in stored[_SYSTEMS].items():
+        systems[name] = entry | method_from_entry(entry).settings.model_dump(mode="json")
+    return settings | {_SYSTEMS: systems, _FILES: stored[_FILES]}
 
 
 def _as_in_format_1(plan: Plan, stored: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
@@ -167,7 +199,7 @@ def _shareable_files(job: Job, plan: Plan) -> list[str]:
 def _settings(plan: Plan) -> dict[str, Any]:
     """All that decides the kept figures. It has every value, so that a later release may change a default."""
     settings = plan.config.params.model_dump(mode="json", exclude=_FREE)
-    settings["values of the systems"] = {system.name: system.entry() for system in plan.config.systems}
+    settings[_SYSTEMS] = {system.name: system.entry() for system in plan.config.systems}
     inputs = [source for job in plan.jobs for source in job.step.inputs().values()]
     settings[_FILES] = sorted({source.origin for source in inputs if source.user_file})
     return settings

@@ -7,6 +7,8 @@ from synmt.verdicts.notes import auxiliary_loss_notes
 
 Stored = dict[str, Any]
 
+# An older statistics.zip may lack what these analyses read.
+ANALYSES_SINCE_0_2 = ("constructions",)
 # Format 1 of statistics.zip leaves out the settings that were at their default. These have had another one since.
 _DEFAULTS_OF_0_2 = {
     "data": {"tokenizer": "moses"},
@@ -22,6 +24,10 @@ def index(stored: Stored) -> Stored:
     """`artifacts/index.json`. Format 1 had only Moses' tokeniser, and formats 1 and 2 named the subwords' files."""
     if vocabulary := stored["files"].get("words.vocab"):
         stored["files"]["bpe"] = vocabulary | {"path": ""}
+    for run in stored["runs"]:
+        for trees in (run["parses"], *(run["spans"] or {}).values()):
+            if trees:
+                trees |= {"tagger": None, "noise": 0.0} | trees
     return {"tokenizers": ["moses", "moses"]} | stored
 
 
@@ -29,6 +35,7 @@ def export_settings(stored: Stored) -> Stored:
     """Those of `synmt.json`. Before format 3 they had no length, and a published model had only its search's."""
     text = {"tokenizer": "moses", "plain_apostrophes": False, "longest_source": 100}
     syntax = {"streams": ["words"], "trained_on_leaves": False, "parser": None, "binarize": False}
+    syntax |= {"tagger": None, "tree_noise": 0.0}
     return {"network": None} | text | syntax | stored
 
 

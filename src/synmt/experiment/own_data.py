@@ -2,6 +2,7 @@
 
 import io
 import logging
+import shlex
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from synmt.base.console import track
 from synmt.base.errors import SynmtError
 from synmt.base.settings import validate
+from synmt.config.ladder import with_control_trees
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.schema import Data
 from synmt.config.systems import read_systems
@@ -20,6 +22,7 @@ from synmt.corpus.formats import Reading
 from synmt.corpus.pairs import read_pairs
 from synmt.corpus.tokenizers import SAMPLED_LINES, looks_tokenized, tokenizer_libraries
 from synmt.corpus.words import estimated_length
+from synmt.download.catalog import PREFIX
 from synmt.experiment.budget import CorpusSize, fit_budget
 from synmt.experiment.proposal import DEFAULT_METHODS, propose_systems
 from synmt.plugin.registry import find_method, find_parser
@@ -138,12 +141,15 @@ def _choose_parser(params: Any, lang: str, wanted: str | None, is_needed: bool) 
     """Writes the `wanted` parser into the settings, or else the first that has a model for the language."""
     for name in [wanted] if wanted else _PARSERS:
         try:
-            ParserChoice.read({"parser": name}, lang, f"parsing.parsers.{lang}").parser.files()
+            parser = ParserChoice.read({"parser": name}, lang, f"parsing.parsers.{lang}").parser
+            models = [file.removeprefix(PREFIX) for file in parser.files().values()]
         except SynmtError as error:
             if wanted:
                 raise SynmtError(f"--parser {wanted} cannot parse `{lang}` without more settings. {error}") from None
             continue
-        log.warning("Trees for %s will come from %s.", lang, name)
+        log.warning("Trees for %s will come from %s.", lang, ", with ".join([name, *models]))
+        if missing := parser.missing_packages():
+            log.warning("Before you run, install what that needs: pip install %s", shlex.join(missing))
         params["parsing"]["parsers"][lang] = _inline({"parser": name})
         return name
     if is_needed:
@@ -154,7 +160,9 @@ def _choose_parser(params: Any, lang: str, wanted: str | None, is_needed: bool) 
 def _propose(params: Any, entries: Mapping[str, Mapping[str, Any]], corpus: CorpusSize, wishes: Wishes) -> None:
     """Writes the systems, the parsers that they need, and the settings that fit the time budget."""
     source, target = params["data"]["langs"]
-    systems = read_systems(entries, {})
+    primary = list(dict.fromkeys(wishes.methods))
+    controls = params["evaluation"]["controls"]
+    systems = read_systems(with_control_trees(entries, read_systems(entries, {}), primary, controls), {})
     parser = _choose_parser(params, source, wishes.parser, is_needed=True)
     if any(system.method.uses_spans for system in systems):
         _choose_parser(params, target, wishes.parser, is_needed=True)
@@ -163,7 +171,7 @@ def _propose(params: Any, entries: Mapping[str, Mapping[str, Any]], corpus: Corp
             raise SynmtError(f"--methods: `{system.method_name}` needs dependency heads, and {parser} gives none.")
     params["systems"] = CommentedMap({name: _inline(entry) for name, entry in entries.items()})
     params.yaml_set_comment_before_after_key("systems", before="\n")
-    params["evaluation"]["primary"] = _inline(list(dict.fromkeys(wishes.methods)))
+    params["evaluation"]["primary"] = _inline(primary)
 
     budget = fit_budget(corpus, systems, len(params["seeds"]), wishes.hours)
     params["defaults"] = CommentedMap(budget.defaults)
@@ -171,7 +179,9 @@ def _propose(params: Any, entries: Mapping[str, Mapping[str, Any]], corpus: Corp
     model = budget.defaults["transformer"]
     minutes = round(budget.hours * 60)
     forecast = f"{minutes} minutes" if minutes < 120 else f"{budget.hours:,.1f} hours"
-    log.warning(f"The systems are {', '.join(entries)}, each with {len(params['seeds'])} seeds.")
+    log.warning(
+        f"The systems are {', '.join(system.name for system in systems)}, each with {len(params['seeds'])} seeds."
+    )
     log.warning(
         f"The models have size {model['size']}, and train for {model['updates']:,} updates, which is about "
         f"{budget.epochs:.0f} epochs. The run should take about {forecast} on this machine."

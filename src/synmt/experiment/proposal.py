@@ -1,4 +1,5 @@
-"""The systems that `synmt init` proposes: each method with its baseline, its control and its control trees."""
+"""The systems that `synmt init` proposes: each method with its baseline and its control. Its control trees come
+from `evaluation.controls`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -34,9 +35,8 @@ def propose_systems(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
                 systems[f"{name}-control"] = entry | own_keys
         systems[name] = entry
         system = next(system for system in read_systems(systems, {}) if system.name == name)
-        if system.reads_trees:
-            trees = "chain" if system.reads_heads else "shuffled"
-            systems[f"{name}-{trees}"] = entry | {"trees": trees}
+        if system.reads_heads:  # a donor's heads would lose the locality of the real ones too
+            systems[f"{name}-chain"] = entry | {"trees": "chain"}
     return systems
 
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from synmt.alignment.links import consistent_pairs, shared_mass
 from synmt.base.errors import SynmtError
 from synmt.base.files import AUXILIARY, LABELS
-from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import look_up
@@ -78,8 +77,6 @@ def _checked(tree: Tree | None, side: str) -> Tree:
 def _preparer(trained: Trained, side: str) -> Preparer:
     data = trained.index["data"]
     lang = data["langs"][SIDES.index(side)]
-    trees = trained.run["spans"][side]
     preparer = Preparer(trained.index["tokenizers"][SIDES.index(side)], lang, data["plain_apostrophes"])
-    choice = ParserChoice.read(trees["parser"], lang, "parser")
-    preparer.add_parser(choice, trained.parser_files(trees), trees["binarize"], "cpu")
+    preparer.add_parser(trained.tree_recipe(trained.run["spans"][side], lang), "cpu")
     return preparer

@@ -6,12 +6,11 @@ from tempfile import TemporaryDirectory
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import REPORT, checksum, copy_files, files_in, read_json, replacing, write_json, write_lines
-from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.engine.job import library_version
 from synmt.experiment import migrations
+from synmt.inference.preparing import ParserFiles
 from synmt.inference.trained import FORMAT, SETTINGS, Bundle, Trained, table_files
-from synmt.plugin.registry import find_parser
 from synmt.report.sections import Table, markdown, markdown_text
 from synmt.verdicts.notes import flat_tree_notes
 
@@ -27,26 +26,32 @@ def export(trained: Trained, folder: Path) -> None:
         tables = [bundle.tables / name for name in table_files(bundle.settings["streams"])] if bundle.tables else []
         for path in (*bundle.codec.files(), *tables):
             copy_files(path, temporary / path.name)
-        saved = {"format": FORMAT, "settings": bundle.settings, "files": _export_parser(bundle, temporary)}
+        saved = {"format": FORMAT, "settings": bundle.settings, "files": _export_parsers(bundle, temporary)}
         saved["checksums"] = {name: checksum(temporary / name) for name in files_in(temporary)}
         write_json(temporary / SETTINGS, saved)
-        write_lines(temporary / "README.md", model_card(trained, other_uses))  # it has no checksum, and can be edited
+        card = model_card(trained, bundle, other_uses)
+        write_lines(temporary / "README.md", card)  # it has no checksum, and can be edited
 
 
-def _export_parser(bundle: Bundle, folder: Path) -> list[str]:
-    """Returns the place of each of its files or folders."""
-    if not bundle.settings["parser"]:
-        return []
-    parser = ParserChoice.read(bundle.settings["parser"], bundle.settings["langs"][0], "parser").parser
+def _parsers(bundle: Bundle) -> dict[str, ParserFiles]:
+    """Those that it translates with, by the name of their folder in an export."""
+    if not bundle.trees:
+        return {}
+    return {"parser": bundle.trees.parser} | ({"tagger": bundle.trees.tagger} if bundle.trees.tagger else {})
+
+
+def _export_parsers(bundle: Bundle, folder: Path) -> list[str]:
+    """Returns the place of each of their files or folders."""
     places = []
-    with TemporaryDirectory() as converted:
-        for role, path in parser.export(bundle.parser_files, Path(converted)).items():
-            places.append(f"parser/{role}" if path.is_dir() else f"parser/{role}/{path.name}")
-            copy_files(path, folder / places[-1])
+    for kind, (choice, files) in _parsers(bundle).items():
+        with TemporaryDirectory() as converted:
+            for role, path in choice.parser.export(files, Path(converted)).items():
+                places.append(f"{kind}/{role}" if path.is_dir() else f"{kind}/{role}/{path.name}")
+                copy_files(path, folder / places[-1])
     return places
 
 
-def model_card(trained: Trained, other_uses: list[str]) -> list[str]:
+def model_card(trained: Trained, bundle: Bundle, other_uses: list[str]) -> list[str]:
     """The lines of the folder's README.md: what the model is, its scores, its settings and its sources."""
     run = trained.run
     source, target = trained.index["data"]["langs"]
@@ -60,8 +65,10 @@ def model_card(trained: Trained, other_uses: list[str]) -> list[str]:
     lines = [f"# {markdown_text(run['system'])}", "", about, "", "    synmt translate FOLDER < input.txt > output.txt"]
     if other_uses:
         lines += ["", *other_uses]
-    if run["parses"] and find_parser(run["parses"]["parser"]["parser"]).holds_sentences:
-        lines += ["", "**`parser/` holds sentences of the corpus.** Check their terms before you share this folder."]
+    for kind, (choice, _) in _parsers(bundle).items():
+        if choice.parser.holds_sentences:
+            warning = f"**`{kind}/` holds sentences of the corpus.** Check their terms before you share this folder."
+            lines += ["", warning]
     sources = [[name, terms or "Not known to synmt."] for name, terms in run["sources"].items()]
     caption = "Their terms apply to this model."
     inputs = Table("sources", "What went in", ["data or model", "terms"], sources, caption, text_columns=2)

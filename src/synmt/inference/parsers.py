@@ -14,7 +14,7 @@ from synmt.download.fetch import cache_folder
 from synmt.engine.job import Input, with_ancestors
 from synmt.engine.run import Hardware, JobSpec, execute
 from synmt.engine.store import ARTIFACTS, STORE, Store, restore
-from synmt.inference.preparing import Preparer
+from synmt.inference.preparing import ParserFiles, Preparer, TreeRecipe
 from synmt.plugin.registry import find_parser
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import plan_parser
@@ -51,7 +51,7 @@ def parse_lines(
     finder = FileFinder(config.params.downloads, config.params.data.encoding) if config else FileFinder({})
     files = _made(plan_parser(choice, finder, name, lang), store, hardware)
     preparer = Preparer(tokenizer or _usual_tokenizer(lang, config), lang, plain_apostrophes)
-    preparer.add_parser(choice, files, binary=False, device=hardware.device)
+    preparer.add_parser(TreeRecipe(ParserFiles(choice, files)), hardware.device)
     return preparer.trees(lines)
 
 

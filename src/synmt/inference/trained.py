@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from synmt.base.errors import SynmtError, check_format, suggest
 from synmt.base.files import checksum, read_json
+from synmt.config.parsers import ParserChoice
 from synmt.config.systems import method_from_entry
 from synmt.engine.store import ARTIFACTS, damage, read_manifest
 from synmt.experiment import index, migrations
+from synmt.inference.preparing import ParserFiles, TreeRecipe
 from synmt.models import load_codec, load_model
 from synmt.models.codec import Codec
 from synmt.plugin.registry import PLUGINS, add_plugins
@@ -25,13 +27,13 @@ FORMAT = 3
 @dataclass(frozen=True)
 class Bundle:
     """What translating needs. `settings` has `langs`, `tokenizer`, `plain_apostrophes`, `longest_source`, `network`,
-    `streams`, `decoding`, `trained_on_leaves`, `parser` and `binarize`."""
+    `streams`, `decoding`, `trained_on_leaves`, `parser`, `tagger`, `tree_noise` and `binarize`."""
 
     settings: Mapping[str, Any]
     model: Path  # the folder that `load_model` takes
     codec: Codec
     tables: Path | None  # the folder with the vocabularies of the streams that come from trees
-    parser_files: Mapping[str, Path]  # by role
+    trees: TreeRecipe | None  # for a model that reads any
     is_export: bool = False
 
     @classmethod
@@ -53,8 +55,16 @@ class Bundle:
                 raise SynmtError(f"{folder / name} is missing or has changed. Copy or export the folder again.")
         settings = migrations.export_settings(saved["settings"])
         codec = load_codec(folder, folder, folder, settings["langs"][1])
-        parser_files = {name.split("/")[1]: folder / name for name in saved["files"] if name.startswith("parser/")}
-        return cls(settings, folder, codec, folder, parser_files, is_export=True)
+
+        def parser(kind: str) -> ParserFiles:
+            files = {name.split("/")[1]: folder / name for name in saved["files"] if name.startswith(f"{kind}/")}
+            return ParserFiles(ParserChoice.read(settings[kind], settings["langs"][0], kind), files)
+
+        trees = None
+        if settings["parser"]:
+            tagger = parser("tagger") if settings["tagger"] else None
+            trees = TreeRecipe(parser("parser"), tagger, settings["tree_noise"], settings["binarize"])
+        return cls(settings, folder, codec, folder, trees, is_export=True)
 
     def load_model(self, device: Any = "cpu") -> "Model":
         """With its method's own modules, if it has any."""
@@ -119,9 +129,14 @@ class Trained:
             )
         return folder / place["path"]
 
-    def parser_files(self, trees: Mapping[str, Any]) -> dict[str, Path]:
-        """The checked files of one side's parser, by role."""
-        return {role: self.path(place) for role, place in trees["files"].items()}
+    def tree_recipe(self, trees: Mapping[str, Any], lang: str) -> TreeRecipe:
+        """From the index's entry for one side's trees, with the parsers' files checked."""
+
+        def parser(entry: Mapping[str, Any]) -> ParserFiles:
+            files = {role: self.path(place) for role, place in entry["files"].items()}
+            return ParserFiles(ParserChoice.read(entry["parser"], lang, "parser"), files)
+
+        return TreeRecipe(parser(trees), trees["tagger"] and parser(trees["tagger"]), trees["noise"], trees["binarize"])
 
     def codec(self) -> Codec:
         """The one that its model reads and writes."""
@@ -141,12 +156,13 @@ class Trained:
             "decoding": self.decoding,
             "trained_on_leaves": self.index["trained_on_leaves"],
             "parser": parses and parses["parser"],
+            "tagger": parses and parses["tagger"] and parses["tagger"]["parser"],
+            "tree_noise": parses["noise"] if parses else 0.0,
             "binarize": bool(parses and parses["binarize"]),
         }
         tables = parses and self.path(parses["tables"], table_files(self.run["streams"]))
-        return Bundle(
-            settings, self.file("training"), self.codec(), tables, self.parser_files(parses) if parses else {}
-        )
+        trees = parses and self.tree_recipe(parses, settings["langs"][0])
+        return Bundle(settings, self.file("training"), self.codec(), tables, trees)
 
 
 def table_files(streams: Iterable[str]) -> list[str]:

@@ -8,7 +8,6 @@ import sentencex
 
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.settings import validate
-from synmt.config.parsers import ParserChoice
 from synmt.config.schema import Decoding
 from synmt.corpus.languages import language_of
 from synmt.corpus.lines import normalize
@@ -51,10 +50,9 @@ class Translator:
         self._preparer = Preparer(settings["tokenizer"], settings["langs"][0], settings["plain_apostrophes"])
         self.flat_trees = 0  # sentences so far that the parser failed on
         gets_leaves = False
-        if parse and settings["parser"]:
-            choice = ParserChoice.read(settings["parser"], self._source_lang, "parser")
-            self._preparer.add_parser(choice, bundle.parser_files, settings["binarize"], device)
-            gets_leaves = choice.parser.tokenizes()
+        if parse and bundle.trees:
+            self._preparer.add_parser(bundle.trees, device)
+            gets_leaves = bundle.trees.first.choice.parser.tokenizes()
         if settings["trained_on_leaves"] and not gets_leaves:
             log.warning("This model was trained on the leaves of given trees. New text is tokenised by synmt instead.")
 

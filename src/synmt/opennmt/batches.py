@@ -14,7 +14,7 @@ from torch import Tensor
 
 from synmt.base.errors import SynmtError
 from synmt.plugin.settings import Optimization
-from synmt.subwords.arrays import Rows
+from synmt.subwords.arrays import Rows, nested_subset
 from synmt.subwords.vocabulary import END, PADDING, START
 
 # src: (batch, length, streams); srclen: (batch,), of the first stream; tgt: (batch, length, 1), from <s> to </s>;
@@ -118,11 +118,6 @@ def validation_batches(examples: Examples, tokens: int, device: torch.device) ->
     if not len(usable):
         raise SynmtError("The validation set has no pair with words on both sides.")
     return [examples.batch(indices, device) for indices in by_size(usable, examples.sizes(), tokens)]
-
-
-def nested_subset(total: int, pairs: int) -> Indices:
-    """So many random rows, the same for every system and seed. A smaller subset lies inside a larger one."""
-    return np.sort(np.random.default_rng(0).permutation(total)[:pairs])
 
 
 class TrainingBatches:

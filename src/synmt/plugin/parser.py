@@ -9,13 +9,16 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from synmt.base.errors import SynmtError
 from synmt.base.settings import Section
 from synmt.corpus.words import spaces_between
+from synmt.engine.job import is_installed
 from synmt.trees.tree import Tree
 
 Words = Sequence[str]
 # One tree for each sentence, or None where the parser fails. No sentence is blank.
 Parse = Callable[[Sequence[Words]], Sequence[Tree | None]]
 # A line's words, or None to leave the line to `data.tokenizer`. No line is blank.
-Tokenize = Callable[[str], Words | None]  # Enough for a parser to fill its batches with sentences of one length.
+Tokenize = Callable[[str], Words | None]
+
+# Enough for a parser to fill its batches with sentences of one length.
 _SENTENCES_AT_ONCE = 2000
 
 S = TypeVar("S", bound=Section)
@@ -25,10 +28,12 @@ class SpacedWords(tuple[str, ...]):
     """The `Words` that synmt gives a parser, which know the text that they came from."""
 
     text: str
+    tags: tuple[str, ...]  # the real parser's, only for a parser that `reads_tags`
 
-    def __new__(cls, words: Words, text: str = "") -> Self:
+    def __new__(cls, words: Words, text: str = "", tags: tuple[str, ...] = ()) -> Self:
         sentence = super().__new__(cls, words)
         sentence.text = text or " ".join(words)
+        sentence.tags = tags
         return sentence
 
     @property
@@ -43,11 +48,15 @@ class Parser(ABC, Generic[S]):
     name: ClassVar[str]  # only for a plugin in an experiment's plugins/ folder; an entry point has its own
     Settings: ClassVar[type[Section]] = Section
     # Distributions whose version decides the trees.
-    libraries: ClassVar[tuple[str, ...]] = ()
+    libraries: tuple[str, ...] = ()
     # Slow modules that a run may import once for all of its jobs. They must survive a fork.
     preloads: ClassVar[tuple[str, ...]] = ()
     # Whether `build` also gets the files `trees` and `arcs`: the training data as the language's own parser sees it.
     borrows_trees: ClassVar[bool] = False
+    # Whether those files hold only the pairs of one training size, so that it is built for each size.
+    depends_on_size: ClassVar[bool] = False
+    # Whether each sentence comes with the `tags` that the language's own parser gives it.
+    reads_tags: ClassVar[bool] = False
     # Whether its trees have `heads` and `relations`. One that borrows trees has them only if those do.
     gives_heads: ClassVar[bool] = False
     # Whether what it loads quotes the corpus, which a model card then says.
@@ -72,6 +81,14 @@ class Parser(ABC, Generic[S]):
     def files(self) -> dict[str, str]:
         """The paths and `catalog:` names that it needs, by role. It raises if it cannot serve the language."""
         return {}
+
+    def missing_packages(self) -> list[str]:
+        """The arguments of `pip install` for what it needs and does not find. A run is refused before it starts."""
+        return [name for name in self.libraries if not is_installed(name)]
+
+    def terms(self, files: Mapping[str, Path]) -> str | None:
+        """Who made the model that it loads, and under which licence, if its files say so."""
+        return None
 
     def needs_build(self) -> bool:
         """Whether `build` must run before `load`."""
@@ -101,12 +118,12 @@ class Parser(ABC, Generic[S]):
 def parse_all(parse: Parse, sentences: Sequence[Words]) -> list[Tree]:
     """A tree over the very words of every sentence: flat where the parser fails, empty for a blank line."""
     spaced = [words if isinstance(words, SpacedWords) else SpacedWords(words) for words in sentences]
-    distinct = {(words, words.text): words for words in spaced if words}
+    distinct = {(words, words.text, words.tags): words for words in spaced if words}
     trees = dict(zip(distinct, parse(list(distinct.values())), strict=True))
-    for (words, _), tree in trees.items():
+    for (words, _, _), tree in trees.items():
         if tree and tree.words != words:
             raise SynmtError(f"The parser gave the leaves {list(tree.words)} for the words {list(words)}.")
-    return [trees.get((words, words.text)) or Tree.flat(words) for words in spaced]
+    return [trees.get((words, words.text, words.tags)) or Tree.flat(words) for words in spaced]
 
 
 def parse_stream(parse: Parse, sentences: Iterable[Words]) -> Iterator[Tree]:

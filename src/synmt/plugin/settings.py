@@ -104,8 +104,14 @@ class Published(Section):
 class WithTrees(Section):
     """Mixed into the settings of a method that reads trees."""
 
-    #: The trees to use: `parsed` (the parser's), or control trees: `shuffled`, `random`, `balanced`, `right`, `chain`.
+    #: The trees to use: `parsed` (the parser's), or control trees: `tagged`, `lexical`, `shuffled`, `random`,
+    #: `balanced`, `right`, `chain`.
     trees: str = PARSED
+    #: A second parser for the source: a name from `parsing.named`, or a parser with its default settings, such as
+    #: `benepar`. If unset, it is the source language's parser.
+    parser: str | None = None
+    #: The share of each tree's tags, arcs and phrases that is made wrong, in training and in translation.
+    tree_noise: Annotated[float, Field(ge=0, le=1)] = 0.0
     #: Whether trees are binarised to the right: `(X a b c)` becomes `(X a (@X b c))`.
     binarize: bool = False
     #: The share of training pairs left unparsed: they get the null parse, no spans, and a flat tree's tags and heads.

@@ -12,6 +12,7 @@ from synmt.engine.job import Input, Record
 from synmt.plugin.metric import Statistics
 from synmt.verdicts.evidence import Evidence
 from synmt.verdicts.notes import flat_tree_notes
+from synmt.verdicts.sentence_tests import Documents
 
 
 class StudiedSweep(Record):
@@ -74,9 +75,10 @@ class Study(Evidence):
 
     runs: dict[str, list[FinishedRun]]  # by system
     describe: Input
+    documents: dict[str, Input] = Field(default_factory=dict)  # each sentence's, for the sets that have them
     # Each of these is for one or two analyses.
-    measures: Input | None = None  # a number for each sentence of the main set
-    text: Input | None = None  # that set's folder, references and source trees, which only the examples may read
+    measures: dict[str, Input] = Field(default_factory=dict)  # by set: what each sentence is grouped by
+    text: Input | None = None  # the main set's folder, references and source trees, which only the examples may read
     references: Input | None = None
     source_trees: Input | None = None
     word_aligner: str = ""
@@ -119,6 +121,9 @@ class Study(Evidence):
     def statistics(self, system: str, set_name: str) -> Statistics:
         file = statistics_name(set_name, self.metrics[0])
         return np.stack([np.load(run.score.path / file) for run in self.runs[system]])
+
+    def documents_of(self, set_name: str) -> Documents | None:
+        return np.array(read_json(self.documents[set_name].path)) if set_name in self.documents else None
 
     def trainings(self, system: str) -> list[dict[str, Any]]:
         return [run.training | {"curve": run.curve} for run in self.runs[system]]

@@ -33,7 +33,7 @@ from synmt.engine.job import Context, Input, Job, Report, Step
 from synmt.models import load_model
 from synmt.plugin.settings import PARSED
 from synmt.stages import PluginStep, TextSet, file_name, method_code, run_folder
-from synmt.stages.arrays import Arrays, SetArrays, trees_label
+from synmt.stages.arrays import Arrays, SetArrays
 from synmt.stages.download import FileFinder
 from synmt.stages.links import BERT
 from synmt.stages.parse import Parsers
@@ -247,12 +247,12 @@ def plan_span_pairs(arrays: Arrays, system: System, name: str, links_of: Callabl
         links = links_of(name)
     step = PairSpans(
         subwords=arrays.subwords(name),
-        source_spans=arrays.syntax(system.tree_settings, "source", name),
-        target_spans=arrays.syntax(system.tree_settings, "target", name),
+        source_spans=arrays.syntax(system, "source", name),
+        target_spans=arrays.syntax(system, "target", name),
         links=links,
         phrases=phrases,
     )
-    trees = trees_label(system.tree_settings)
+    trees = arrays.trees_label(system, "source")
     folder = f"span-pairs@{file_name(arrays.owner)}" if arrays.owner else "span-pairs"
     return Job(step, f"{folder}/{trees}/{name}", {"trees": trees, "set": name}).output
 

@@ -10,9 +10,10 @@ from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Input, Job, Record
 from synmt.engine.shards import in_shards
+from synmt.plugin.registry import find_parser
 from synmt.plugin.settings import PARSED, WithTrees
 from synmt.stages import TextSet, file_name
-from synmt.stages.parse import Trees
+from synmt.stages.parse import OWN_PARSER, Trees, TreeSource
 from synmt.stages.subwords import ApplyBpe, CodecFiles, Encode, Limits
 from synmt.stages.syntax import MergeSyntax, Project, ProjectHeldOut
 from synmt.subwords.arrays import Rows, read_sentences
@@ -99,16 +100,16 @@ class Arrays:
         self.codec = codec
         self.owner = owner
         self.subwords = cache(self._subwords)
-        self.syntax = cache(self._syntax)
+        self._syntax = cache(self._plan_syntax)
 
     def for_model(self, system: System, name: str, spans: bool = False, span_pairs: Input | None = None) -> SetArrays:
         """What a system's encoders read of a set, and with `spans` also the spans of both sides."""
         root = system.root
         return SetArrays(
             subwords=self.subwords(name),
-            parse=self.syntax(root.tree_settings, "source", name) if root.reads_parses else None,
-            source_spans=self.syntax(system.tree_settings, "source", name) if spans else None,
-            target_spans=self.syntax(system.tree_settings, "target", name) if spans else None,
+            parse=self.syntax(root, "source", name) if root.reads_parses else None,
+            source_spans=self.syntax(system, "source", name) if spans else None,
+            target_spans=self.syntax(system, "target", name) if spans else None,
             span_pairs=span_pairs,
             word_numbers=spans and system.method.uses_word_numbers(),
         )
@@ -118,13 +119,46 @@ class Arrays:
         arrays = self.for_model(system, name, system.method.uses_spans, span_pairs)
         if not system.method.training_streams():
             return arrays
-        return arrays.model_copy(update={"training_parse": self.syntax(system.tree_settings, "source", name)})
+        return arrays.model_copy(update={"training_parse": self.syntax(system, "source", name)})
+
+    def tree_source(self, system: System, side: str) -> TreeSource:
+        """Where the trees come from that a system's own method reads."""
+        parser = system.tree_settings.parser if side == "source" else None
+        if isinstance(system.size, int) and system.trees != PARSED and find_parser(system.trees).depends_on_size:
+            return TreeSource(system.trees, parser, system.size, self.subwords("train"), self.owner)
+        return TreeSource(system.trees, parser)
+
+    def trees_label(self, system: System, side: str) -> str:
+        """The name of those trees in `artifacts/`, such as `parsed` or `shuffled+binary+unparsed=0.5`."""
+        return _label(self.tree_source(system, side), system.tree_settings)
+
+    def syntax(self, system: System, side: str, name: str) -> Input:
+        """The folder with those trees of one set, as streams over subwords."""
+        return self._syntax(self.tree_source(system, side), system.tree_settings, side, name)
+
+    def trees_read_by(self, system: System, scored: Sequence[str]) -> dict[str, dict[str, Input]]:
+        """The trees that a system or its ancestors read, by set and then by a name such as `parsed/source`."""
+        to_translate = [(system.root, "source")] if system.root.reads_parses else []
+        to_train = list(to_translate)
+        for stage in system.lineage:
+            self._trees.parsers.check_heads(stage)
+            if stage.method.training_streams():
+                to_train.append((stage, "source"))
+            if stage.method.uses_spans:
+                to_train += [(stage, side) for side in SIDES]
+        found: dict[str, dict[str, Input]] = {}
+        for name, readers in ({"train": to_train} | dict.fromkeys(scored, to_translate)).items():
+            found[name] = {}
+            for reader, side in readers:
+                source = self.tree_source(reader, side)
+                found[name][f"{source.label}/{side}"] = self._trees.file(source, side, name)
+        return found
 
     def _subwords(self, name: str) -> Input:
         limits = trees = None
         if name == "train":
             limits = Limits(**self._params.subwords.model_dump(include=set(Limits.model_fields)))
-            trees = self._trees.file(PARSED, "source", name) if limits.max_parse_length else None
+            trees = self._trees.file(OWN_PARSER, "source", name) if limits.max_parse_length else None
         step = (Encode if self.owner else ApplyBpe)(
             text=self.sets[name].folder,
             codec=self.codec,
@@ -137,29 +171,35 @@ class Arrays:
             return Job(step, f"tokens/{file_name(self.owner)}/{name}", {"system": self.owner, "set": name}).output
         return Job(step, f"subwords/{name}", {"set": name}).output
 
-    def _syntax(self, settings: WithTrees, side: str, name: str) -> Input:
+    def _plan_syntax(self, source: TreeSource, settings: WithTrees, side: str, name: str) -> Input:
         step = Project(
             words=self.sets[name].folder / f"{side}.words",
-            trees=self._trees.file(settings.trees, side, name),
-            arcs=self._trees.arcs(settings.trees, side, name),
+            trees=self._trees.file(source, side, name),
+            arcs=self._trees.arcs(source, side, name),
             subwords=self.subwords(name),
             bpe=self.codec.bpe,
             side=side,
+            noise=settings.tree_noise,
             binarize=settings.binarize,
             unparsed=settings.unparsed if name == "train" else 0.0,
         )
-        trees = trees_label(settings)
+        trees = _label(source, settings)
         folder = f"spans/{file_name(self.owner)}" if self.owner else "syntax"
         place = f"{folder}/{trees}/{side}/{name}"
         labels = {"trees": trees, "side": side, "set": name}
         if name == "train":
             whole = Job(step, place, labels)
             return in_shards(whole, self._trees.shards, MergeSyntax, streams=step.streams, bpe=self.codec.bpe).output
-        held_out = ProjectHeldOut(**dict(step), train=self.syntax(settings, side, "train"), set_name=name)
+        held_out = ProjectHeldOut(**dict(step), train=self._syntax(source, settings, side, "train"), set_name=name)
         return Job(held_out, place, labels).output
 
 
-def trees_label(settings: WithTrees) -> str:
-    """Such as `parsed`, or `shuffled+binary+unparsed=0.5`."""
-    label = f"{settings.trees}+binary" if settings.binarize else settings.trees
-    return f"{label}+unparsed={settings.unparsed}" if settings.unparsed else label
+def _label(source: TreeSource, settings: WithTrees) -> str:
+    parts = [source.label]
+    if settings.tree_noise:
+        parts.append(f"noise={settings.tree_noise}")
+    if settings.binarize:
+        parts.append("binary")
+    if settings.unparsed:
+        parts.append(f"unparsed={settings.unparsed}")
+    return "+".join(parts)

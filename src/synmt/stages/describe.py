@@ -1,17 +1,15 @@
-"""The figures of the data, the notes that they put on every score, and the measures of single sentences."""
+"""The figures of the data, and the notes that they put on every score."""
 
 from collections.abc import Iterable, Mapping
 from itertools import compress, islice
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from synmt.alignment.links import parse_links, reordering
 from synmt.base.console import warn_of
-from synmt.base.files import MEASURES, PERFECT, REPORT, count_lines, read_json, read_lines, read_tokens, write_json
+from synmt.base.files import PERFECT, REPORT, count_lines, read_json, read_lines, read_tokens
 from synmt.config.schema import Params
-from synmt.corpus.sets import SIDES, scored_lines
+from synmt.corpus.sets import SIDES
 from synmt.corpus.tokenizers import SAMPLED_LINES
 from synmt.corpus.words import is_unsegmented
 from synmt.engine.job import Context, Input, Job, Report, Step
@@ -20,8 +18,6 @@ from synmt.stages.arrays import Arrays
 from synmt.stages.subwords import kept_marks
 from synmt.stages.train import check_size
 from synmt.trees.brackets import parse_tree
-
-Quantity = Literal["length", "depth", "reordering"]
 
 _POOR_ROUND_TRIP = 90  # below this BLEU, restoring case and spacing is a large share of what the scores measure
 _TREES_SAMPLED = 10_000
@@ -107,35 +103,6 @@ def _flat_share(path: Path) -> float:
     trees = [parse_tree(line) for line in islice(read_lines(path), 0, None, every) if line]
     flat = sum(tree.is_flat or (len(tree.words) > _SHORT and len(tree.spans()) < 2) for tree in trees)
     return round(flat / max(len(trees), 1), 4)
-
-
-class Measure(Step):
-    """Writes a number for each scored sentence of a set, by which an analysis groups the scores."""
-
-    version = 2
-
-    quantity: Quantity
-    lines: Input  # the source's words, its trees or the word links
-    references: Input
-
-    def run(self, context: Context) -> None:
-        lines = scored_lines(read_lines(self.lines.path), self.references.path)
-        write_json(context.output / MEASURES, list(map(self._measure, lines)), None)
-
-    def _measure(self, line: str) -> int:
-        match self.quantity:
-            case "length":
-                return len(line.split())
-            case "depth":
-                return parse_tree(line).depth if line else 0
-            case "reordering":
-                return round(100 * reordering(parse_links(line.split())))
-
-
-def plan_measure(quantity: Quantity, lines: Input, references: Input) -> Input:
-    """The file with that measure of each line."""
-    step = Measure(quantity=quantity, lines=lines, references=references)
-    return Job(step, f"measures/{quantity}", {"quantity": quantity}) / MEASURES
 
 
 def plan_describe(

@@ -73,7 +73,7 @@ class FileFinder:
         with prefixed(where):
             if reference.startswith(PREFIX):
                 resource, member = look_up(reference)
-                step = Download(resource=resource.name, sha256=resource.sha256)
+                step = Download(resource=resource.name, sha256=resource.pinned_by)
                 return Job(step, f"download/{resource.name}", {"name": resource.name}) / resource.basename / member
             if reference.startswith("download:"):
                 name, _, member = reference.removeprefix("download:").partition("/")

@@ -1,27 +1,31 @@
 """From words to trees, through a parser plugin."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
-from synmt.base.files import TREES, create, read_lines, read_tokens
+from synmt.base.files import TREES, create, read_lines, read_tokens, write_lines
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
-from synmt.engine.job import Context, Input, Job, Report
+from synmt.engine.job import Context, Input, Job, Report, Step
 from synmt.engine.shards import Join, Sharded, in_shards
 from synmt.plugin import parser as interface
 from synmt.plugin.registry import PARSERS, find_parser, installed
 from synmt.plugin.settings import PARSED
-from synmt.stages import PluginStep, TextSet, plugin_code
+from synmt.stages import PluginStep, TextSet, file_name, plugin_code
 from synmt.stages.download import FileFinder
+from synmt.stages.subwords import kept_marks
+from synmt.subwords.arrays import nested_subset
 from synmt.trees.arcs import ARCS, format_arcs
-from synmt.trees.brackets import format_tree, read_trees
+from synmt.trees.brackets import format_tree, parse_tree, read_trees
 
 log = logging.getLogger(__name__)
 
@@ -68,13 +72,18 @@ class Parse(_ParserStep, Sharded):
     words: Input
     text: Input
     files: dict[str, Input]
+    real_trees: Input | None  # only for a parser that reads their tags
 
     def run(self, context: Context) -> Report:
         lines = self.own_lines(self.words.path)
         choice = self.choice
         parse = choice.parser.load(paths_of(self.files), context.device)
         promises_heads = choice.parser.gives_heads and not choice.parser.borrows_trees
-        sentences = map(interface.SpacedWords, read_tokens(self.words.path, lines), read_lines(self.text.path, lines))
+        tags: Iterable[tuple[str, ...]] = repeat(())
+        if self.real_trees:
+            tags = (parse_tree(line).tags for line in read_lines(self.real_trees.path, lines))
+        texts = read_lines(self.text.path, lines)
+        sentences = map(interface.SpacedWords, read_tokens(self.words.path, lines), texts, tags)
         trees = interface.parse_stream(parse, sentences)
         with create(context.output / TREES) as brackets, create(context.output / ARCS) as arcs:
             for tree in track(trees, len(lines), "sentences"):
@@ -82,6 +91,8 @@ class Parse(_ParserStep, Sharded):
                     raise SynmtError(f"`{choice.name}` sets `gives_heads`, but gave none for: {' '.join(tree.words)}")
                 brackets.write(format_tree(tree) + "\n")
                 arcs.write(format_arcs(tree) + "\n")
+        if terms := choice.parser.terms(paths_of(self.files)):
+            log.info("the parser's model is by %s", terms)
         return _check_trees(context.output / TREES, read_tokens(self.words.path, lines))
 
 
@@ -94,6 +105,22 @@ class Merge(Join):
         for name in (TREES, ARCS):
             self.concatenate(name, context.output)
         return self.totals()
+
+
+class SelectTrees(Step):
+    """Keeps the trees of the pairs that the systems of one training size are trained on."""
+
+    version = 1
+
+    trees: Input  # the folder of the whole training set's
+    subwords: Input
+    pairs: int
+
+    def run(self, context: Context) -> None:
+        subset = set(nested_subset(sum(kept_marks(self.subwords.path)), self.pairs).tolist())
+        for name in (TREES, ARCS):
+            kept = compress(read_lines(self.trees.path / name), kept_marks(self.subwords.path))
+            write_lines(context.output / name, (line for row, line in enumerate(kept) if row in subset))
 
 
 def paths_of(files: Mapping[str, Input]) -> dict[str, Path]:
@@ -117,6 +144,7 @@ def plan_parser(
     """What the parser loads: its files, or the model that is built from them and from a `borrowed` folder of trees."""
     with prefixed(choice.where):
         references = choice.parser.files()
+    choice.check_packages()
     inputs = {role: files.one(reference, choice.where) for role, reference in references.items()}
     encodings = {role: name for role, file in inputs.items() if (name := files.encoding_of(file)) != "utf-8"}
     if borrowed:
@@ -127,12 +155,41 @@ def plan_parser(
     return {"model": step.job(f"parser/{source}/{side}", {"trees": source, "side": side}) / "model"}
 
 
+@dataclass(frozen=True)
+class TreeSource:
+    """Where one side's trees come from."""
+
+    trees: str = PARSED  # or the name of control trees
+    parser: str | None = None  # a second parser, in place of the language's own
+    # Only for control trees that are learned from one training size: that size, and the subwords of the training set,
+    # whose length filter comes before the subset. `owner` names the published model that has those subwords, if any.
+    pairs: int | None = None
+    subwords: Input | None = field(default=None, compare=False)
+    owner: str = ""
+
+    @property
+    def real(self) -> "TreeSource":
+        """That of the parser's own trees."""
+        return TreeSource(parser=self.parser)
+
+    @property
+    def label(self) -> str:
+        """Such as `parsed`, or `tagged+parser=large+pairs=5000`."""
+        named = {"parser": self.parser, "pairs": self.pairs, "for": self.owner}
+        return "+".join([self.trees, *(f"{key}={file_name(str(value))}" for key, value in named.items() if value)])
+
+
+OWN_PARSER = TreeSource()
+
+
 class Parsers:
-    """Plans each side's parser. A `source` of trees is `parsed`, for the language's parser, or a control's name."""
+    """Plans each side's parsers."""
 
     def __init__(self, config: Config, files: FileFinder) -> None:
         self._langs = dict(zip(SIDES, config.params.data.langs, strict=True))
-        self.choices, self._config, self._files = config.parsers, config, files
+        self._config = config
+        self._files = files
+        self.choices = [*config.parsers.values(), *config.second_parsers.values()]
 
     def tokenizes(self, side: str) -> bool:
         """Whether the side's words come from its parser instead of `data.tokenizer`."""
@@ -143,11 +200,13 @@ class Parsers:
         """The sides whose words come from `data.tokenizer`."""
         return [side for side in SIDES if not self.tokenizes(side)]
 
-    def choice(self, side: str, source: str = PARSED) -> ParserChoice:
+    def choice(self, side: str, source: TreeSource = OWN_PARSER) -> ParserChoice:
         """The parser with its settings, or a message on how to name one."""
         lang = self._langs[side]
-        if source != PARSED:
-            return ParserChoice.read({"parser": source}, lang, f"trees: {source}")
+        if source.trees != PARSED:
+            return ParserChoice.read({"parser": source.trees}, lang, f"trees: {source.trees}")
+        if source.parser:
+            return self._config.second_parsers[source.parser]
         if choice := self._config.parser(lang):
             return choice
         raise SynmtError(no_parser(lang))
@@ -156,9 +215,10 @@ class Parsers:
         """Refuses a system whose method reads dependency heads, if its trees have none."""
         if not system.reads_heads:
             return
-        choice = self.choice("source", system.trees)
+        source = TreeSource(system.trees, system.tree_settings.parser)
+        choice = self.choice("source", source)
         if choice.parser.gives_heads and choice.parser.borrows_trees:
-            choice = self.choice("source")
+            choice = self.choice("source", source.real)
         if not choice.parser.gives_heads:
             able = [name for name in sorted(installed(PARSERS)) if find_parser(name).gives_heads]
             raise SynmtError(
@@ -166,55 +226,58 @@ class Parsers:
                 f"`{choice.name}` ({choice.where}) have none. These parsers give heads: {', '.join(able)}."
             )
 
-    def of(self, side: str, set_name: str, source: str = PARSED, borrowed: Input | None = None) -> ParserWithFiles:
+    def of(
+        self, side: str, set_name: str, source: TreeSource = OWN_PARSER, borrowed: Input | None = None
+    ) -> ParserWithFiles:
         """The parser of one set, which may have files of its own."""
         general = self.choice(side, source)
         choice = general.for_set(set_name)
         label = side if choice is general else f"{side}-{set_name}"
-        return choice, plan_parser(choice, self._files, source, label, borrowed)
+        return choice, plan_parser(choice, self._files, source.label, label, borrowed)
 
 
 class Trees:
     """Plans the trees of any source, side and set when they are first asked for."""
 
     def __init__(self, parsers: Parsers, sets: Mapping[str, TextSet], shards: int) -> None:
-        self._parsers, self._sets, self.shards = parsers, sets, shards
+        self._sets = sets
         self._job = cache(self._plan)
+        self.parsers = parsers
+        self.shards = shards
 
-    def file(self, source: str, side: str, set_name: str) -> Input:
+    def file(self, source: TreeSource, side: str, set_name: str) -> Input:
         """The file with one tree a line."""
         return self._job(source, side, set_name) / TREES
 
-    def arcs(self, source: str, side: str, set_name: str) -> Input:
+    def folder(self, source: TreeSource, side: str, set_name: str) -> Input:
+        """The folder with that file and the next."""
+        return self._job(source, side, set_name).output
+
+    def arcs(self, source: TreeSource, side: str, set_name: str) -> Input:
         """The file with the dependency arcs of those trees."""
         return self._job(source, side, set_name) / ARCS
 
-    def parser(self, source: str, side: str, set_name: str) -> ParserWithFiles:
-        """The parser that makes that file. Shuffled trees borrow the training set's real ones."""
-        borrows = self._parsers.choice(side, source).parser.borrows_trees
-        borrowed = self._job(PARSED, side, "train").output if borrows else None
-        return self._parsers.of(side, self._sets[set_name].origin, source, borrowed)
+    def parser(self, source: TreeSource, side: str, set_name: str) -> ParserWithFiles:
+        """The parser that makes that file. Some control trees borrow the training set's real ones."""
+        borrowed = None
+        if self.parsers.choice(side, source).parser.borrows_trees:
+            borrowed = self.folder(source.real, side, "train")
+        if borrowed and source.pairs and source.subwords:
+            step = SelectTrees(trees=borrowed, subwords=source.subwords, pairs=source.pairs)
+            labels = {"trees": source.label, "side": side}
+            borrowed = Job(step, f"selected-trees/{source.label}/{side}", labels, is_temporary=True).output
+        return self.parsers.of(side, self._sets[set_name].origin, source, borrowed)
 
-    def read_by(self, system: System, scored: Sequence[str]) -> dict[str, dict[str, Input]]:
-        """The trees that a system or its ancestors read, by set and then by a name such as `parsed/source`."""
-        to_translate = [(system.root.trees, "source")] if system.root.reads_parses else []
-        to_train = list(to_translate)
-        for stage in system.lineage:
-            self._parsers.check_heads(stage)
-            if stage.method.training_streams():
-                to_train.append((stage.trees, "source"))
-            if stage.method.uses_spans:
-                to_train += [(stage.trees, side) for side in SIDES]
-        found = {}
-        for name, read in ({"train": to_train} | dict.fromkeys(scored, to_translate)).items():
-            found[name] = {f"{source}/{side}": self.file(source, side, name) for source, side in read}
-        return found
-
-    def _plan(self, source: str, side: str, set_name: str) -> Job:
+    def _plan(self, source: TreeSource, side: str, set_name: str) -> Job:
         choice, files = self.parser(source, side, set_name)
-        words = self._sets[set_name].folder / f"{side}.words"
-        text = self._sets[set_name].folder / f"{side}.txt"
-        step = Parse(parser=choice.entry(), lang=choice.parser.lang, words=words, text=text, files=files)
-        labels = {"trees": source, "side": side, "set": set_name, "shard": 0}
-        whole = step.job(f"trees/{source}/{side}/{set_name}", labels)
+        step = Parse(
+            parser=choice.entry(),
+            lang=choice.parser.lang,
+            words=self._sets[set_name].folder / f"{side}.words",
+            text=self._sets[set_name].folder / f"{side}.txt",
+            files=files,
+            real_trees=self.file(source.real, side, set_name) if choice.parser.reads_tags else None,
+        )
+        labels = {"trees": source.label, "side": side, "set": set_name, "shard": 0}
+        whole = step.job(f"trees/{source.label}/{side}/{set_name}", labels)
         return in_shards(whole, self.shards, Merge) if set_name == "train" else whole

@@ -261,8 +261,8 @@ def _known_corpus(data: Data) -> dict[str, list[str]]:
         case "toy":
             sets = {name: [f"toy/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
             served, offered = set(langs) <= {"de", "en"}, "de and en"
-        case "reorder":
-            sets = {name: [f"reorder/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
+        case "reorder" | "tags":
+            sets = {name: [f"{data.corpus}/{name}.{lang}" for lang in langs] for name in ("train", "valid", "test")}
             served, offered = langs == ["src", "tgt"], "only `[src, tgt]`"
     if not served:
         raise SynmtError(f"data.langs: the corpus {data.corpus} has {offered}.")

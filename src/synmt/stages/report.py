@@ -4,22 +4,24 @@ import shutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import synmt
-from synmt.base.files import REPORT, RESULT_FILES, SUMMARY, write_lines
+from synmt.base.files import REPORT, RESULT_FILES, SUMMARY, TREES, write_lines
 from synmt.config.load import Config
 from synmt.config.systems import Sweep, System, show
+from synmt.corpus.languages import language_of
 from synmt.engine.job import Context, Input, Job, library_version, library_versions, with_ancestors
 from synmt.plugin.registry import METRICS, fingerprint
 from synmt.report.sections import ReportSection, write_table
 from synmt.report.study import DataReports, FinishedRun, StudiedSweep, Study
 from synmt.stages import PluginStep, file_name, plugin_code
 from synmt.stages.arrays import Arrays
-from synmt.stages.describe import plan_measure
 from synmt.stages.evaluate import Translate
+from synmt.stages.measures import plan_constructions, plan_measure
 from synmt.stages.parse import BuildParser, Merge, Parse
 from synmt.verdicts.controls import find_controls, study_systems
+from synmt.verdicts.evidence import main_set_of
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,16 @@ class Run:
     def jobs(self) -> list[Job]:
         """Those that it has."""
         return [job for job in (self.train, self.translate, self.score, self.probe) if job]
+
+
+class ScoredSet(NamedTuple):
+    """What the analyses read of a scored set. The last three are there only if the run has them."""
+
+    text: Input
+    references: Input
+    source_trees: Input | None  # the folder of the real ones
+    labels: Input | None
+    documents: Input | None
 
 
 def report_code() -> dict[str, str]:
@@ -105,8 +117,8 @@ class Report(_ReportStep):
 class Analyses:
     """Plans `jobs`, one for each analysis that the run has systems for, and the `report`.
 
-    `text` and `references` are the main set's folders. `source_trees` and `links` are its too, if the run has them.
-    `arrays` are those that were described. `aligner_probe` measures the word aligner itself.
+    `arrays` are those that were described. `links` are the main set's, if the run has them. `aligner_probe` measures
+    the word aligner itself.
     """
 
     def __init__(
@@ -114,18 +126,15 @@ class Analyses:
         config: Config,
         runs: Sequence[Run],
         arrays: Arrays,
-        scored: Sequence[str],
+        scored: Mapping[str, ScoredSet],
         describe: Job,
         measured: Sequence[Job],
-        text: Input,
-        references: Input,
-        source_trees: Input | None,
         choices: Mapping[System, Job],
         links: Input | None,
         aligner_probe: Job | None,
     ) -> None:
         self._config, self._runs, self._describe = config, runs, describe
-        self._scored = list(scored)
+        self._scored = scored
         self._code = report_code() | plugin_code(METRICS, *config.metrics)
         self._studied = study_systems(config)
         for run in runs:
@@ -141,11 +150,7 @@ class Analyses:
         if len(config.sizes) > 1:
             self._add("sizes", main)
         self._add("inputs", without_parses)
-        self._add("length", main, measures=plan_measure("length", text / "source.words", references))
-        if source_trees:
-            self._add("depth", main, measures=plan_measure("depth", source_trees, references))
-        if links:
-            self._add("reordering", main, measures=plan_measure("reordering", links, references))
+        self._add_buckets(links)
         self._add("tuning", choices, choices={system.name: job / REPORT for system, job in choices.items()})
         for sweep in config.sweeps:
             self._add_sweep(sweep)
@@ -159,14 +164,35 @@ class Analyses:
         private = [self.jobs["span_scores"]] if aligners and not example else []
         self.report = self._plan_report([job.output for job in self.jobs.values() if job not in private])
         quoting = [job.output for job in private]
-        main_set: dict[str, Any] = {"text": text, "references": references, "source_trees": source_trees}
-        examples = Examples(**self._study(main) | main_set, analyses=quoting)
+        files = scored[main_set_of(list(scored))]
+        quoted: dict[str, Any] = {"text": files.text, "references": files.references}
+        quoted["source_trees"] = files.source_trees / TREES if files.source_trees else None
+        examples = Examples(**self._study(main) | quoted, analyses=quoting)
         self.jobs["examples"] = Job(examples, "examples", code=self._code)
 
     def _add(self, kind: str, systems: Collection[System], name: str = "", **fields: Any) -> None:
         if systems or kind == "data":
             step, name = Analyze(**self._study(systems) | fields, kind=kind), name or kind
             self.jobs[name] = Job(step, f"analyses/{name}", {"analysis": name}, self._code)
+
+    def _add_buckets(self, links: Input | None) -> None:
+        """The analyses that score parts of a set."""
+        main_set = main_set_of(list(self._scored))
+        text, references, trees, _, _ = self._scored[main_set]
+        measures = {"length": {main_set: plan_measure("length", text / "source.words", references)}}
+        if trees:
+            measures["depth"] = {main_set: plan_measure("depth", trees / TREES, references)}
+        if links:
+            measures["reordering"] = {main_set: plan_measure("reordering", links, references)}
+        lang = language_of(self._config.params.data.langs[0])
+        for name, files in self._scored.items():
+            if files.source_trees and (name == main_set or name != "valid"):
+                found = plan_constructions(name, files.source_trees, files.references, lang)
+                measures.setdefault("constructions", {})[name] = found
+            if files.labels:
+                measures.setdefault("labels", {})[name] = files.labels
+        for kind, by_set in measures.items():
+            self._add(kind, self._config.unswept, measures=by_set)
 
     def _add_sweep(self, sweep: Sweep) -> None:
         systems = [system for system in self._config.systems if system.name in (sweep.system, *sweep.members)]
@@ -197,7 +223,8 @@ class Analyses:
             "studied": studied,
             "runs": runs,
             "seeds": seeds if studied else [],
-            "sets": self._scored,
+            "sets": list(self._scored),
+            "documents": {name: files.documents for name, files in self._scored.items() if files.documents},
             "describe": self._describe / REPORT,
             "metrics": self._config.metrics,
             "scoring": self._config.params.scoring,

@@ -28,6 +28,7 @@ from synmt.trees.arcs import read_arcs
 from synmt.trees.brackets import read_trees
 from synmt.trees.escaping import escape_label
 from synmt.trees.linearize import NULL_PARSE, unlexicalized
+from synmt.trees.noise import damage
 from synmt.trees.tree import FLAT, NO_TAG, Tree, binarize
 
 _COUNTS = "counts.json"
@@ -48,6 +49,7 @@ class Project(Sharded):
     subwords: Input
     bpe: Input | None  # a lexicalised parse shares its vocabulary; without it, only spans are written
     side: str
+    noise: float
     binarize: bool
     unparsed: float  # the share of sentences that get no tree
 
@@ -100,7 +102,8 @@ class Project(Sharded):
             if next(draws) < self.unparsed:
                 yield None
             else:
-                yield binarize(tree) if self.binarize else tree
+                damaged = damage(tree, self.noise)
+                yield binarize(damaged) if self.binarize else damaged
 
     def _count_labels(self, tree: Tree, counts: LabelCounts) -> None:
         counts["spans"].update([escape_label(span.label) for span in tree.spans()])

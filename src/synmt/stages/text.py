@@ -163,10 +163,11 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> d
     _check_names("data.keep_out", kept_out, {*tests, "test"})
     _check_names("data.sizes", data.sizes, given)
     _check_names("data.excerpts", data.excerpts, given)
-    _check_names("data.references", data.references, given.keys() - {"train"})
-    if both := sorted(data.excerpts.keys() & data.references.keys()):
-        raise SynmtError(f"data.excerpts: {both[0]} has `data.references`, which are for its whole files. Remove one.")
-    for choice in parsers.choices.values():
+    for key, by_set in data.model_dump(include={"references", "labels", "documents"}).items():
+        _check_names(f"data.{key}", by_set, given.keys() - {"train"})
+        if both := sorted(data.excerpts.keys() & by_set.keys()):
+            raise SynmtError(f"data.excerpts: {both[0]} has `data.{key}`, which are for its whole files. Remove one.")
+    for choice in parsers.choices:
         _check_names(choice.where, choice.parser.named_sets(), {*given, "example", "smultron"})
     if data.valid_every and "valid" in given:
         raise SynmtError("data.valid_every: there is a validation set already. Remove one of the two.")

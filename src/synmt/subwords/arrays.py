@@ -55,6 +55,11 @@ def _blocks(path: Path, dtype: str, skipped: int = 0) -> Iterator[NDArray[np.int
             yield block
 
 
+def nested_subset(total: int, pairs: int) -> NDArray[np.int64]:
+    """So many random rows, the same for every system and seed. A smaller subset lies inside a larger one."""
+    return np.sort(np.random.default_rng(0).permutation(total)[:pairs])
+
+
 class Rows:
     """Row i is `values[offsets[i] : offsets[i + 1]]`, usually one sentence's token ids."""
 

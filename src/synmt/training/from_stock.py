@@ -32,6 +32,7 @@ from synmt.subwords.vocabulary import SPECIALS, GrowingVocabulary
 from synmt.training.distributed import Team
 from synmt.training.run import TrainingData, train
 from synmt.training.trainer import Checkpoints
+from synmt.trees.noise import damage
 from synmt.trees.tree import binarize
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def _method(name: str, from_yaml: Mapping[str, Any], overrides: Mapping[str, Any
     kind = find_method(name, "--method")
     if not issubclass(kind.Settings, FineTuning) or kind.architecture not in (None, "Transformer"):
         raise SynmtError(f"--method: `{name}` does not fine-tune a Transformer.")
-    for key in overrides.keys() & {*from_yaml, "batch_tokens", "batch_sentences", "trees", "optimizer"}:
+    for key in overrides.keys() & {*from_yaml, "batch_tokens", "batch_sentences", "trees", "parser", "optimizer"}:
         raise SynmtError(f"--set {key}: this comes from the YAML, the checkpoint or --trees. Change it there.")
     method = kind(validate(kind.Settings, {"average": 1, "precision": "float32", **from_yaml, **overrides}, name))
     if method.uses_span_pairs() or method.uses_word_numbers() or method.training_streams():
@@ -133,6 +134,7 @@ class _TreeReader:
                 "Each training line needs its own tree, in order. For a line with no parse, write "
                 "(FLAT (XX word) (XX word) ...)."
             ) from None
+        tree = damage(tree, self._settings.tree_noise)
         tree = binarize(tree) if self._settings.binarize else tree
         return [] if is_unparsed else stream_row("spans", tree, sentence, self.labels)
 

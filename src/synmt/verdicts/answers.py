@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from synmt.config.ladder import LEXICAL, TAGGED
 from synmt.verdicts.comparisons import Found, doubt, unfit
 from synmt.verdicts.controls import StudiedSystem
 from synmt.verdicts.evidence import Evidence
+from synmt.verdicts.ladder import STRUCTURE, TAGS, LadderStep, Pair, rungs_of, steps_of
 from synmt.verdicts.notes import AUXILIARY_LOSS_ROSE, AUXILIARY_LOSS_STUCK
-from synmt.verdicts.seed_tests import LEVEL, MOST_SEEDS
-from synmt.verdicts.significance import GAINS, LOSSES, OPEN, Comparison, needs
+from synmt.verdicts.seed_tests import LEVEL, MOST_SEEDS, SeedTest
+from synmt.verdicts.significance import GAINS, LOSSES, Comparison, needs
 
 NONE = "–"  # in place of a figure that was not measured
-SYNTAX_HELPED = "syntax helped"
+STRUCTURE_HELPED = "structure helped"
+TAGS_HELPED = "tags helped"
+WORD_CLASSES_HELPED = "word classes helped"
 SOMETHING_ELSE_HELPED = "something else helped"
+HELPED = "it helped"
 NO_DIFFERENCE = "it made no difference"
 HURT = "it hurt"
 UNDECIDED = "undecided"
@@ -25,6 +30,7 @@ _BY_VERDICT = {
     "not distinguishable": UNDECIDED,
     "no verdict": NO_VERDICT,
 }
+_NO_BETTER = ("equivalent", *LOSSES)
 _RELATION = {
     "better": "did better than",
     "slightly better": "did slightly better than",
@@ -41,7 +47,7 @@ class Answer:
     """What the experiment says of one method."""
 
     system: str
-    word: str  # such as `syntax helped`
+    word: str  # such as `tags helped`
     headline: str
     details: str
     exploratory: bool
@@ -58,28 +64,111 @@ def answer(study: Evidence, system: StudiedSystem, name: str, found: Found) -> A
         return Answer(name, NO_VERDICT, why_not[0], " ".join(why_not[1:]), not system.primary)
     control = study.systems[str(system.control)]
     result = found[system.name, control.name]
-    against_trees = [found[system.name, other] for other in system.on_control_trees if (system.name, other) in found]
-    word = _word(system, result, against_trees)
+    word = _cause(study, system, found) if result.verdict in GAINS else _BY_VERDICT[result.verdict]
+    steps = steps_of(study, system, found)
 
-    headline = f"{signed(result.difference)} {study.metric_title} against {control.plain_name}."
+    headline = [f"{signed(result.difference)} {study.metric_title} against {control.plain_name}."]
     if result.verdict.startswith("slightly"):
-        headline += f" It is {result.verdict}: the difference is real, but under the margin of {study.margin:g}."
-    elif result.verdict == "better" and word == UNDECIDED:
-        headline += " It is better."
+        headline.append(f"It is {result.verdict}: the difference is real, but under the margin of {study.margin:g}.")
     if word in (UNDECIDED, NO_VERDICT):
-        headline += f" {_what_is_missing(study, system, found)}"
+        headline.append(_what_is_missing(study, (system.name, control.name), result))
+    elif word == HELPED:
+        headline.append(_why_no_cause(study, system, steps, found))
+    elif word in (TAGS_HELPED, WORD_CLASSES_HELPED):
+        higher = {STRUCTURE} if word == TAGS_HELPED else {TAGS, STRUCTURE}
+        headline += [_not_shown(step, found, study.margin) for step in steps if higher.intersection(step.adds)]
+    if result.verdict in GAINS:
+        headline += _cheaper_model(study, system, found)
 
     sentences = [_certainty(result, study.margin)]
-    for tree_control in system.on_control_trees:
-        sentences.append(_about_control_trees(study, system, tree_control, found))
+    if system.reads_tags:
+        sentences += [_about_step(study, step, found) for step in steps]
+    empty = rungs_of(study, system).empty
+    for rung in system.on_control_trees:
+        if (system.name, rung) not in found:
+            sentences.append(f"{rung} is left out: {'; '.join(unfit(study, rung, study.main_set))}.")
+        elif rung in empty:
+            sentences.append(_about_control_trees(study, system, rung, found))
     if system.control_trees:
-        sentences.append(f"It ran on {system.control_trees} trees, which contain no syntax.")
+        sentences.append(f"It ran on {system.control_trees} trees, which lack the sentence's structure.")
     elif not system.reads_trees:
         sentences.append("It reads no trees.")
-    elif not against_trees and word == UNDECIDED:
-        sentences.append("No control trees were compared, so this cannot show that syntax is the cause.")
+    elif not system.on_control_trees and word == UNDECIDED:
+        sentences.append("No control trees were compared, so this cannot show the cause of a gain.")
     sentences.append(_about_tuning(study, system, control))
-    return Answer(name, word, headline, " ".join(sentences), not system.primary)
+    return Answer(name, word, " ".join(headline), " ".join(sentences), not system.primary)
+
+
+def _cause(study: Evidence, system: StudiedSystem, found: Found) -> str:
+    """The answer for a method that beats its control: the highest step of the ladder that was shown to help."""
+
+    def verdict(upper: str | None, lower: str | None) -> str | None:
+        result = found.get((str(upper), str(lower)))
+        return result.verdict if result else None
+
+    def beats(upper: str | None, lower: str | None) -> bool:
+        return verdict(upper, lower) in GAINS
+
+    if system.control_trees in (TAGGED, LEXICAL) and system.reads_tags:
+        return HELPED
+    if system.control_trees or not system.reads_trees:
+        return SOMETHING_ELSE_HELPED
+    tagged, lexical, empty = rungs_of(study, system)
+    empty = [rung for rung in empty if verdict(system.name, rung)]
+    if beats(system.name, tagged):
+        return STRUCTURE_HELPED
+    if not system.reads_tags and empty and all(beats(system.name, rung) for rung in empty):
+        return STRUCTURE_HELPED
+    if beats(tagged, system.control) and beats(tagged, lexical):
+        return TAGS_HELPED
+    if beats(lexical, system.control) and all(beats(lexical, rung) for rung in empty):
+        return WORD_CLASSES_HELPED
+    if any(beats(rung, system.control) and verdict(system.name, rung) in _NO_BETTER for rung in empty):
+        return SOMETHING_ELSE_HELPED
+    return HELPED
+
+
+def _why_no_cause(study: Evidence, system: StudiedSystem, steps: Sequence[LadderStep], found: Found) -> str:
+    if system.control_trees:
+        return "The cause is not known."
+    if not steps or any(len(step.adds) > 1 for step in steps):
+        return f"The cause is not known. To find it, set `evaluation.controls: [{TAGGED}, {LEXICAL}]`."
+    undecided = [found[step.pair] for step in steps if found[step.pair].verdict == "not distinguishable"]
+    if undecided:
+        return f"The cause is not known. Finding it needs {to_decide(undecided, study.margin)}."
+    return "The cause is not known, since no single step explains the gain."
+
+
+def _not_shown(step: LadderStep, found: Found, margin: float) -> str:
+    """A step above the one that helped. Only an equivalence shows that it adds nothing."""
+    result = found[step.pair]
+    if result.verdict == "equivalent":
+        return f"Any further gain from {step.name} is under {margin:g}."
+    interval = f" (95% interval {bounds(result.interval)})" if result.interval else ""
+    caveat = "" if result.verdict in LOSSES else ", so a further gain is neither shown nor ruled out"
+    return f"Adding {step.name} changed the score by {signed(result.difference)}{interval}{caveat}."
+
+
+def _cheaper_model(study: Evidence, system: StudiedSystem, found: Found) -> list[str]:
+    """A sentence on the lowest rung that beats the control and is as good as the method, if there is one."""
+    tagged, lexical, _ = rungs_of(study, system)
+    if system.streams == ["words"]:  # it translates without trees anyway
+        return []
+    for rung, saving in ((lexical, "it translates without a parser"), (tagged, "it uses only the parser's tags")):
+        over_rung = found.get((system.name, str(rung)))
+        if over_rung and over_rung.verdict in _NO_BETTER and found[str(rung), str(system.control)].verdict in GAINS:
+            return [f"{study.systems[str(rung)].plain_name} is all that you need: it is as good, and {saving}."]
+    return []
+
+
+def _about_step(study: Evidence, step: LadderStep, found: Found) -> str:
+    result = found[step.pair]
+    upper, lower = (study.systems[name].plain_name for name in step.pair)
+    if result.seeds == 1:  # no verdict is possible, however large the difference
+        return f"{step.name.capitalize()}: {upper} scored {signed(result.difference)} against {lower}."
+    interval = f", 95% interval {bounds(result.interval)}" if result.interval else ""
+    comparison = f"{upper} {_RELATION[result.verdict]} {lower}"
+    return f"{step.name.capitalize()}: {comparison} ({signed(result.difference)}{interval})."
 
 
 def _about_tuning(study: Evidence, system: StudiedSystem, control: StudiedSystem) -> str:
@@ -93,30 +182,14 @@ def _about_tuning(study: Evidence, system: StudiedSystem, control: StudiedSystem
     return f"Only {(system if system.tuned_as else control).plain_name} was tuned, with {trials}."
 
 
-def _what_is_missing(study: Evidence, system: StudiedSystem, found: Found) -> str:
-    """Why a method that was compared has no answer yet."""
-    is_better = found[system.name, str(system.control)].verdict in GAINS
-    others = system.on_control_trees if is_better else [str(system.control)]
-    compared = {other: found[system.name, other] for other in others if (system.name, other) in found}
+def _what_is_missing(study: Evidence, pair: Pair, result: Comparison) -> str:
+    """Why a method that was compared with its control has no answer yet."""
     sentences = []
-    for other, result in compared.items():
-        if result.verdict in OPEN and (why_not := doubt(study, (system.name, other), result, study.main_set)):
-            sentences.append(why_not)
-    subject = "To show that syntax is the cause, it" if is_better else "It"
-    if undecided := [result for result in compared.values() if result.verdict == "not distinguishable"]:
-        sentences.append(f"{subject} needs {to_decide(undecided, study.margin)}.")
-    elif not compared:
-        sentences.append(f"{subject} needs control trees.")
+    if why_not := doubt(study, pair, result, study.main_set):
+        sentences.append(why_not)
+    if result.verdict == "not distinguishable":
+        sentences.append(f"It needs {to_decide([result], study.margin)}.")
     return " ".join(sentences)
-
-
-def _word(system: StudiedSystem, result: Comparison, against_trees: Sequence[Comparison]) -> str:
-    if result.verdict not in GAINS:
-        return _BY_VERDICT[result.verdict]
-    verdicts = {comparison.verdict for comparison in against_trees}
-    if system.control_trees or not system.reads_trees or verdicts & {"equivalent", *LOSSES}:
-        return SOMETHING_ELSE_HELPED
-    return SYNTAX_HELPED if verdicts and verdicts <= set(GAINS) else UNDECIDED
 
 
 def _why_no_verdict(study: Evidence, system: StudiedSystem) -> list[str]:
@@ -152,8 +225,7 @@ def to_decide(undecided: Sequence[Comparison], margin: float) -> str:
 
 def _certainty(result: Comparison, margin: float) -> str:
     if result.interval:
-        low, high = result.interval.bounds
-        interval = f"With {result.seeds} seeds, the 95% interval is {signed(low)} to {signed(high)}."
+        interval = f"With {result.seeds} seeds, the 95% interval is {bounds(result.interval)}."
         return interval + (f" Any true difference is under {margin:g}." if result.verdict == "equivalent" else "")
     if result.seeds > 1:
         return "The scores do not vary between seeds, so there is no interval."
@@ -163,8 +235,7 @@ def _certainty(result: Comparison, margin: float) -> str:
 
 def _about_control_trees(study: Evidence, system: StudiedSystem, tree_control: str, found: Found) -> str:
     """`tree_control` names the same method on control trees."""
-    if not (real := found.get((system.name, tree_control))):
-        return f"{tree_control} is left out: {'; '.join(unfit(study, tree_control, study.main_set))}."
+    real = found[system.name, tree_control]
     trees, control = study.systems[tree_control].control_trees, study.systems[str(system.control)]
     without_syntax = found[tree_control, control.name]
     if real.seeds == 1:  # no verdict is possible, however large the difference
@@ -181,6 +252,11 @@ def _about_control_trees(study: Evidence, system: StudiedSystem, tree_control: s
 def signed(value: float) -> str:
     """With a sign, and never as minus zero."""
     return f"{round(value, 2) + 0.0:+.2f}"
+
+
+def bounds(test: SeedTest | None) -> str:
+    """The 95% interval, such as `-0.12 to +0.80`."""
+    return " to ".join(map(signed, test.bounds)) if test else NONE
 
 
 def p_value(p: float | None) -> str:

@@ -4,47 +4,68 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synmt.verdicts.controls import comparable_seeds, is_paired
 from synmt.verdicts.evidence import Evidence
+from synmt.verdicts.ladder import Pair, rungs_of
 from synmt.verdicts.notes import AUXILIARY_LOSS_ROSE, AUXILIARY_LOSS_STUCK, is_still_learning, is_too_weak
-from synmt.verdicts.seed_tests import SeedNoise, pooled_noise
-from synmt.verdicts.significance import Comparison, Contrast, Rule, compare_systems
+from synmt.verdicts.seed_tests import SeedNoise, SeedTest, pooled_noise
+from synmt.verdicts.significance import Comparison, Contrast, Rule, compare_systems, difference_of
 
-Pair = tuple[str, str]  # a system, and the one that it is compared with
 Found = dict[Pair, Comparison]
+Mask = NDArray[np.bool_]  # for each sentence of a set
 
 
 def compare(study: Evidence, set_name: str) -> Found:
-    """Each method against its control and its control trees, and those trees against the control.
-
-    At each size, the primaries' controls are one family and their control trees another. "Syntax helped" needs
-    both, so the two need no correction between them. Every other comparison is exploratory, and stands alone.
-    """
-    family_of: dict[Pair, object] = {}
-    for method in study.methods:
-        if method.control:
-            pair = (method.name, method.control)
-            family_of[pair] = ("control", method.size) if method.primary else pair
-        for tree_control in method.on_control_trees:
-            pair = (method.name, tree_control)
-            family_of[pair] = ("trees", method.size) if method.primary else pair
-            if method.control:
-                family_of[tree_control, method.control] = (tree_control, method.control)
-
+    """Each method against its control and its control trees, and the rungs of its ladder against each other."""
+    family_of = planned_comparisons(study)
     families: dict[object, list[Pair]] = {}
     for pair, family in family_of.items():
         if not any(unfit(study, name, set_name) for name in pair):
-            families.setdefault(family, []).append(pair)
-    rule = Rule(study.metric.score, study.metric.higher_is_better, study.margin)
+            families.setdefault(family or pair, []).append(pair)
     found: Found = {}
     for pairs in families.values():
         contrasts = [_contrast(study, *pair, set_name) for pair in pairs]
-        found |= dict(zip(pairs, compare_systems(contrasts, rule), strict=True))
+        found |= dict(zip(pairs, compare_systems(contrasts, _rule(study)), strict=True))
     for pair, result in found.items():
         if result.verdict != "not distinguishable" and doubt(study, pair, result, set_name):
             found[pair] = replace(result, verdict="no verdict")
     return {pair: found[pair] for pair in family_of if pair in found}
+
+
+def planned_comparisons(study: Evidence) -> dict[Pair, object]:
+    """Each comparison with its family, or with None if it is exploratory and stands alone.
+
+    A family holds one kind of comparison, for all primary systems of one size. An answer needs all of its comparisons,
+    so the families need no correction between them.
+    """
+    family_of: dict[Pair, object] = {}
+    for method in study.methods:
+        tagged, lexical, empty = rungs_of(study, method)
+        wanted: list[tuple[str | None, str | None, str | None]] = [(method.name, method.control, "control")]
+        wanted += [(method.name, tagged, "structure"), (tagged, method.control, "tagged"), (tagged, lexical, "tags")]
+        wanted += [(method.name, lexical, "over lexical"), (lexical, method.control, "lexical")]
+        for rung in empty:
+            wanted.append((method.name, rung, "over empty trees" if method.reads_tags else "structure"))
+            wanted += [(lexical, rung, "word classes"), (rung, method.control, None)]
+        for system, other, kind in wanted:
+            if system and other:
+                family_of[system, other] = (kind, method.size) if kind and method.primary else None
+    return family_of
+
+
+def difference_within(study: Evidence, pair: Pair, set_name: str, inside: Mask) -> tuple[float, SeedTest | None]:
+    """The difference on some of a set's sentences, and its test over seeds and those sentences."""
+    whole = _contrast(study, *pair, set_name)
+    # Without documents each sentence is one, so that the interval allows for a small number of them.
+    documents = np.arange(len(inside)) if whole.documents is None else whole.documents
+    part = Contrast(whole.control[:, inside], whole.system[:, inside], whole.paired, documents=documents[inside])
+    return difference_of(part, _rule(study))
+
+
+def _rule(study: Evidence) -> Rule:
+    return Rule(study.metric.score, study.metric.higher_is_better, study.margin)
 
 
 def doubt(study: Evidence, pair: Pair, result: Comparison, set_name: str) -> str | None:
@@ -89,7 +110,7 @@ def _contrast(study: Evidence, system: str, control: str, set_name: str) -> Cont
         found = study.statistics(name, set_name)[:seeds]
         statistics.append(np.broadcast_to(found, (seeds, *found.shape[1:])))
     pool = _pool(study, ours.seed_pool, set_name) if ours.seed_pool and ours.seed_pool == theirs.seed_pool else None
-    return Contrast(statistics[0], statistics[1], is_paired(ours, theirs), pool)
+    return Contrast(statistics[0], statistics[1], is_paired(ours, theirs), pool, study.documents_of(set_name))
 
 
 def _pool(study: Evidence, pool: str, set_name: str) -> SeedNoise:

@@ -22,7 +22,7 @@ class Controls(NamedTuple):
     baseline: System | None
     # The same training without the method's idea.
     control: System | None
-    # The same method with trees that hold no syntax.
+    # The same method on control trees.
     on_control_trees: list[System]
     # Whether it is itself a baseline or a control, and so claims nothing.
     is_plain: bool
@@ -74,7 +74,8 @@ class StudiedSystem(Record):
     family: str  # its architecture
     streams: list[str]
     reads_trees: bool
-    control_trees: str | None  # their name, if its trees hold no syntax
+    reads_tags: bool
+    control_trees: str | None  # their name, if they are control trees
     trees: dict[str, list[str]] = Field(default_factory=dict)  # those that it reads, by set
     seeds: int  # how many it has
     is_fixed: bool  # whether it is the same model for every seed
@@ -113,6 +114,7 @@ def study_systems(config: Config) -> dict[System, StudiedSystem]:
             family=system.root.method.architecture or system.root.method_name,
             streams=system.sources,
             reads_trees=system.reads_trees,
+            reads_tags=system.reads_tags,
             control_trees=control_trees(system, config),
             seeds=len(config.seeds(system)),
             is_fixed=system.train_once or not system.is_trained,
@@ -203,13 +205,13 @@ def _group(system: System) -> tuple[str, type[Optimization]]:
 
 
 def control_trees(system: System, config: Config) -> str | None:
-    """The name of the trees without syntax that it reads on either side, if it does."""
+    """The name of the control trees that it reads on either side, if it does."""
     if not system.reads_trees:
         return None
     names = [system.trees]
     if system.trees == PARSED:
-        langs = config.params.data.langs[: 2 if system.method.uses_spans else 1]
-        names = [choice.name for choice in map(config.parser, langs) if choice]
+        target_parser = config.parser(config.params.data.langs[1]) if system.method.uses_spans else None
+        names = [choice.name for choice in (config.source_parser(system), target_parser) if choice]
     return next((name for name in names if find_parser(name).is_control), None)
 
 

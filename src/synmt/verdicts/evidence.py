@@ -8,6 +8,7 @@ from synmt.engine.job import Record
 from synmt.plugin.metric import Metric, Scoring, Statistics
 from synmt.plugin.registry import find_metric, metric_title
 from synmt.verdicts.controls import StudiedSystem
+from synmt.verdicts.sentence_tests import Documents
 
 
 def main_set_of(scored: Sequence[str]) -> str:
@@ -57,6 +58,10 @@ class Evidence(Record):
 
     def statistics(self, system: str, set_name: str) -> Statistics:
         """(seeds, sentences, numbers), of the deciding metric."""
+        raise NotImplementedError
+
+    def documents_of(self, set_name: str) -> Documents | None:
+        """The number of each sentence's document, if the set has documents."""
         raise NotImplementedError
 
     def trainings(self, system: str) -> list[dict[str, Any]]:

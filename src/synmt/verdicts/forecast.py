@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection
 
+from synmt.config.ladder import TAGGED
 from synmt.config.load import Config
 from synmt.plugin.registry import metric_title
 from synmt.verdicts.controls import StudiedSystem, comparable_seeds, is_paired, study_systems
@@ -25,8 +26,9 @@ def forecast(config: Config) -> list[str]:
         design = designs[system.name]
         outlook = _outlook(config, design, tested[system.size]) if design else "one seed is not enough for a verdict."
         alike.setdefault(outlook, []).append(system)
-        if system.reads_trees and not system.on_control_trees:
-            lack = "without the same system on control trees, a gain cannot be attributed to syntax."
+        trees = {systems[name].control_trees for name in system.on_control_trees}
+        if system.reads_trees and not (TAGGED in trees if system.reads_tags else trees):
+            lack = f"without `{TAGGED}` in `evaluation.controls`, a gain cannot be attributed to structure."
             alike.setdefault(lack, []).append(system)
     lines = [f"  {_names(systems, primaries)}: {outlook}" for outlook, systems in alike.items()]
     if not lines:

@@ -48,6 +48,7 @@ class SeedDesign:
     freedom: float  # of that deviation
     # The variance from the choice of sentences that all seeds share. It adds to theirs, and they cannot show it.
     shared: float = field(default=0.0, kw_only=True)
+    shared_freedom: float = field(default=math.inf, kw_only=True)  # finite if it is estimated from documents
 
     @property
     def error(self) -> float:
@@ -56,8 +57,10 @@ class SeedDesign:
 
     @property
     def error_freedom(self) -> float:
-        """Satterthwaite's degrees of freedom for that error. The sentences' part of it is as good as known."""
-        return min(self.freedom * (self.seeds * self.error**2 / self.deviation**2) ** 2, _AS_GOOD_AS_KNOWN)
+        """Satterthwaite's degrees of freedom for that error."""
+        of_seeds = self.deviation**2 / self.seeds
+        uncertainty = of_seeds**2 / self.freedom + self.shared**2 / self.shared_freedom
+        return min(self.error**4 / uncertainty, _AS_GOOD_AS_KNOWN)
 
     def detectable(self, family: int) -> float:
         """The true difference that the test finds four times in five, as one of `family` comparisons."""

@@ -22,6 +22,20 @@ FEWEST_FOR_EQUIVALENCE = 100
 _RESAMPLES_AT_ONCE = 100
 
 ScoreOfSums = Callable[[Statistics], Scores]
+Documents = NDArray[np.int64]  # the number of each sentence's document
+
+
+def by_document(statistics: Statistics, documents: Documents) -> Statistics:
+    """Sums each document's rows, from (seeds, sentences, numbers) to (seeds, documents, numbers)."""
+    order = np.argsort(documents, kind="stable")
+    _, starts = np.unique(documents[order], return_index=True)
+    return np.add.reduceat(statistics[:, order], starts, axis=1)
+
+
+def effective_documents(documents: Documents) -> float:
+    """How many documents of equal length would give an estimate as precise as these do (Kish 1965)."""
+    _, lengths = np.unique(documents, return_counts=True)
+    return float(lengths.sum() ** 2 / np.square(lengths).sum())
 
 
 @dataclass(frozen=True)
@@ -54,13 +68,14 @@ class Bootstrap:
     """The difference between two systems on resamples of the test set.
 
     Statistics are (sentences, numbers), or (seeds, sentences, numbers) for the difference in the mean over seeds.
+    A row may also be a whole document's.
     """
 
     def __init__(
         self, baseline: Statistics, system: Statistics, score: ScoreOfSums = bleu, resamples: int = RESAMPLES
     ) -> None:
         check_paired(baseline, system)
-        self.sentences = sentences = baseline.shape[-2]
+        sentences = baseline.shape[-2]
         both = np.array([baseline, system], dtype=np.float64).reshape(2, -1, *baseline.shape[-2:])
 
         def differences(weights: NDArray[np.uint8]) -> Scores:  # (resamples, sentences) to (seeds, resamples)
@@ -95,8 +110,6 @@ class Bootstrap:
 
     def equivalence_p(self, margin: float) -> float:
         """Two one-sided tests, against a true difference of the margin in either direction."""
-        if self.sentences < FEWEST_FOR_EQUIVALENCE:
-            return 1.0
         noise = self._resampled - self._observed
         return max(_share_reaching(noise, margin + self._observed), _share_reaching(-noise, margin - self._observed))
 

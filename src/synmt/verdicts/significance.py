@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from synmt.evaluation.metrics import bleu
-from synmt.plugin.metric import Statistics
+from synmt.plugin.metric import Scores, Statistics
 from synmt.verdicts.seed_tests import (
     LEVEL,
     SEEDS_OF_A_FIRST_LOOK,
@@ -23,8 +23,11 @@ from synmt.verdicts.sentence_tests import (
     FEWEST_FOR_EQUIVALENCE,
     RESAMPLES,
     Bootstrap,
+    Documents,
     ScoreOfSums,
     SignTest,
+    by_document,
+    effective_documents,
     sign_p_of_all_seeds,
     sign_test,
 )
@@ -54,6 +57,13 @@ class Contrast(NamedTuple):
     system: Statistics
     paired: bool = False  # whether the two share each seed's parent
     pool: SeedNoise | None = None  # if not: the seed noise of all systems like them
+    documents: Documents | None = None  # with these, the tests over sentences are over documents
+
+    def units(self) -> tuple[Statistics, Statistics]:
+        """The control's and the system's rows, with one for each part of the set that is independent of the rest."""
+        if self.documents is None:
+            return self.control, self.system
+        return by_document(self.control, self.documents), by_document(self.system, self.documents)
 
 
 @dataclass(frozen=True)
@@ -112,25 +122,45 @@ def compare_systems(contrasts: Sequence[Contrast], rule: Rule = Rule()) -> list[
 
 
 def _compare(contrast: Contrast, rule: Rule, resamples: int) -> Comparison:
-    control, system, paired, pool = contrast
+    control, system = contrast.units()
+    sentences = contrast.system.shape[1]
     bootstrap = Bootstrap(control, system, rule.score, resamples)
     control_scores, system_scores = rule.score(control.sum(1)), rule.score(system.sum(1))  # (seeds,)
     sign_tests = tuple(sign_test(*runs, rule.score) for runs in zip(control, system, strict=True))
-    test = paired_test(control_scores, system_scores) if paired else unpaired_test(control_scores, system_scores, pool)
     return Comparison(
         control_bleu=float(control_scores.mean()),
         system_bleu=float(system_scores.mean()),
         difference=float((system_scores - control_scores).mean()),
         seeds=len(system),
-        sentences=bootstrap.sentences,
+        sentences=sentences,
         sign_tests=sign_tests,
         sign_p=sign_p_of_all_seeds(sign_tests),
         bootstrap_p=bootstrap.sacrebleu_p(),
         two_sided_bootstrap_p=bootstrap.two_sided_p(),
         bootstrap_error=bootstrap.error,
-        bootstrap_equivalence_p=bootstrap.equivalence_p(rule.margin),
-        interval=replace(test, shared=bootstrap.shared_variance) if test else None,
+        bootstrap_equivalence_p=bootstrap.equivalence_p(rule.margin) if sentences >= FEWEST_FOR_EQUIVALENCE else 1.0,
+        interval=_test_over_seeds(contrast, control_scores, system_scores, bootstrap),
     )
+
+
+def difference_of(contrast: Contrast, rule: Rule) -> tuple[float, SeedTest | None]:
+    """The mean difference and its test over seeds, with no verdict."""
+    control, system = contrast.units()
+    control_scores, system_scores = rule.score(control.sum(1)), rule.score(system.sum(1))  # (seeds,)
+    test = _test_over_seeds(contrast, control_scores, system_scores, Bootstrap(control, system, rule.score))
+    return float((system_scores - control_scores).mean()), test
+
+
+def _test_over_seeds(contrast: Contrast, control: Scores, system: Scores, bootstrap: Bootstrap) -> SeedTest | None:
+    """With the variance from the choice of sentences that all seeds share."""
+    test = paired_test(control, system) if contrast.paired else unpaired_test(control, system, contrast.pool)
+    if not test or contrast.documents is None:
+        return test and replace(test, shared=bootstrap.shared_variance)
+    # Resampling a few documents understates that variance, and estimates it poorly.
+    count = effective_documents(contrast.documents)
+    if count == 1:
+        return None
+    return replace(test, shared=bootstrap.shared_variance * count / (count - 1), shared_freedom=count - 1)
 
 
 def holm(ps: Sequence[float]) -> list[float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import spacy
 from spacy.tokens import Doc
 
+from synmt.models.tensors import check_torch_for
 from synmt.plugin import Parse, SynmtError, Words
 from synmt.trees.tree import NO_TAG, Tree
 from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project
@@ -14,14 +15,17 @@ from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_p
 log = logging.getLogger(__name__)
 
 _MAX_CHARACTERS = 10_000  # the Japanese tokeniser fails on longer text
+_OTHER_CODES = {"no": "nb"}
 
 
 def load_parser(folder: Path, lang: str, max_words: int) -> Parse:
     """Loads the pipeline in `folder`. Sentences of over `max_words` get no tree."""
     if not (folder / "config.cfg").is_file():
         raise SynmtError(f"{folder} is not a spaCy pipeline's folder: it has no config.cfg.")
+    if (folder / "transformer").exists():
+        check_torch_for(folder / "transformer")
     pipeline = spacy.load(folder, exclude=["ner", "lemmatizer", "senter"])
-    if "parser" not in pipeline.pipe_names or pipeline.lang not in (lang, "xx"):
+    if "parser" not in pipeline.pipe_names or pipeline.lang not in (lang, _OTHER_CODES.get(lang), "xx"):
         raise SynmtError(f"{folder} has no dependency parser for `{lang}`; its language is `{pipeline.lang}`.")
     log.info("device: cpu")
     rules = english_phrases if lang == "en" else general_phrases

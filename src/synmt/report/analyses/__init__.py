@@ -10,6 +10,8 @@ ANALYSES = {
     "length": buckets.analyze_length,
     "depth": buckets.analyze_depth,
     "reordering": buckets.analyze_reordering,
+    "constructions": buckets.analyze_constructions,
+    "labels": buckets.analyze_labels,
     "tuning": tuning.analyze_tuning,
     "sweep": curves.analyze_sweep,
     "alignment": alignment.analyze_alignment,

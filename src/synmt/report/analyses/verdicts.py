@@ -1,13 +1,18 @@
 """Each method against its control and against control trees, in words, as a figure and as tables."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
+from typing import Any
 
+from synmt.base.files import write_json
+from synmt.report.analyses.ladder import ladder_figure
 from synmt.report.figures import COLOURS, GREY, MARGIN_COLOUR, drawing
 from synmt.report.sections import Figure, ReportSection, Table
 from synmt.report.study import Study
-from synmt.verdicts.answers import NONE, answer, p_value, signed, to_decide
-from synmt.verdicts.comparisons import Found, compare, doubt, unfit
+from synmt.verdicts.answers import NONE, Answer, answer, bounds, p_value, signed, to_decide
+from synmt.verdicts.comparisons import Found, compare, doubt, planned_comparisons, unfit
+from synmt.verdicts.ladder import Pair, steps_of
 from synmt.verdicts.seed_tests import SEEDS_OF_A_FIRST_LOOK
 from synmt.verdicts.significance import OPEN, Comparison
 
@@ -30,11 +35,11 @@ _FEWER_SEEDS = (
     "stays undecided."
 )
 _RULE = (
-    "Syntax helped when a method beats both its control and the same method on control trees. Control trees have "
-    "neither the sentence's structure nor its part-of-speech tags, so the gain may come from either. One system beats "
-    "another when the difference would hold with other seeds and with other test sentences. A method made no "
-    "difference when neither it nor its control beats the other, and both tests put the difference under {margin:g} "
-    "{metric}."
+    "A method helped when it beats its control. Control trees then show what helped: lexical trees have only each "
+    "word's usual tag, tagged trees have the parser's tags, and neither has the sentence's structure. The answer "
+    "names the highest of these steps that was shown to help. One system beats another when the difference would hold "
+    "with other seeds and with other test sentences. A method made no difference when neither it nor its control beats "
+    "the other, and both tests put the difference under {margin:g} {metric}."
 )
 _EXPLORATORY = (
     "Only the primary systems are corrected for multiple comparisons. Among many exploratory answers, a false one is "
@@ -47,6 +52,7 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
     """The answers are for the main set. Every set gets its table."""
     warnings = _warnings(study)
     if not study.methods:
+        _write_answers(study, [], {}, folder)
         only_controls = "This run has only baselines and controls, so there is no method to judge."
         return ReportSection("Answers", [only_controls], warnings=warnings)
     found = {name: compare(study, name) for name in study.sets}
@@ -59,8 +65,37 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
     answers = [answer(study, method, study.shown_name(method.name), on_main_set) for method in study.methods]
     tables = [_table(study, name, results) for name, results in found.items() if results]
     has_method = any(study.systems[system].is_method for system, _ in on_main_set)
-    figures = [_figure(study, on_main_set, folder)] if has_method else []
+    figures = ladder_figure(study, on_main_set, folder)
+    if has_method:
+        figures.append(_figure(study, on_main_set, folder))
+    _write_answers(study, answers, on_main_set, folder)
     return ReportSection("Answers", paragraphs, answers, tables, figures, warnings)
+
+
+def _write_answers(study: Study, answers: Sequence[Answer], found: Found, folder: Path) -> None:
+    """`answers.json`, for other programs."""
+    entries = []
+    for method, given in zip(study.methods, answers, strict=True):
+        entry: dict[str, Any] = {"system": method.plain_name, "train_pairs": study.train_pairs(method.name)}
+        entry |= {"answer": given.word, "primary": method.primary, "set": study.main_set, "metric": study.metrics[0]}
+        entry |= _figures(study, (method.name, str(method.control)), found)
+        entry["steps"] = []
+        for step in steps_of(study, method, found):
+            entry["steps"].append({"step": step.name, **_figures(study, step.pair, found)})
+        entry["text"] = f"{given.headline} {given.details}".strip()
+        entries.append(entry)
+    write_json(folder / "answers.json", entries)
+
+
+def _figures(study: Study, pair: Pair, found: Found) -> dict[str, Any]:
+    if not (result := found.get(pair)):
+        return dict.fromkeys(("against", "difference", "interval", "verdict"))
+    return {
+        "against": study.systems[pair[1]].plain_name,
+        "difference": round(result.difference, 2),
+        "interval": [round(bound, 2) for bound in result.interval.bounds] if result.interval else None,
+        "verdict": result.verdict,
+    }
 
 
 def _warnings(study: Study) -> list[str]:
@@ -79,7 +114,9 @@ def _warnings(study: Study) -> list[str]:
 
 
 def _table(study: Study, set_name: str, found: Found) -> Table:
-    across_seeds, rows = len(study.seeds) > 1, []
+    across_seeds = len(study.seeds) > 1
+    family_of = planned_comparisons(study)
+    rows = []
     for (system, other), result in found.items():
         row = {"system": study.label(system, plain=True), "against": study.label(other, plain=True)}
         if study.has_sizes:
@@ -88,7 +125,7 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
         row |= {"bootstrap p": p_value(result.bootstrap_p_holm), "sign test p": p_value(result.sign_p_holm)}
         if across_seeds:
             row |= _seed_cells(result)
-        row |= {"verdict": result.verdict, "role": "primary" if study.systems[system].primary else "exploratory"}
+        row |= {"verdict": result.verdict, "role": "primary" if family_of[system, other] else "exploratory"}
         if across_seeds:
             row["equivalence p"] = p_value(result.equivalence_p_holm)
             row["to decide"] = NONE
@@ -98,12 +135,14 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
         rows.append(row)
     caption = (
         "The p-values of primary rows have Holm's correction, applied separately to the comparisons with controls and "
-        "to those with control trees" + (", at each size." if study.has_sizes else ".")
+        "to each kind of comparison with control trees" + (", at each size." if study.has_sizes else ".")
     )
     caption += (
         " Exploratory rows are not corrected. The bootstrap and the sign test cover only the choice of test "
         "sentences. The number of resamples sets a lower limit on the bootstrap's p, which is at most 0.01."
     )
+    if set_name in study.documents:
+        caption += " This set has documents, so the tests over sentences take whole documents."
     if across_seeds:
         caption += (
             " The t test and the interval cover seeds and sentences, and the interval is not corrected. Deviation is "
@@ -123,8 +162,8 @@ def _seed_cells(result: Comparison) -> dict[str, str]:
     columns, test = ("t test p", "95% interval", "deviation", "detectable"), result.interval
     if not test:
         return dict.fromkeys(columns, NONE)
-    interval, detectable = " to ".join(map(signed, test.bounds)), test.detectable(result.family)
-    cells = (p_value(result.interval_p_holm), interval, f"{test.deviation:.2f}", f"{detectable:.2f}")
+    detectable = test.detectable(result.family)
+    cells = (p_value(result.interval_p_holm), bounds(test), f"{test.deviation:.2f}", f"{detectable:.2f}")
     return dict(zip(columns, cells, strict=True))
 
 

@@ -1,7 +1,10 @@
 # Snakemake decides what has to run; DVC versions what it made.
+plots:
+  - results/plots/gains.json: {template: gains, x: difference, y: system, title: Gain over the control}
+  - results/plots/curves.json: {template: curves, x: update, y: valid_loss, title: Learning curves}
 stages:
   experiment:
-    cmd: snakemake --cores all
+    cmd: sh -c 'snakemake --cores "\${SYNMT_CORES:-all}"'
     always_changed: true
     params:
       - params.yaml:
@@ -23,10 +26,19 @@ stages:
       - results/figures:
           cache: false
           persist: true
+      - results/plots:
+          cache: false
+          persist: true
+      - results/answers.json:
+          cache: false
+          persist: true
       - results/run.json:
           cache: false
           persist: true
     metrics:
       - results/bleu.json:
+          cache: false
+          persist: true
+      - results/gains.json:
           cache: false
           persist: true

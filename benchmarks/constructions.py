@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from synmt import api
+from synmt.corpus.conllu import read_conllu
 from synmt.trees.constructions import CONSTRUCTIONS, constructions
-from synmt_plugins.parsers.conllu.reader import read_conllu
 
 
 def f1(gold: list[bool], found: list[bool]) -> float:

@@ -27,11 +27,13 @@ FLOORS = {
     "features": 0.9,
     "pascal": 0.9,
     "t5": 1.0,
+    "t5_features": 0.95,
     "t5_syntaligner": 0.85,
     "parse": 1.25,
     "parse_tuned_peer": 1.25,
     "translate": 0.85,
     "translate_tuned_peer": 0.85,
+    "score": 5.0,
     "prepare_scaling": 1.5,
 }
 

@@ -122,6 +122,19 @@ def translate_stock(model: str, inputs: str, options: str) -> None:
     _process_in_turns(lambda sentences: translator.translate_batch(sentences, **keywords), inputs)
 
 
+def use_model(verb: str, inputs: str) -> None:
+    """The experiment's Transformer: `score` or `translate`, on raw sentence pairs."""
+    from synmt.api import load
+
+    translator = load("transformer", device="cpu")
+
+    def process(pairs: list[list[str]]) -> Iterable[object]:
+        sources, targets = zip(*pairs, strict=True)
+        return translator.score(sources, targets) if verb == "score" else translator.translate(sources)
+
+    _process_in_turns(process, inputs)
+
+
 def _process_in_turns(process: Callable[[list[Any]], Iterable[object]], inputs: str) -> None:
     """`inputs` is a JSON file with a list of sentences for each turn."""
     sentences = json.loads(Path(inputs).read_text(encoding="utf-8"))

@@ -35,6 +35,7 @@ _TRAINING_ROUNDS = 21
 _PUBLISHED_ROUNDS = 5
 _PARSING_ROUNDS = 7
 _TRANSLATION_ROUNDS = 9
+_SCORING_ROUNDS = 5
 _BENEPAR_BATCH = 64  # sentences; none of 16, 32 and 128 is faster
 _BENEPAR_BATCHES_A_TURN = 6
 _TRANSLATIONS_A_TURN = 400
@@ -110,17 +111,23 @@ def source_syntax() -> list[Result]:
 
 
 def published() -> list[Result]:
-    """Fine-tuning t5-small beside a plain `transformers` loop, and SyntAligner's updates beside those plain ones."""
+    """Fine-tuning t5-small beside a plain `transformers` loop, and two methods' updates beside those plain ones."""
     material.make("t5-syntaligner")
+    material.make("t5-features")
     commands = {}
     for name, system, changes, loop in [
         ("transformers", "t5-continued", {"learning_rate": 0.0004}, "transformers"),  # so that it is another job
         ("t5-continued", "t5-continued", {}, "ours"),
+        ("t5-features", "t5-features", {}, "ours"),
         ("t5-syntaligner", "t5-syntaligner", _OPEN_GATE, "ours"),
     ]:
         commands[name] = _command("train_published", system, json.dumps(changes | _ENDLESS), loop)
-    stock, plain, aligner = take_turns(commands, _PUBLISHED_ROUNDS, SCRATCH).values()
-    return [Result("t5", "updates", plain, stock), Result("t5_syntaligner", "updates", aligner, plain)]
+    stock, plain, features, aligner = take_turns(commands, _PUBLISHED_ROUNDS, SCRATCH).values()
+    return [
+        Result("t5", "updates", plain, stock),
+        Result("t5_features", "updates", features, plain),
+        Result("t5_syntaligner", "updates", aligner, plain),
+    ]
 
 
 def parse() -> list[Result]:
@@ -169,6 +176,17 @@ def translate() -> list[Result]:
     return _beside_stock("translate", ours, stock, _TRANSLATION_ROUNDS)
 
 
+def score() -> list[Result]:
+    """Scoring the references of raw sentences, beside translating those sentences with the same model and engine."""
+    material.make()
+    sides = [read_lines(artifact(f"split/train/{side}.txt")) for side in ("source", "target")]
+    pairs = list(islice(zip(*sides, strict=True), _SCORING_ROUNDS * _TRANSLATIONS_A_TURN))
+    inputs = SCRATCH / "pairs.json"
+    write_json(inputs, [pairs[turn::_SCORING_ROUNDS] for turn in range(_SCORING_ROUNDS)])
+    commands = {verb: _command("use_model", verb, inputs, allocator=False) for verb in ("score", "translate")}
+    return [Result("score", "sentences", *take_turns(commands, _SCORING_ROUNDS, SCRATCH).values())]
+
+
 def prepare_scaling() -> list[Result]:
     """Tokenising, parsing and BPE, as Snakemake runs them from nothing on two cores and on one."""
     material.make()
@@ -206,7 +224,7 @@ def time_to_quality() -> list[Result]:
     return [Result("time_to_quality", "peer's updates", *timings)]
 
 
-_ALL = (training, time_to_quality, syntaligner, source_syntax, published, parse, translate, prepare_scaling)
+_ALL = (training, time_to_quality, syntaligner, source_syntax, published, parse, translate, score, prepare_scaling)
 CONTESTS = {contest.__name__: contest for contest in _ALL}
 
 

@@ -38,6 +38,7 @@ SOURCE_SYNTAX = {
 PUBLISHED = {
     "t5": {"method": "pretrained", "model": "google-t5/t5-small"},
     "t5-continued": {"method": "continued", "from": "t5", "batch_tokens": 384},
+    "t5-features": {"method": "features", "from": "t5", "batch_tokens": 384},
     "t5-syntaligner": {"method": "syntaligner", "from": "t5", "batch_tokens": 384, "variant": "attention"},
 }
 

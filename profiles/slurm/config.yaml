@@ -53,6 +53,10 @@ set-resources:
     # slurm_partition: gpu
     mem_mb: 48000           # for all its devices together
     runtime: 1440
+  trial:
+    # slurm_partition: gpu
+    mem_mb: 48000
+    runtime: 1440
   finetune:
     # slurm_partition: gpu
     mem_mb: 48000
@@ -65,5 +69,8 @@ set-resources:
     # slurm_partition: gpu
     mem_mb: 16000
   translate:
+    # slurm_partition: gpu
+    mem_mb: 16000
+  contrast:
     # slurm_partition: gpu
     mem_mb: 16000

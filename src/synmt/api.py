@@ -8,16 +8,18 @@ from typing import Literal
 from synmt.base.errors import SynmtError
 from synmt.corpus.tokenizers import TokenizerKind
 from synmt.evaluation.metrics import BleuTokenizer, bleu_tokenizer
+from synmt.inference.given_trees import read_given_trees
 from synmt.inference.parsers import parse_lines
 from synmt.inference.trained import SETTINGS, Bundle, Trained
-from synmt.inference.translator import Translator
+from synmt.inference.translator import Translation, Translator
 from synmt.plugin.registry import add_plugins
 from synmt.trees.brackets import format_tree
 from synmt.trees.linearize import lexicalized, unlexicalized
 from synmt.trees.tree import Tree
 from synmt.verdicts.outputs import ScoredOutput, compare_outputs
 
-__all__ = ["ScoredOutput", "SynmtError", "Translator", "Tree", "compare", "linearize", "load", "parse"]
+__all__ = ["ScoredOutput", "SynmtError", "Translation", "Translator", "Tree",
+           "compare", "linearize", "load", "parse", "read_trees"]  # fmt: skip
 
 
 def load(
@@ -30,8 +32,9 @@ def load(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     beam: int | None = None,
     plugins: str | os.PathLike[str] | None = None,
+    ensemble: bool = False,
 ) -> Translator:
-    """An exported folder, or else that system of the experiment's last finished run. The default seed is the first.
+    """An exported folder, or else that system of the experiment: its first seed, or with `ensemble` all of them.
 
     No code of an exported folder is run. If its method came from an experiment's `plugins/`, name that folder.
     """
@@ -41,10 +44,12 @@ def load(
         add_plugins(Path(plugins))
     if (Path(source) / SETTINGS).exists():
         if seed is not None:
-            raise SynmtError(f"{source} is an exported folder, which has only one model. Do not give a seed.")
+            raise SynmtError(f"{source} is an exported folder, whose models are fixed. Do not give a seed.")
         bundle = Bundle.open(Path(source))
+        if ensemble and len(bundle.models) == 1:
+            raise SynmtError(f"{source} has only one model. `synmt export --ensemble` writes a folder with all seeds.")
     else:
-        bundle = Trained(Path(experiment), os.fspath(source), seed).bundle()
+        bundle = Trained(Path(experiment), os.fspath(source), seed, ensemble).bundle()
     return Translator(bundle, parse, engine, device, beam)
 
 
@@ -55,6 +60,11 @@ def parse(
     if isinstance(lines, str):
         raise TypeError("parse takes a list of lines, not one string: parse([text], ...)")
     return parse_lines(lines, lang, parser, model, tokenizer, use_experiment=False)
+
+
+def read_trees(path: str | os.PathLike[str]) -> list[Tree]:
+    """The trees of a file of bracketed trees or of CoNLL-U, as a translator's `trees` takes them."""
+    return read_given_trees(Path(path))
 
 
 def linearize(tree: Tree, form: Literal["tree", "lex", "unlex"] = "tree") -> str:

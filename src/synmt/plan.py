@@ -9,11 +9,14 @@ from functools import partial
 
 from synmt.base.errors import SynmtError
 from synmt.config.load import Config
+from synmt.config.schema import contrastive_set
 from synmt.config.systems import System
 from synmt.engine.job import Input, Job, is_installed, with_ancestors
 from synmt.plugin.settings import PARSED
 from synmt.stages import (
+    TextSet,
     alignment,
+    contrastive,
     describe,
     download,
     evaluate,
@@ -53,6 +56,14 @@ class Plan:
         # A scored set may have several references, and is scored without what was trained on [collect_references].
         self.references = {name: references.plan_references(name, sets, config, files) for name in scored}
         sets |= alignment.plan_probe_sets(params, files, self.parsers)  # [smultron]
+        # A contrastive set becomes sentence pairs too, one for each right or wrong translation [read_contrastive].
+        self._contrastive: dict[str, Job] = {}
+        trained_on = sets["train"].folder if any(system.is_trained for system in config.systems) else None
+        for name in params.data.contrastive if params.evaluation.test else ():
+            self._contrastive[name] = contrastive.plan_contrastive_text(name, params.data, files, trained_on)
+            set_name = contrastive_set(name)
+            words = text.plan_tokenize(set_name, self._contrastive[name].output, params.data, self.parsers)
+            sets[set_name] = TextSet(words.output, set_name)
 
         # Words are parsed as they are written, the training set in shards [parse, merge]. Control trees may
         # be learned from the real ones of one training size [select_trees].
@@ -108,6 +119,7 @@ class Plan:
             {name: self._scored_set(name, sets[name].folder) for name in scored},
             self.describe,
             measured,
+            contrastive=self._contrastive,
             choices=self.tuner.choices,
             links=self._links_of(main_set) if has_links else None,
             aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]
@@ -136,7 +148,7 @@ class Plan:
         if not any(name in run.trees["train"] for run in self.runs):
             return None
         is_read = any(name in run.trees[set_name] for run in self.runs)
-        if is_read or not self.parsers.choice("source").parser.holds_sentences:
+        if is_read or not self.parsers.choice("source").only_looks_up:
             return self.trees.folder(parse.OWN_PARSER, "source", set_name)
         return None
 
@@ -147,7 +159,7 @@ class Plan:
         if is_swept:
             for run in self.runs:  # one value of a sweep may be a listed system, which is not run twice
                 if run.train.id == model.id and not self.config.is_swept(run.system):
-                    return replace(run, system=system)
+                    return replace(run, system=system, contrasts={})
             scored = ["valid"]  # a sweep is for choosing, so it sees no test set
 
         # The model translates each scored set [translate], which is scored against its references [score].
@@ -160,7 +172,13 @@ class Plan:
             parent = self._train(system.parent, seed)
             with_example = not is_swept and seed == params.seeds[0]
             probe = alignment.plan_probe(params.analysis, system, model, parent, arrays, self._links_of, with_example)
-        return Run(system, seed, model, translations, scores, probe, arrays.trees_read_by(system, scored))
+
+        # The model also chooses between the right and wrong translations of each contrastive set [contrast].
+        contrasts = {}
+        for name, pairs in {} if is_swept else self._contrastive.items():
+            read = arrays.for_model(system, contrastive_set(name))
+            contrasts[name] = contrastive.plan_contrast(name, pairs, system, model, read)
+        return Run(system, seed, model, translations, scores, probe, contrasts, arrays.trees_read_by(system, scored))
 
     def _train(self, system: System, seed: int) -> Job:
         """From random weights [train], or from the parent's model of the same seed [finetune]."""

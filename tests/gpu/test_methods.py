@@ -38,6 +38,8 @@ SYSTEMS = {
     "features": {"method": "features"},
     "pascal": {"method": "pascal", "trees": "chain"},  # the toy corpus's own trees have no heads
     "multitask": {"method": "multitask"},
+    "features-t5": {"method": "features-finetune", "from": "t5", "learning_rate": 0.01},
+    "multitask-later": {"method": "multitask-finetune", "from": "transformer"},
     "regularised": {"method": "transformer", "target_word_dropout": 0.02, "consistency": 1.0},
 }
 SCHEDULE = {"updates": 60, "warmup": 10, "validate_every": 20, "average": 1, "batch_tokens": 256, "accumulate": 2}

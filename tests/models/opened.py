@@ -19,7 +19,7 @@ def opened(experiment, name, set_name="valid"):
     for _, source in arrays:
         if source:
             source.folder = experiment.store.folder(source.origin)
-    examples = arrays.open(system.root.method.streams())
+    examples = arrays.open(system.reader.method.streams())
     model = load_model(folder)
     model.network.eval()
     return model, examples

@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 
 from support import REPOSITORY, Experiment, lines, tiny_params
 from synmt import api
+from synmt.base.errors import SynmtError
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.models.model import Model
@@ -95,10 +96,13 @@ def test_the_documented_encoder_has_its_controls_and_translates_raw_text_as_in_t
 
     monkeypatch.setattr("synmt.models.own.model.OwnModel.search", recorded_search)
     Experiment(params | {"systems": {"siblings": {"method": "siblings"}}}).finish()
-    export(Trained(tmp_path, "siblings", None), tmp_path / "exported")
+    export(Trained(tmp_path, "siblings", None), tmp_path / "exported", with_trees=True)
     for parse, name in ((True, "valid.out"), (False, "valid.empty.out")):
         translations = api.load(tmp_path / "exported", parse=parse).translate(lines(tmp_path / "corpus/valid.en"))
         assert list(translations) == lines(tmp_path / "artifacts/translations/siblings/seed1" / name)
     with_trees, without_trees, *from_raw_text = searched
     assert from_raw_text == [with_trees, without_trees]
     assert with_trees != without_trees
+    del installed(METHODS)["siblings"]
+    with pytest.raises(SynmtError, match=r"needs the method `siblings`.* `--plugins DIR`"):
+        api.load(tmp_path / "exported")

@@ -21,11 +21,12 @@ from synmt.alignment.bert import BertAligner
 from synmt.alignment.links import shared_mass
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_json, write_lines
+from synmt.config.schema import Decoding
 from synmt.corpus.languages import CODES, language_named
 from synmt.inference.align import align
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
-from synmt.models import load_model
+from synmt.models import load_ensemble, load_model
 from synmt.models.published.codec import PublishedCodec, covering_pieces
 from synmt.models.published.greedy import greedy_search
 from synmt.opennmt.auxiliary import Setup
@@ -358,3 +359,73 @@ def test_a_models_commit_is_looked_up_once(base, monkeypatch):
 def test_pickled_weights_are_refused_on_a_torch_that_could_run_them(base, no_pickle):
     with no_pickle(), pytest.raises(SynmtError, match=r"pytorch_model\.bin is a pickle.*torch>=2\.10"):
         Experiment(with_model(base, "nllb"), Path("old-torch")).make("models/model/seed1")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scores_and_ensembles_are_those_of_transformers(base, kind):
+    experiment, (prefix, langs) = Experiment(with_model(base, kind)), KINDS[kind]
+    model, examples = published_model(experiment, "model")
+    tokenizer = AutoTokenizer.from_pretrained(kind, **langs)
+    theirs = AutoModelForSeq2SeqLM.from_pretrained(kind).eval()
+    expected = []
+    for source, target in zip(lines(Path("corpus/valid.en")), lines(Path("corpus/valid.de")), strict=True):
+        pair = tokenizer(prefix + source, text_target=target, return_tensors="pt")
+        losses = torch.nn.functional.cross_entropy(theirs(**pair).logits[0], pair["labels"][0], reduction="none")
+        expected.append(-losses[int(bool(langs)) :].sum().item())  # a language tag is forced, so it does not count
+    assert model.log_probabilities(examples) == pytest.approx(expected, rel=1e-4)
+
+    ensemble = load_ensemble([experiment.make("models/model/seed1")] * 2)
+    for beam in (1, 3):
+        decoding = Decoding(beam=beam, max_length=8)
+        plain = model.search(examples, decoding)
+        assert ensemble.search(examples, decoding) == plain
+        assert [found[0].ids for found in model.n_best(examples, decoding)] == plain
+
+    # With another partner, the order of the two cannot matter.
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for weights in ensemble.partners[0].parameters():
+            weights += 0.5 * weights.std().nan_to_num() * torch.randn_like(weights)
+    found = ensemble.search(examples, decoding)
+    ensemble.network, ensemble.partners = ensemble.partners[0], [ensemble.network]
+    assert ensemble.search(examples, decoding) == found != plain
+
+
+def published_model(experiment, name):
+    """A system's model, and the validation set as it reads it."""
+    arrays = experiment.jobs[f"translations/{name}/seed1"].step.arrays["valid"]
+    for source in filter(None, (arrays.subwords, arrays.parse)):
+        source.folder = experiment.make(source.job.name)
+    streams = experiment.jobs[f"translations/{name}/seed1"].step.streams
+    return load_model(experiment.make(f"models/{name}/seed1")), arrays.open(streams)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_features_start_as_their_parent_and_both_methods_learn_from_the_trees(base, kind):
+    tuning = {"from": "model", "updates": 4, "validate_every": 4, "learning_rate": 0.02}
+    systems = {name: {"method": name, **tuning} for name in ("continued", "features", "multitask")}
+    experiment = Experiment(with_model(base, kind, **systems))
+    parent, plain = published_model(experiment, "model")
+    tuned, examples = published_model(experiment, "features")
+    decoding = Decoding(beam=2, max_length=8)
+    expected = parent.search(plain, decoding), parent.log_probabilities(plain)
+    parent.add_features([table.num_embeddings for table in tuned.network.features])
+    assert (parent.search(examples, decoding), parent.log_probabilities(examples)) == expected
+
+    with_features = tuned.log_probabilities(examples)
+    tuned.network.feature_scale = 0
+    assert tuned.log_probabilities(examples) != pytest.approx(with_features, abs=1e-4)
+    before, after = read_json(experiment.make("models/multitask/seed1") / "report.json")["second_loss"]
+    assert after < 0.95 * before
+
+
+def test_features_on_a_published_model_have_their_ladder_and_an_export(base):
+    systems = {name: {"method": name, "from": "model"} for name in ("continued", "features")}
+    params = with_model(base, "t5", **systems) | {"evaluation": {"test": False, "controls": ["tagged", "lexical"]}}
+    Experiment(params | {"training_sizes": [20]}).finish()
+    (answer,) = read_json(Path("results/answers.json"))
+    assert [answer["against"], len(answer["steps"])] == ["continued", 3]
+    export(Trained(Path(), "features-lexical@pairs=20", None), Path("lexical"))
+    translations = list(api.load("lexical").translate(lines(Path("corpus/valid.en"))))
+    assert translations == lines(Path("artifacts/translations/features-lexical@pairs=20/seed1/valid.out"))
+    assert "would ignore its embeddings" in Path("lexical/README.md").read_text()

@@ -162,18 +162,18 @@ PINNED = {
     "learn_bpe": (1, "c56cef5449ae"),
     "apply_bpe": (3, "ce7f41f83e9b"),
     "collect_references": (3, "b8f3e975e2ae"),
-    "parse": (4, "ecf9309a5fe3"),
+    "parse": (5, "ecf9309a5fe3"),
     "merge": (3, "a2880eba2ecd"),
     "build_parser": (1, {"trees": 451}),
-    "project": (5, "6995e1e24f01"),
+    "project": (6, "6995e1e24f01"),
     "merge_syntax": (1, "395abbb4c174"),
-    "project_held_out": (5, "2843a64490cd"),
+    "project_held_out": (6, "2843a64490cd"),
     "describe": (6, "a3a7ebf0b244"),
     "measure": (2, "ce74508fe1bf"),
-    "train": (7, pytest.approx(3.8897, abs=0.0002)),
-    "translate": (4, "Der Könid."),
+    "train": (8, pytest.approx(3.8897, abs=0.0002)),
+    "translate": (5, "Der Könid."),
     "score": (4, pytest.approx(6.2, abs=0.2)),
-    "finetune": (7, pytest.approx(3.8795, abs=0.0002)),
+    "finetune": (8, pytest.approx(3.8795, abs=0.0002)),
 }
 
 
@@ -209,7 +209,7 @@ def test_each_steps_output_is_pinned_to_its_version(params):
     )
     # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned elsewhere.
     unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner", "trial", "choose"}
-    unpinned |= {"select_trees", "read_groups", "find_constructions"}
+    unpinned |= {"select_trees", "read_groups", "find_constructions", "read_contrastive", "contrast"}
     assert rule_names() - found.keys() == {*unpinned, *PINNED_ALIGNMENT}
     assert found == PINNED
 

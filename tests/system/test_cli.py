@@ -106,7 +106,7 @@ def test_init_makes_a_committed_folder_and_overwrites_nothing(tmp_path):
 
 
 def test_init_sizes_the_settings_to_a_corpus_and_names_what_is_missing(tmp_path):
-    for lang in ("en", "de", "fi"):
+    for lang in ("en", "de", "et"):
         write_lines(tmp_path / f"a.{lang}", (f"{lang} {n} " + "word " * 8 for n in range(8000)))
     write_lines(tmp_path / "t.csv", ["de;en", "Ja.;Yes."])
     wishes = ["--methods", "multisource", "syntaligner", "--hours", "50"]
@@ -118,10 +118,10 @@ def test_init_sizes_the_settings_to_a_corpus_and_names_what_is_missing(tmp_path)
     assert params.parsing.parsers == {"en": {"parser": "spacy"}, "de": {"parser": "spacy"}}
     assert "to do: models/multisource/seed1" in run(tmp_path / "own", "synmt", "status").stdout
 
-    made = run(tmp_path, "synmt", "init", "from-finnish", "--train", "a.fi", "a.en", "--langs", "fi", "en")
-    refused = run(tmp_path / "from-finnish", "snakemake", "--cores", "1", check=False)
+    made = run(tmp_path, "synmt", "init", "from-estonian", "--train", "a.et", "a.en", "--langs", "et", "en")
+    refused = run(tmp_path / "from-estonian", "snakemake", "--cores", "1", check=False)
     assert all("{parser: benepar, treebank: PATH}" in result.stderr for result in (made, refused))
-    assert not (tmp_path / "from-finnish/logs").exists()
+    assert not (tmp_path / "from-estonian/logs").exists()
 
     for options, message in (
         ("--train a.en", "needs both"),
@@ -137,7 +137,7 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example(tmp_path):
     result = run(tmp_path, sys.executable, "-X", "importtime", "-c", "from synmt.cli import main; main()", "--help")
     assert not re.findall(r"\| +(torch|numpy|pydantic|pandas)$", result.stderr, re.MULTILINE)
     commands = re.findall(r"^  (\w+) ", result.stdout.partition("Commands:")[2], re.MULTILINE)
-    assert len(commands) == 12
+    assert len(commands) == 13
     for command in commands:
         assert re.search(rf"Example:.*synmt {command}", CliRunner().invoke(app, [command, "--help"]).output, re.DOTALL)
 

@@ -10,7 +10,7 @@ from importlib.metadata import version
 import pytest
 from ruamel.yaml import YAML
 
-from support import bleu_rows, computed, lines, run, tiny_params, write_params
+from support import bleu_rows, computed, lines, read_table, run, tiny_params, write_params
 from synmt.base.files import files_in, write_lines
 
 pytestmark = pytest.mark.xdist_group("dvc")
@@ -55,6 +55,9 @@ def bleu(folder):
 def tables(folder):
     """Every file of results/, but for the time that each job took."""
     files = {name: (folder / "results" / name).read_bytes() for name in files_in(folder / "results")}
+    files = {name: content for name, content in files.items() if not name.startswith("tables/costs.")}
+    files["tables.md"] = re.sub(rb"(?s)## Costs.*?not timed", b"", files["tables.md"])
+    files["report.html"] = re.sub(rb"(?s)<summary>Costs.*?not timed", b"", files["report.html"])
     return files | {"run.json": json.loads(files["run.json"]) | {"seconds": None}}
 
 
@@ -305,3 +308,42 @@ def test_run_json_has_the_version_the_libraries_and_each_jobs_time(first):
     assert record["libraries"]["torch"].startswith(version("torch").partition("+")[0])
     assert set(map(reporting_as_one, record["seconds"])) == first[1]
     assert record["seconds"]["models/transformer/seed1"] > record["seconds"]["split"] >= 0
+
+
+def test_dvc_shows_answers_and_plots_and_takes_its_cores_from_a_variable(folder, monkeypatch):
+    params = YAML().load(folder / "params.yaml")
+    params["systems"]["more"] = SYSTEMS["transformer"] | {"method": "features"}
+    write_params(folder, params | {"evaluation": {"primary": ["more"]}})
+    monkeypatch.setenv("SYNMT_CORES", "1")
+    assert "Provided cores: 1" in run(folder, *DVC).stderr
+    changes = json.loads(run(folder, "dvc", "metrics", "diff", "--json").stdout)["results/gains.json"]
+    (answer,) = (entry for entry in json.loads((folder / "results/answers.json").read_text()) if entry["primary"])
+    assert changes["more.difference"]["new"] == answer["difference"] != 0
+    assert changes["more.answer"] == {"old": None, "new": answer["answer"]}
+    assert changes["syntaligner-tgt.answer"] == {"old": "no verdict", "new": None}
+    plots = json.loads(run(folder, "dvc", "plots", "diff", "--json").stdout)["data"]
+    (curves,), (gains,) = (plots[f"results/plots/{name}.json"] for name in ("curves", "gains"))
+    drawn = {(point["rev"], point["system"]) for point in curves["content"]["data"]["values"]}
+    assert {("HEAD", "transformer"), ("workspace", "more")} < drawn
+    assert answer["difference"] in [point["difference"] for point in gains["content"]["data"]["values"]]
+
+
+def test_snakemakes_report_has_the_results_and_the_times_and_is_refused_when_they_are_stale(folder):
+    run(folder, "snakemake", "--report", "page.html")
+    page = (folder / "page.html").read_text()
+    seconds = json.loads((folder / "results/run.json").read_text())["seconds"]["models/transformer/seed1"]
+    runtime = re.search(r'"rule": "train", "runtime": ([\d.]+)', page)
+    assert float(runtime[1]) == pytest.approx(seconds, abs=0.01)
+    assert "costs.tsv" in page
+    assert "training-1.svg" in page
+    set_rate(folder, 0.002)
+    assert "does not match" in run(folder, "snakemake", "--report", "page.html", check=False).stderr
+
+
+def test_the_report_gives_each_systems_training_time_and_speed(first):
+    rows = {row["system"]: row for row in read_table(first[0] / "results/tables/costs.tsv")}
+    times = json.loads((first[0] / "artifacts/translations/transformer/seed1/times.json").read_text())
+    seconds = json.loads((first[0] / "results/run.json").read_text())["seconds"]
+    assert 0.2 * seconds["models/transformer/seed1"] < times["training"] < seconds["models/transformer/seed1"] + 0.1
+    speed = float(rows["transformer"]["model, sentences/s"].replace(",", ""))
+    assert speed == pytest.approx(12 / times["search"]["test"], abs=0.5)

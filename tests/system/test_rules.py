@@ -30,6 +30,7 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     params = YAML(typ="safe").load(presets()["smoke"])
     params["analysis"] = {"smultron": True}
     params["data"]["references"] = {"test": ["catalog:toy/test.de"]}
+    params["data"] |= {key: {"test": "catalog:toy/test.en"} for key in ("labels", "documents", "contrastive")}
     params["subwords"]["max_parse_length"] = 99
     params["parsing"]["parsers"] = {
         "en": {"parser": "benepar"},
@@ -39,6 +40,8 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     published = {
         "t5": {"method": "pretrained", "model": "google-t5/t5-small", "revision": 40 * "0"},
         "guided": {"method": "syntaligner", "from": "t5", "variant": "guided"},
+        "continued": {"method": "continued", "from": "t5"},
+        "features": {"method": "features", "from": "t5"},
     }
     only_published = {"systems": published, "sweeps": {}, "evaluation": {}, "word_aligner": "bert"}
     data = {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}
@@ -47,7 +50,10 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     tuned = {"tuning": {"trials": 1}, "evaluation": {}}
     tuned["systems"] = params["systems"] | {"again": {"method": "syntaligner", "from": "transformer-continued"}}
     tuned_published = only_published | {"tuning": {"trials": 1}}
-    for changes in ({}, {"word_aligner": "bert"}, only_published, tuned, tuned_published):
+    ladder = {"evaluation": {"primary": ["features"], "controls": ["lexical", "tagged"]}}
+    sized = ladder | {"training_sizes": [100, "all"]}
+    ladders = (ladder, sized, only_published | sized)
+    for changes in ({}, {"word_aligner": "bert"}, only_published, tuned, tuned_published, *ladders):
         planned |= planned_edges(params | changes) | planned_edges(params | changes | {"data": data})
     assert planned == written_edges() - ONLY_FOR_PLUGINS
 

@@ -28,19 +28,21 @@ def smoke(tmp_path_factory):
 
 def test_every_system_reaches_60_bleu(smoke):
     rows = [row for row in bleu_rows(smoke) if row["input"] == "normal"]
-    systems = load_config(smoke / "params.yaml").params.systems
+    config = load_config(smoke / "params.yaml")
     assert [(row["system"], row["test_set"]) for row in rows if "@" not in row["system"]] == [
-        (name, test_set) for name in systems for test_set in ("valid", "test")
+        (name, test_set) for name in config.params.systems for test_set in ("valid", "test")
     ]
     methods = {point.name for point in entry_points(group=METHODS)} - {"pretrained"}  # which has to be downloaded
-    assert {entry["method"] for entry in systems.values()} == methods
+    assert {system.method_name for system in config.systems} == methods
     assert {row["system"]: row["bleu"] for row in rows if float(row["bleu"]) < 60 or row["note"]} == {}
 
 
 def test_every_rule_ran_and_has_a_log(smoke):
     ran = {log.parent.name for log in smoke.glob("logs/*/*.log") if "done in" in log.read_text()}
     needing_downloads = {"smultron", "adopt", "encode", "probe_aligner"}
-    assert ran == rule_names() - needing_downloads - {"excerpt", "trial", "choose"}  # it uses all the corpus, untuned
+    needing_files = {"read_groups", "read_contrastive", "contrast"}
+    for_parts_and_tuning = {"excerpt", "select_trees", "trial", "choose"}
+    assert ran == rule_names() - needing_downloads - needing_files - for_parts_and_tuning
     assert "device: " in (smoke / "artifacts/models/transformer/seed1/log.txt").read_text()
 
 
@@ -95,7 +97,7 @@ def test_git_sees_only_the_tables_and_they_quote_no_sentence(smoke):
 def test_every_method_translates_raw_text_as_the_pipeline_did_also_once_exported(smoke, tmp_path):
     source = lines(smoke / "artifacts/download/toy/toy/test.en")
     for name in {
-        entry["method"]: name
+        (entry["method"], "from" in entry): name
         for name, entry in load_config(smoke / "params.yaml").params.systems.items()
         if name != "multisource-words"
     }.values():

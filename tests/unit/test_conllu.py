@@ -9,13 +9,13 @@ from synmt.base.errors import SynmtError
 from synmt.base.files import write_lines
 from synmt.config.load import read_config
 from synmt.config.parsers import ParserChoice
+from synmt.corpus.conllu import read_conllu
 from synmt.plan import Plan
 from synmt.subwords.streams import stream_row
 from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 from synmt.trees.arcs import format_arcs, with_arcs
 from synmt.trees.brackets import format_tree, parse_tree
 from synmt.trees.tree import Tree
-from synmt_plugins.parsers.conllu.reader import read_conllu
 
 # As UDPipe writes it, with a multiword token, an empty node and `SpaceAfter`.
 GERMAN = """\

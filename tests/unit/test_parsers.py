@@ -7,8 +7,8 @@ from synmt.base.files import write_lines
 from synmt.config.parsers import ParserChoice
 from synmt.plugin.parser import parse_all
 from synmt.trees.brackets import format_tree, parse_tree
+from synmt.trees.phrases import Word, english_phrases, general_phrases, project, projective
 from synmt.trees.tree import Tree
-from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project, projective
 
 
 def parser(name, **settings):

@@ -43,6 +43,8 @@ systems:
   features: {method: features}
   pascal: {method: pascal, trees: chain}   # the English parser gives no heads
   multitask: {method: multitask}
+  features-later: {method: features, from: transformer}
+  multitask-later: {method: multitask, from: transformer}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   multisource-lex: {method: multisource, second: lex}

@@ -95,9 +95,10 @@ rule analyze:
         data_figures=made_by("describe"),
         measures=made_by("measure", "find_constructions"),  # only for the analyses of parts of a set
         labels_and_documents=made_by("read_groups"),
+        preferences=made_by("read_contrastive", "contrast"),  # only for `contrastive`
         trials=made_by("choose"),  # only for `tuning`
         pair_counts=made_by("merge_words", "split", "learn_bpe", "apply_bpe", "encode"),  # only for `data`
-        tree_counts=made_by("build_parser", "parse", "merge"),  # likewise
+        tree_counts=made_by("build_parser", "parse", "merge"),  # for `data` and `costs`
     output:
         section=touch("work/.done/analyze/{analysis}.{key}"),
     log:

@@ -42,7 +42,7 @@ rule tokenize:
     set it writes artifacts/tokenize/SET/SIDE.txt and SIDE.words.
     """
     input:
-        text=made_by("read_text", "excerpt"),
+        text=made_by("read_text", "excerpt", "read_contrastive"),
         given_trees=made_by("build_parser"),  # only with `tokens: leaves`: an index of your trees gives the words
     output:
         words=touch("work/.done/tokenize/{set}.shard{shard}.{key}"),

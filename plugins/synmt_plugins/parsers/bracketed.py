@@ -1,8 +1,6 @@
 """Ready-made trees. Each sentence takes the tree with its words, so order and extra trees do not matter."""
 
 import logging
-import re
-import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,18 +11,12 @@ from pydantic import Field, model_validator
 from synmt.corpus.treebank import read_treebank
 from synmt.plugin import Section, SynmtError, Tree
 from synmt.plugin.parser import Parse, Parser, Tokenize, Words
-from synmt.trees.escaping import plain_spelling
 from synmt.trees.index import TreeIndex, write_index
+from synmt.trees.spelling import CURRENCIES, plain_words, text_keys, with_currencies
 
 log = logging.getLogger(__name__)
 
 INDEX = "trees.sqlite"
-# Quotes, and periods but for those in numbers.
-_UNSTEADY = re.compile(r"""["'`‘’‚“”„«»‹›]|(?<!\d)\.|\.(?!\d)""")
-# Stanford's tokeniser writes the signs that the Penn Treebank has.
-_CURRENCIES = str.maketrans("£€", "#$")
-_CURRENCY = re.compile("[£€#$]")
-_DASHES = re.compile("[-‐–—−]+")
 
 OnFault = Callable[[str], None] | None
 Paths = Annotated[list[str], Field(min_length=1)]
@@ -98,17 +90,17 @@ class Bracketed(Parser[BracketedSettings]):
     def _read(self, path: Path, on_bad_tree: OnFault, encoding: str) -> Iterator[tuple[list[str], Tree]]:
         """Each tree of a file, with the keys by which it is looked up."""
         for written in read_treebank(path, on_bad_tree, encoding):
-            tree = replace(written, words=_plain(written.words))
-            yield _text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)], tree
+            tree = replace(written, words=plain_words(written.words))
+            yield text_keys("".join(tree.words)) if self.tokenizes() else [" ".join(tree.words)], tree
 
     def load_tokenizer(self, files: Mapping[str, Path]) -> Tokenize:
         index = TreeIndex(files["model"] / INDEX)
 
         def leaves(line: str) -> Words | None:
-            tree = next(filter(None, map(index.get, _text_keys(line) + _text_keys(line.translate(_CURRENCIES)))), None)
+            tree = next(filter(None, map(index.get, text_keys(line) + text_keys(line.translate(CURRENCIES)))), None)
             if not tree and self.settings.missing == "error":
                 raise self._missing(f"has this sentence as its leaves:\n  {line}\n")
-            return _with_currencies(tree.words, line) if tree else None
+            return with_currencies(tree.words, line) if tree else None
 
         return leaves
 
@@ -116,10 +108,10 @@ class Bracketed(Parser[BracketedSettings]):
         index = TreeIndex(files["model"] / INDEX)
 
         def look_up(words: Words) -> Tree | None:
-            plain = _plain(words)
-            key = _text_keys("".join(words))[0] if self.tokenizes() else " ".join(plain)
-            tree = index.get(key) or index.get(key.translate(_CURRENCIES))
-            if tree and _with_currencies(_plain(tree.words), "".join(plain)) == plain:
+            plain = plain_words(words)
+            key = text_keys("".join(words))[0] if self.tokenizes() else " ".join(plain)
+            tree = index.get(key) or index.get(key.translate(CURRENCIES))
+            if tree and with_currencies(plain_words(tree.words), "".join(plain)) == plain:
                 return replace(tree, words=tuple(words))
             if self.settings.missing == "flat":
                 return None
@@ -136,20 +128,3 @@ class Bracketed(Parser[BracketedSettings]):
     def _missing(self, detail: str) -> SynmtError:
         advice = "With `missing: flat`, a sentence that has no tree gets a flat one and is counted."
         return SynmtError(f"No tree in {', '.join(self.settings.files)} {detail}{advice}")
-
-
-def _plain(words: Words) -> tuple[str, ...]:
-    return tuple(map(plain_spelling, words))
-
-
-def _with_currencies(leaves: Words, text: str) -> tuple[str, ...]:
-    """The leaves with the text's own currency signs."""
-    signs = iter(_CURRENCY.findall(text))
-    return tuple(_CURRENCY.sub(lambda sign: next(signs, sign[0]), leaf) for leaf in leaves)
-
-
-def _text_keys(text: str) -> list[str]:
-    """The text's characters; then the same without what treebank tokenisers respell, add or drop."""
-    exact = text.replace(" ", "")
-    steady = _DASHES.sub("-", _UNSTEADY.sub("", unicodedata.normalize("NFKC", exact).replace("⁄", "/")))
-    return [exact, f" {steady}"] if steady else [exact]

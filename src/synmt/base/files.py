@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 LOG = "log.txt"
 REPORT = "report.json"
+TIMES = "times.json"  # like the log, it differs from run to run, and is no part of a job's result
 TREES = "trees.txt"
 CODES = "codes.txt"
 SENTENCEPIECE = "sentencepiece.model"

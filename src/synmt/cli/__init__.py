@@ -5,14 +5,14 @@ import signal
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from synmt.base.console import logging_to, quiet_dependencies
 from synmt.base.errors import SynmtError, prefixed
 from synmt.base.files import write_lines
-from synmt.cli.streams import input_chunks, input_lines, print_lines
+from synmt.cli.streams import input_lines, print_lines
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -28,8 +28,13 @@ Encoding = Annotated[str, typer.Option(help="The encoding of the corpus files.")
 Columns = Annotated[tuple[str, str] | None, typer.Option(metavar="SRC TGT", help="Column names or numbers.")]
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether a table has a header row.")]
 System = Annotated[str, typer.Argument(metavar="SYSTEM", help="A system of the experiment in this folder.")]
-Engine = Literal["opennmt", "ctranslate2"]
-Device = Literal["auto", "cpu", "cuda"]
+Model = Annotated[str, typer.Argument(metavar="SYSTEM_OR_FOLDER", help="A system, or an exported folder.")]
+Engine = Annotated[Literal["opennmt", "ctranslate2"], typer.Option(help="ctranslate2 needs an exported Transformer.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")]
+Ensemble = Annotated[bool, typer.Option("--ensemble", help="Use all seeds of the system together.")]
+Trees = Annotated[Path | None, typer.Option(metavar="FILE", help="Each source's tree: bracketed, or CoNLL-U.")]
+NoParse = Annotated[bool, typer.Option("--no-parse", help="Give a multi-source model the null parse.")]
+Plugins = Annotated[Path | None, typer.Option(metavar="DIR", help="Plugins that an exported folder needs.")]
 Form = Literal["tree", "lex", "unlex"]
 Seed = Annotated[int | None, typer.Option(help="Default: the first of `seeds`.")]
 
@@ -138,28 +143,54 @@ def prune(yes: Annotated[bool, typer.Option("--yes", help="Delete the listed fol
 
 @app.command()
 def translate(
-    source: Annotated[str, typer.Argument(metavar="SYSTEM_OR_FOLDER", help="A system, or an exported folder.")],
+    source: Model,
     seed: Seed = None,
-    no_parse: Annotated[bool, typer.Option("--no-parse", help="Give a multi-source model the null parse.")] = False,
-    engine: Annotated[Engine, typer.Option(help="opennmt, or ctranslate2 for an exported Transformer.")] = "opennmt",
-    device: Annotated[Device, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    ensemble: Ensemble = False,
+    n_best: Annotated[int | None, typer.Option(metavar="N", help="Print `id ||| text ||| score` lines.")] = None,
+    trees: Trees = None,
+    no_parse: NoParse = False,
+    engine: Engine = "opennmt",
+    device: Device = "auto",
     beam: Annotated[int | None, typer.Option(help="Default: the experiment's.")] = None,
-    plugins: Annotated[Path | None, typer.Option(metavar="DIR", help="Plugins that an exported folder needs.")] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Read raw lines from standard input, and print one translation for each.
 
     Example: synmt translate syntaligner-tgt < input.de > output.en
     """
     from synmt import api
-    from synmt.inference.translator import LINES_AT_ONCE
+    from synmt.cli.translating import print_translations
 
-    translator = api.load(
-        source, seed=seed, parse=not no_parse, engine=engine, device=device, beam=beam, plugins=plugins
-    )
-    first_line = 1
-    for lines in input_chunks(LINES_AT_ONCE):
-        print_lines(translator.translate(lines, first_line))
-        first_line += len(lines)
+    options: Any = {"seed": seed, "ensemble": ensemble, "engine": engine, "device": device, "plugins": plugins}
+    translator = api.load(source, parse=not no_parse, beam=beam, **options)
+    print_translations(translator, n_best, trees)
+    _report_flat_trees(translator.flat_trees)
+
+
+@app.command()
+def score(
+    model: Model,
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A file of raw sentences.")],
+    target: Annotated[Path, typer.Argument(metavar="TARGET", help="A file with a translation of each.")],
+    seed: Seed = None,
+    ensemble: Ensemble = False,
+    trees: Trees = None,
+    no_parse: NoParse = False,
+    engine: Engine = "opennmt",
+    device: Device = "auto",
+    plugins: Plugins = None,
+) -> None:
+    """Print the log-probability that a model gives each translation.
+
+    Example: synmt score transformer test.de test.en
+    """
+    from synmt import api
+    from synmt.cli.translating import print_scores, read_sides
+
+    sides = read_sides(source, target)
+    options: Any = {"seed": seed, "ensemble": ensemble, "engine": engine, "device": device, "plugins": plugins}
+    translator = api.load(model, parse=not no_parse, **options)
+    print_scores(translator, *sides, trees)
     _report_flat_trees(translator.flat_trees)
 
 
@@ -168,6 +199,10 @@ def export(
     system: System,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to create.")],
     seed: Seed = None,
+    ensemble: Ensemble = False,
+    with_trees: Annotated[
+        bool, typer.Option("--with-trees", help="Include the corpus's given trees, which quote its sentences.")
+    ] = False,
 ) -> None:
     """Write a system to a self-contained folder for translating, with a model card.
 
@@ -176,7 +211,7 @@ def export(
     from synmt.inference.export import export
     from synmt.inference.trained import Trained
 
-    export(Trained(Path(), system, seed), folder)
+    export(Trained(Path(), system, seed, ensemble), folder, with_trees)
     print(f"Wrote {folder}. Its README.md is the model card.", file=sys.stderr)
 
 

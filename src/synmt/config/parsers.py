@@ -44,6 +44,11 @@ class ParserChoice:
         tokenize = self.parser.load_tokenizer(files)
         return lambda line: list(tokenize(line) or usual(line)) if line else []
 
+    @property
+    def only_looks_up(self) -> bool:
+        """Whether it has given trees for the corpus's sentences, and none for new text."""
+        return self.parser.holds_sentences and not self.parser.is_control
+
     def check_packages(self) -> None:
         """Refuses a parser that lacks one of its own packages."""
         if missing := self.parser.missing_packages():

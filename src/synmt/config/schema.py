@@ -61,6 +61,11 @@ def check_name(name: str) -> str:
     return name
 
 
+def contrastive_set(name: str) -> str:
+    """What a contrastive set is called among the other sets."""
+    return f"contrastive-{name}"
+
+
 def _check_columns(columns: list[Any]) -> list[Any]:
     for column in columns:
         if not isinstance(column, str) and (type(column) is not int or column < 1):
@@ -134,6 +139,9 @@ class Data(Section):
     #: For a scored set, a file with a document id for each line: `{news: news.docs}`. The significance tests then
     #: resample documents instead of sentences.
     documents: dict[str, Text] = Field(default_factory=dict)
+    #: The name and the file of each contrastive set, which has right and wrong translations of its sources:
+    #: `{lingeval: lingeval97.json}`.
+    contrastive: dict[Name, Text] = Field(default_factory=dict)
     #: The test sets whose sources are removed from the training data, ignoring case and spacing. If unset, all are.
     keep_out: list[str] | None = None
     #: The number of pairs that a set's files must have, by set: `{test: 6750}`.
@@ -195,6 +203,12 @@ class Data(Section):
         for lang in self.langs:
             if isinstance(self.tokenizer, dict) and not entry_for(lang, self.tokenizer):
                 raise ValueError(f"`tokenizer` has no value for `{lang}`. Give one for each language, or one for both.")
+        return self
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if taken := self.test.keys() & set(map(contrastive_set, self.contrastive)):
+            raise ValueError(f"a contrastive set uses the name `{taken.pop()}`. Rename that test set.")
         return self
 
     @property

@@ -42,6 +42,11 @@ class System:
         return self.parent.root if self.parent else self
 
     @property
+    def reader(self) -> "System":
+        """Itself or the ancestor whose streams its network reads: the root, unless a fine-tuning added some."""
+        return self.parent.reader if self.parent and not self.reads_parses else self
+
+    @property
     def is_trained(self) -> bool:
         """Whether the experiment trains it. A model that is taken as it was published has its own tokeniser."""
         return isinstance(self.method.settings, Optimization)
@@ -89,7 +94,7 @@ class System:
     @property
     def sources(self) -> list[str]:
         """The streams that its network reads, with all annotations as one, named `tree`."""
-        streams = self.root.method.streams()
+        streams = self.reader.method.streams()
         sources: list[str] = [stream for stream in streams if stream not in ANNOTATIONS]
         return sources if len(sources) == len(streams) else [*sources, "tree"]
 
@@ -137,6 +142,7 @@ def read_systems(entries: Entries, defaults: Entries, size: Size | None = None) 
         if not name.strip() or not name.isprintable() or len(name.encode()) > 80:
             raise SynmtError(f"systems: {name!r} cannot name a system; use 1 to 80 printable characters.")
         if name not in systems:
+            entry = _for_parent(entry, where)
             method = _method(entry, defaults, where)
             named = {key: str(entry[key]) for key in ("from", "control") if entry.get(key) is not None}
             for key, other in named.items():
@@ -161,6 +167,13 @@ def method_from_entry(entry: Mapping[str, Any]) -> Method[Any]:
 def show(value: object) -> str:
     """A setting's value as it is written in the name of a sweep's system."""
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _for_parent(entry: Mapping[str, Any], where: str) -> Mapping[str, Any]:
+    """With `from`, a method that defines a network gives way to its form that fine-tunes one, if it has that."""
+    if "method" not in entry or entry.get("from") is None:
+        return entry
+    return {**entry, "method": find_method(str(entry["method"]), f"{where}.method").fine_tuning or entry["method"]}
 
 
 def _max_seeds(entry: Mapping[str, Any], where: str) -> int | None:
@@ -215,8 +228,12 @@ def _check_system(system: System, where: str) -> None:
         raise SynmtError(f"{where}.from: `{name}` does not fine-tune another system. Use `continued` for that.")
     if method.architecture not in (None, system.root.method.architecture):
         raise SynmtError(f"{where}.from: `{name}` needs a {method.architecture}, and {system.root.name} is not one.")
-    if not system.root.is_trained and method.training_streams():
-        raise SynmtError(f"{where}.from: `{name}` has `training_streams`, and a published model gets only spans.")
+    if system.parent and system.parent.reader is not system.root and (method.architecture or system.reads_parses):
+        raise SynmtError(f"{where}.from: `{name}` needs a parent without added features, and this one has them.")
+    if system.parent and (method.streams()[0] != "words" or not {*method.streams()[1:]} <= {"tags", "roles"}):
+        raise SynmtError(f"{where}: `{name}` fine-tunes, so it can add only the streams `tags` and `roles` to `words`.")
+    if not system.root.is_trained and "lex" in method.training_streams():
+        raise SynmtError(f"{where}.from: `{name}` reads the stream `lex`, which a published model's subwords lack.")
     streams = ("words", *PARSES, *ANNOTATIONS)
     for stream in (*method.streams(), *method.training_streams()):
         if stream not in streams:

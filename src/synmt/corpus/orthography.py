@@ -58,9 +58,9 @@ def learn_orthography(
     write_json(folder / CASING, settings | ({"exact": exact} if exact else {}))
 
 
-def orthography_files(folder: Path, side: str) -> list[Path]:
-    """The files that encoding one side needs. Decoding needs only the first."""
-    return [folder / name for name in (CASING, f"{side}.casing") if (folder / name).exists()]
+def orthography_files(folder: Path) -> list[Path]:
+    """Those that `learn_orthography` wrote."""
+    return [folder / name for name in (CASING, *(f"{side}.casing" for side in SIDES)) if (folder / name).exists()]
 
 
 def open_orthography(folder: Path, side: str, lang: str = "") -> Orthography:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from synmt.base.errors import SynmtError, check_format
-from synmt.base.files import LOG, checksum, files_in, locked, read_json, remove, replacing, write_json
+from synmt.base.files import LOG, TIMES, checksum, files_in, is_locked, locked, read_json, remove, replacing, write_json
 from synmt.engine.job import Job, with_ancestors
 
 log = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 MANIFEST = "manifest.json"
 FORMAT = 1
 
+_RUN_LOCK = ".run.lock"
 _NO_MANIFEST = f"{MANIFEST} is missing or unreadable"
 ARTIFACTS = Path("artifacts")
 
@@ -78,10 +79,14 @@ class Store:
         trash.parent.mkdir(exist_ok=True)
         remove(folder.replace(trash))
 
+    def is_claimed(self) -> bool:
+        """Whether a run is going on."""
+        return is_locked(self.root / _RUN_LOCK)
+
     def claim(self) -> BinaryIO:
         """Keeps other runs out for as long as the returned file is open."""
         self.root.mkdir(exist_ok=True)
-        lock = (self.root / ".run.lock").open("ab")
+        lock = (self.root / _RUN_LOCK).open("ab")
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -103,7 +108,7 @@ def write_manifest(
 ) -> None:
     """`made_from` has the `content` of each job that this one read."""
     files = {name: checksum(folder / name) for name in files_in(folder)}
-    result = {name: sha256 for name, sha256 in files.items() if name != LOG}
+    result = {name: sha256 for name, sha256 in files.items() if name not in (LOG, TIMES)}
     content = hashlib.sha256(json.dumps(result).encode()).hexdigest()
     manifest = {"format": FORMAT, "id": job_id, **recipe, "made_from": made_from, "content": content, "files": files}
     write_json(folder / MANIFEST, manifest | {"seconds": round(seconds, 1)})

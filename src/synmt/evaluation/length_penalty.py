@@ -18,14 +18,23 @@ class Hypothesis(NamedTuple):
     log_probability: float
     length: int  # as its search counts it
 
+    def score(self, penalty: float) -> float:
+        """Its log-probability, divided by its length to the power `penalty`."""
+        return self.log_probability / self.length**penalty
+
 
 BLANK = Hypothesis([], 0.0, 1)
 
 
 def best_number(hypotheses: Sequence[Hypothesis], penalty: float) -> int:
-    """The place of the hypothesis with the highest log-probability, divided by its length to the power `penalty`."""
-    scores = [hypothesis.log_probability / hypothesis.length**penalty for hypothesis in hypotheses]
+    """The place of the hypothesis with the highest score."""
+    scores = [hypothesis.score(penalty) for hypothesis in hypotheses]
     return scores.index(max(scores))
+
+
+def best_first(hypotheses: Sequence[Hypothesis], penalty: float) -> list[Hypothesis]:
+    """Sorted by their scores."""
+    return sorted(hypotheses, key=lambda hypothesis: -hypothesis.score(penalty))
 
 
 def choose_penalty(found: Sequence[Sequence[Hypothesis]], counts: Sequence[Statistics]) -> float:

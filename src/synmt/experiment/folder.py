@@ -19,9 +19,10 @@ log = logging.getLogger(__name__)
 
 _CORPUS = Path("data")
 _COPIED = ("Snakefile", "dvc.yaml", "profiles/default/config.yaml", "profiles/slurm/config.yaml")
+_PLOTS = (".dvc/plots/curves.json", ".dvc/plots/gains.json")
 _SCRATCH = ["/work/", "/logs/", "/.snakemake/"]
 _WRITTEN = {
-    ".gitignore": [*_SCRATCH, "/artifacts", "__pycache__/"],
+    ".gitignore": [*_SCRATCH, "/artifacts", "/dvc_plots/", "__pycache__/"],
     ".dvcignore": _SCRATCH,
     ".dvc/.gitignore": ["/config.local", "/tmp", "/cache"],
     ".dvc/config": ["[core]", "    analytics = false", "    check_update = false"],
@@ -43,7 +44,7 @@ def create_experiment(
         raise SynmtError("git is not installed, and DVC needs it.")
     if folder.exists() and not folder.is_dir():
         raise SynmtError(f"{folder} is a file. Name a folder.")
-    names = [*_COPIED, PARAMS_FILE, *_WRITTEN]
+    names = [*_COPIED, *_PLOTS, PARAMS_FILE, *_WRITTEN]
     if taken := [name for name in (*names, ".git") if (folder / name).exists()]:
         raise SynmtError(f"{folder} already has {', '.join(taken)}. Name a new folder; nothing was changed.")
     template = presets()[preset] if preset else TEMPLATE / ("workflow/own-data.yaml" if corpus else PARAMS_FILE)
@@ -53,7 +54,7 @@ def create_experiment(
     else:
         places, params = {}, template.read_text(encoding="utf-8")
 
-    for name in _COPIED:
+    for name in (*_COPIED, *_PLOTS):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
     for name, lines in (_WRITTEN | {PARAMS_FILE: [params.removesuffix("\n")]}).items():

@@ -1,18 +1,27 @@
 """`artifacts/index.json`: where each trained system's parts are. With it a finished run can translate, align and
 export with no plan, so also without its corpus, and after an upgrade has changed the keys."""
 
+import logging
+from collections.abc import Sequence
+from contextlib import chdir
+from pathlib import Path
 from typing import Any
 
-from synmt.base.files import REPORT
+from synmt.base.errors import SynmtError, check_format
+from synmt.base.files import REPORT, read_json
+from synmt.config.load import PARAMS_FILE, load_config
 from synmt.config.systems import System
 from synmt.corpus.sets import SIDES
 from synmt.download.catalog import terms
 from synmt.engine.job import Input, Job, with_ancestors
-from synmt.engine.store import STORE
+from synmt.engine.store import ARTIFACTS, STORE, Store
+from synmt.experiment import migrations
 from synmt.plan import Plan
 from synmt.stages.download import Download
 from synmt.stages.parse import Parse, TreeSource
 from synmt.stages.report import Run
+
+log = logging.getLogger(__name__)
 
 INDEX = "index.json"
 FORMAT = 3
@@ -20,8 +29,46 @@ FORMAT = 3
 _DATA_KEYS = {"langs", "corpus", "max_words", "max_ratio", "tokenizer", "lowercase", "plain_apostrophes"}
 
 
-def index_of(plan: Plan) -> dict[str, Any]:
-    """The index of a finished plan."""
+def find_index(experiment: Path, system: str, seed: int | None, all_seeds: bool) -> dict[str, Any]:
+    """That of the last finished run. The present settings' finished models come first while a run is going on, and
+    where the last run lacks the system."""
+    path = experiment / ARTIFACTS / INDEX
+    stored = read_json(path) if path.exists() else None
+    if stored:
+        check_format(path, stored["format"], FORMAT)
+    has_it = stored and any(run["system"] == system and seed in (None, run["seed"]) for run in stored["runs"])
+    is_running = Store(experiment / STORE.root).is_claimed()
+    has_jobs = (experiment / STORE.root / "translate").exists() and (experiment / PARAMS_FILE).exists()
+    if has_jobs and (is_running or not has_it) and (found := _unfinished_index(experiment, system, seed, all_seeds)):
+        return found
+    if not stored:
+        raise SynmtError(
+            f"`{system}` is not an exported folder, and {experiment} holds no finished run and no finished model of "
+            "that name. In an experiment folder, run `snakemake --cores all` or `dvc pull` first."
+        )
+    if is_running:
+        log.warning("The run in progress has not finished `%s`, so this uses the last finished run.", system)
+    return migrations.index(stored)
+
+
+def _unfinished_index(experiment: Path, system: str, seed: int | None, all_seeds: bool) -> dict[str, Any] | None:
+    """For one system of the present settings, if the wanted models have been trained and scored."""
+    with chdir(experiment):
+        plan = Plan(load_config(Path(PARAMS_FILE)))
+        wanted = [run for run in plan.runs if run.system.name == system and seed in (None, run.seed)]
+        finished = []
+        for run in wanted:
+            if all(STORE.is_finished(job.id) for job in (plan.describe, run.train, run.translate, run.score)):
+                finished.append(run)
+        if not finished or (all_seeds and finished != wanted):
+            return None
+        seeds = ", ".join(str(run.seed) for run in (finished if all_seeds else finished[:1]))
+        log.warning("Using `%s` with seed %s, from a run that has not finished.", system, seeds)
+        return index_of(plan, finished) | {"is_unfinished": True}
+
+
+def index_of(plan: Plan, runs: Sequence[Run]) -> dict[str, Any]:
+    """The index of these finished runs."""
     params, arrays = plan.config.params, plan.arrays
     files = {"kept": _place(arrays.subwords("train") / REPORT), "describe": _place(plan.describe / REPORT)}
     if arrays.codec.casing and arrays.codec.bpe:
@@ -34,7 +81,7 @@ def index_of(plan: Plan) -> dict[str, Any]:
         "decoding": params.decoding.model_dump(),
         "trained_on_leaves": plan.parsers.tokenizes("source"),
         "files": files,
-        "runs": [_run(plan, run) for run in plan.runs],
+        "runs": [_run(plan, run) for run in runs],
     }
 
 
@@ -64,9 +111,9 @@ def _run(plan: Plan, run: Run) -> dict[str, Any]:
         "system": system.name,
         "seed": run.seed,
         "lineage": {stage.name: _tuned_entry(plan, stage) for stage in system.lineage},
-        "streams": system.root.method.streams(),
+        "streams": system.reader.method.streams(),
         "trees": {set_name: list(read) for set_name, read in run.trees.items()},
-        "parses": trees(system.root, "source") if system.root.reads_parses else None,
+        "parses": trees(system.reader, "source") if system.reader.reads_parses else None,
         "spans": {side: trees(system, side) for side in SIDES} if system.method.aligns_spans else None,
         "files": {
             "training": _place(run.train.output),

@@ -18,6 +18,7 @@ from synmt.base.files import (
     EXAMPLE,
     MEASURES,
     REPORT,
+    TIMES,
     TRAINING,
     read_json,
     replacing,
@@ -188,7 +189,7 @@ def _refuse_two_copies(jobs: dict[str, Any]) -> None:
 
 def _shareable_files(job: Job, plan: Plan) -> list[str]:
     """Those that an analysis may read of a job. Only the example has words, and those are from the settings."""
-    names = [REPORT, TRAINING, CURVE, MEASURES]
+    names = [REPORT, TIMES, TRAINING, CURVE, MEASURES]
     if plan.config.params.analysis.example:
         names.append(EXAMPLE)
     if isinstance(job.step, Score):  # the tests are on the first metric

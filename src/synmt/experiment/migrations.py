@@ -33,7 +33,7 @@ def index(stored: Stored) -> Stored:
 
 def export_settings(stored: Stored) -> Stored:
     """Those of `synmt.json`. Before format 3 they had no length, and a published model had only its search's."""
-    text = {"tokenizer": "moses", "plain_apostrophes": False, "longest_source": 100}
+    text = {"tokenizer": "moses", "plain_apostrophes": False, "longest_source": 100, "target_tokenizer": None}
     syntax = {"streams": ["words"], "trained_on_leaves": False, "parser": None, "binarize": False}
     syntax |= {"tagger": None, "tree_noise": 0.0}
     return {"network": None} | text | syntax | stored

@@ -54,7 +54,7 @@ def finish(plan: Plan) -> str:
     """Links the finished plan into `artifacts/`, writes `results/`, and returns a summary for the terminal."""
     _check_sizes(plan)
     publish(plan.jobs, STORE, ARTIFACTS)
-    write_json(ARTIFACTS / INDEX, index_of(plan))
+    write_json(ARTIFACTS / INDEX, index_of(plan, plan.runs))
     return write_results(plan, plan.report, STORE, library_versions(plan.jobs))
 
 
@@ -133,9 +133,14 @@ def _last_run() -> dict[str, Any]:
         return {}
 
 
+def is_reported(plan: Plan) -> bool:
+    """Whether the last run that wrote `results/` had this plan."""
+    return _last_run().get("report") == plan.report.id
+
+
 def state_of_results(plan: Plan) -> str:
     """Whether `results/` holds what the present settings made, file by file."""
-    if _last_run().get("report") != plan.report.id:
+    if not is_reported(plan):
         return "results/ does not match the current settings yet. `snakemake --cores all` updates it."
     if not all(STORE.is_finished(job.id) for job in plan.kept):
         return "results/ cannot be checked, since not all of the jobs that made it are here. `dvc pull` may have them."

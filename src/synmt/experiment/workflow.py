@@ -21,6 +21,7 @@ from synmt.verdicts.forecast import forecast
 
 # No job imports the first two, and the jobs that need eflomal say so when they are planned.
 _NOT_ALWAYS_NEEDED = ("dvc", "snakemake-executor-plugin-slurm", "eflomal")
+_REPORT_FLAGS = ("--report", "--reporter")
 
 
 class Experiment(Rules):
@@ -54,7 +55,17 @@ class Experiment(Rules):
 
     def everything(self, analysis: str | None = None) -> list[str]:
         """What the whole run needs, or one analysis."""
-        return self.wanted([self._plan.analyses[analysis]] if analysis else self._by_name.values())
+        if analysis:
+            return self.wanted([self._plan.analyses[analysis]])
+        marks = self.wanted(self._by_name.values())
+        if not any(argument.partition("=")[0] in _REPORT_FLAGS for argument in sys.argv):
+            return marks
+        # It uses Snakemake's internals, and a change in those must not stop an ordinary run.
+        from synmt.experiment.snakemake_report import reported_files, show_times
+
+        show_times({self._mark(key): job for key, job in self._by_key.items()})
+        with exit_on_error():
+            return marks + reported_files(self._plan)
 
     def show(self, analysis: str) -> None:
         """Prints one analysis."""

@@ -40,7 +40,7 @@ def align(trained: Trained, source: str, target: str) -> Aligned:
         for stream in ("spans", "word_numbers"):
             syntax[f"{side}_{stream}"] = rows_of(stream, lines, labels)
     method = method_from_entry(trained.system)
-    aligner = Aligner.load(method, bundle.load_model(), bundle.model / AUXILIARY)
+    aligner = Aligner.load(method, bundle.load_model(), bundle.models[0] / AUXILIARY)
     found = aligner.scores(Examples(ids["source"], [ids["source"]], ids["target"], syntax), 0, method.settings.updates)
     return trees[0], trees[1], _best_pairs(found["scores"], [(i, j) for i, j in found["confident"]])
 
@@ -77,6 +77,5 @@ def _checked(tree: Tree | None, side: str) -> Tree:
 def _preparer(trained: Trained, side: str) -> Preparer:
     data = trained.index["data"]
     lang = data["langs"][SIDES.index(side)]
-    preparer = Preparer(trained.index["tokenizers"][SIDES.index(side)], lang, data["plain_apostrophes"])
-    preparer.add_parser(trained.tree_recipe(trained.run["spans"][side], lang), "cpu")
-    return preparer
+    recipe = trained.tree_recipe(trained.run["spans"][side], lang)
+    return Preparer(trained.index["tokenizers"][SIDES.index(side)], lang, data["plain_apostrophes"], recipe, "cpu")

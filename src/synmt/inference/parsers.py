@@ -50,9 +50,8 @@ def parse_lines(
         store, hardware, plain_apostrophes = Store(cache_folder() / "work"), Hardware(), False
     finder = FileFinder(config.params.downloads, config.params.data.encoding) if config else FileFinder({})
     files = _made(plan_parser(choice, finder, name, lang), store, hardware)
-    preparer = Preparer(tokenizer or _usual_tokenizer(lang, config), lang, plain_apostrophes)
-    preparer.add_parser(TreeRecipe(ParserFiles(choice, files)), hardware.device)
-    return preparer.trees(lines)
+    kind = tokenizer or _usual_tokenizer(lang, config)
+    return Preparer(kind, lang, plain_apostrophes, TreeRecipe(ParserFiles(choice, files)), hardware.device).trees(lines)
 
 
 def _usual_tokenizer(lang: str, config: Config | None) -> TokenizerKind:

@@ -1,12 +1,14 @@
 """From raw lines to words, trees and what a network reads, as the pipeline prepares one side of a test set."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from synmt.base.errors import SynmtError
 from synmt.config.parsers import ParserChoice
 from synmt.corpus.lines import normalize
-from synmt.corpus.tokenizers import TokenizerKind, as_read, make_tokenizer
+from synmt.corpus.tokenizers import Tokenize, TokenizerKind, as_read, make_tokenizer
 from synmt.models.codec import Codec
 from synmt.plugin.parser import Parse, SpacedWords, parse_stream
 from synmt.subwords.arrays import Rows
@@ -17,21 +19,26 @@ from synmt.trees.tree import Tree, binarize
 
 
 class Prepared(NamedTuple):
-    """One line as a model reads it. It has a tree only if a parser was added."""
+    """One line as a model reads it. It has a tree only if the model reads one."""
 
     subwords: Encoded
     tree: Tree | None
 
 
 class ParserFiles(NamedTuple):
-    """A parser, and the files that it loads, by role."""
+    """A parser, and the files that it loads, by role. They are None in an export that leaves its trees out."""
 
     choice: ParserChoice
-    files: Mapping[str, Path]
+    files: Mapping[str, Path] | None
 
-    def load(self, device: str) -> Parse:
+    def checked_files(self) -> Mapping[str, Path]:
+        if self.files is None:
+            raise SynmtError(
+                f"This model was trained on `{self.choice.name}` trees, and has no parser for new text. Give each "
+                "line's tree: `--trees FILE`, or `trees=` in Python."
+            )
         self.choice.check_packages()
-        return self.choice.parser.load(self.files, device)
+        return self.files
 
 
 class TreeRecipe(NamedTuple):
@@ -47,44 +54,69 @@ class TreeRecipe(NamedTuple):
         """The parser that reads the sentence first."""
         return self.tagger or self.parser
 
+    @property
+    def real(self) -> ParserFiles | None:
+        """The one that given trees replace. Control trees without real tags have none."""
+        return None if self.first.choice.parser.is_control else self.first
+
 
 class Preparer:
-    """Tokenises one language's lines, and can parse them."""
+    """Tokenises one language's lines, and with a recipe gives them trees. A parser is loaded at its first use."""
 
-    def __init__(self, kind: TokenizerKind, lang: str, plain_apostrophes: bool) -> None:
+    def __init__(
+        self, kind: TokenizerKind, lang: str, plain_apostrophes: bool, recipe: TreeRecipe | None, device: str
+    ) -> None:
         self._kind = kind
-        self._tokenize = make_tokenizer(kind, lang, plain_apostrophes)
-        self._recipe: TreeRecipe | None = None
-
-    def add_parser(self, recipe: TreeRecipe, device: str) -> None:
-        """Lines get trees from now on, and the parser's tokens if it makes any."""
+        self._usual_tokenizer = make_tokenizer(kind, lang, plain_apostrophes)
         self._recipe = recipe
-        self._parse = recipe.parser.load(device)
-        self._tag = recipe.tagger.load(device) if recipe.tagger else None
-        self._tokenize = recipe.first.choice.tokenizer(recipe.first.files, self._tokenize)
+        self._device = device
+        self._loaded: dict[str, Parse] = {}  # by the parser's name
 
     def trees(self, lines: Iterable[str]) -> Iterator[Tree]:
         """One for each line, lazily."""
-        return self._trees(map(self._words, lines))
+        return self._trees(map(self._words, lines), None)
 
-    def prepare(self, lines: Sequence[str], codec: Codec, side: str) -> list[Prepared]:
-        """Each line's subwords, and its tree."""
-        sentences = list(map(self._words, lines))
-        trees = self._trees(sentences) if self._recipe else [None] * len(lines)
+    def prepare(
+        self, lines: Sequence[str], codec: Codec, side: str, given: Sequence[Tree] | None = None
+    ) -> list[Prepared]:
+        """Each line's subwords, and its tree. `given` trees replace the real parser's, and bring their words."""
+        if given is None:
+            sentences = list(map(self._words, lines))
+        else:
+            sentences = [SpacedWords(tree.words, self._text(line)) for line, tree in zip(lines, given, strict=True)]
+        trees = self._trees(sentences, given) if self._recipe else [None] * len(lines)
         subwords = [codec.encode(side, words.text, words) for words in sentences]
         return list(map(Prepared, subwords, trees))
 
+    @cached_property
+    def _tokenize(self) -> Tokenize:
+        """The parser's tokeniser, if it has one."""
+        if not self._recipe:
+            return self._usual_tokenizer
+        return self._recipe.first.choice.tokenizer(self._recipe.first.checked_files(), self._usual_tokenizer)
+
+    def _text(self, line: str) -> str:
+        return as_read(normalize(line), self._kind)
+
     def _words(self, line: str) -> SpacedWords:
-        text = as_read(normalize(line), self._kind)
+        text = self._text(line)
         return SpacedWords(self._tokenize(text), text)
 
-    def _trees(self, sentences: Iterable[SpacedWords]) -> Iterator[Tree]:
-        assert self._recipe
-        if self._tag:
-            sentences = [SpacedWords(tree.words, tags=tree.tags) for tree in parse_stream(self._tag, sentences)]
-        for tree in parse_stream(self._parse, sentences):
-            damaged = damage(tree, self._recipe.noise)
-            yield binarize(damaged) if self._recipe.binarize else damaged
+    def _trees(self, sentences: Iterable[SpacedWords], given: Iterable[Tree] | None) -> Iterator[Tree]:
+        recipe = self._recipe
+        assert recipe
+        trees = given if given is not None and recipe.real else self._parse(recipe.first, sentences)
+        if recipe.tagger:
+            trees = self._parse(recipe.parser, (SpacedWords(tree.words, tags=tree.tags) for tree in trees))
+        for tree in trees:
+            damaged = damage(tree, recipe.noise)
+            yield binarize(damaged) if recipe.binarize else damaged
+
+    def _parse(self, parser: ParserFiles, sentences: Iterable[SpacedWords]) -> Iterator[Tree]:
+        name = parser.choice.name
+        if name not in self._loaded:
+            self._loaded[name] = parser.choice.parser.load(parser.checked_files(), self._device)
+        return parse_stream(self._loaded[name], sentences)
 
 
 def rows_of(stream: str, lines: Sequence[Prepared], vocabulary: Vocabulary) -> Rows:

@@ -54,6 +54,13 @@ def load_model(folder: Path, device: "torch.device | str" = "cpu", is_foreign: b
     return model
 
 
+def load_ensemble(folders: Sequence[Path], device: "torch.device | str" = "cpu", is_foreign: bool = False) -> "Model":
+    """The seeds of one system as one model, whose probability for each token is the mean of theirs."""
+    first, *others = (load_model(folder, device, is_foreign) for folder in folders)
+    first.partners = [other.network for other in others]
+    return first
+
+
 def load_codec(model: Path | None, casing: Path | None, bpe: Path | None, target_lang: str) -> Codec:
     """The tokeniser in a model's folder if it has one, and otherwise the experiment's casing and subwords."""
     if model and (published := _published_files(model)):

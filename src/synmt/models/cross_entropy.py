@@ -5,6 +5,7 @@ made here for a few words at a time, and summed while they are still in the cach
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,21 @@ def cross_entropy(generator: nn.Linear, states: Tensor, targets: Tensor, smoothi
     return nn.functional.cross_entropy(
         logits, targets, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing
     )
+
+
+def log_probabilities(generator: nn.Linear, states: Tensor, targets: Tensor) -> Tensor:
+    """That of each target, (batch, length), and 0 where it is `IGNORED`."""
+    is_real = targets.ne(IGNORED)
+    found = states.new_zeros(targets.shape)
+    found[is_real] = -nn.functional.cross_entropy(generator(states[is_real]), targets[is_real], reduction="none")
+    return found
+
+
+def mixture(log_probabilities: Sequence[Tensor]) -> Tensor:
+    """The logarithm of the mean of several models' probabilities."""
+    if len(log_probabilities) == 1:
+        return log_probabilities[0]
+    return torch.stack(list(log_probabilities)).logsumexp(0) - math.log(len(log_probabilities))
 
 
 def _log_normalizers(generator: nn.Linear, states: Tensor) -> Tensor:

@@ -1,7 +1,9 @@
 """The interface of a model's network: its states and its loss, its search, and its files."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,11 +12,16 @@ import torch
 from torch import Tensor, nn
 
 from synmt.config.schema import Decoding
-from synmt.evaluation.length_penalty import Hypothesis, best_number
-from synmt.models.cross_entropy import IGNORED, cross_entropy
+from synmt.device import batch_for
+from synmt.evaluation.length_penalty import Hypothesis, best_first
+from synmt.models.cross_entropy import IGNORED, cross_entropy, log_probabilities, mixture
 from synmt.opennmt.batches import Batch, Examples, by_size
 from synmt.opennmt.top_layer import Stack
 from synmt.subwords.vocabulary import PADDING
+
+_SCORED_TOKENS = 1024  # in one batch
+
+Change = Callable[[Tensor], Tensor]
 
 
 class Network(nn.Module):
@@ -43,6 +50,21 @@ class Network(nn.Module):
         """The modules that look up the embeddings of source and target tokens, each once."""
         raise NotImplementedError
 
+    @contextmanager
+    def changed_embeddings(self, source: Change, target: Change = lambda words: words) -> Iterator[None]:
+        """Inside the block, each side's word embeddings, (batch, length, size), pass through that function."""
+        running = [source]  # both sides may look their tokens up in one module
+        with ExitStack() as hooks:
+            for half, change in zip(self.halves(), (source, target), strict=True):
+                hooks.enter_context(half.register_forward_pre_hook(lambda *_, own=change: running.append(own)))
+            for table in self.word_tables():
+                hooks.enter_context(table.register_forward_hook(lambda _, __, words: running[-1](words)))
+            yield
+
+    def embedding_scale(self) -> float:
+        """The root mean square of the word embeddings. New embeddings are multiplied by it, to learn at their pace."""
+        return self.word_tables()[0].get_parameter("weight").detach().square().mean().sqrt().item()
+
     def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
         """A Transformer's parts, for `TopLayer` and `CrossAttention`."""
         raise NotImplementedError
@@ -54,6 +76,7 @@ class Model(ABC):
     def __init__(self, network: Network, updates: int) -> None:
         self.network = network
         self.updates = updates  # that it has had so far
+        self.partners: list[Network] = []  # in an ensemble, the other networks, which join in searching and scoring
 
     @property
     def parameters(self) -> int:
@@ -68,9 +91,32 @@ class Model(ABC):
     def all_hypotheses(self, examples: Examples, decoding: Decoding) -> list[list[Hypothesis]]:
         """The hypotheses that beam search finishes for each sentence. A blank sentence gets a blank one."""
 
+    def n_best(self, examples: Examples, decoding: Decoding) -> list[list[Hypothesis]]:
+        """The same, with the best under the length penalty first."""
+        return [best_first(found, decoding.penalty) for found in self.all_hypotheses(examples, decoding)]
+
     def search(self, examples: Examples, decoding: Decoding) -> list[list[int]]:
         """The ids of each sentence's best hypothesis."""
-        return [found[best_number(found, decoding.penalty)].ids for found in self.all_hypotheses(examples, decoding)]
+        return [found[0].ids for found in self.n_best(examples, decoding)]
+
+    @torch.no_grad()
+    def log_probabilities(self, examples: Examples) -> list[float]:
+        """That of each pair's target with its end token. A blank source has only the blank translation."""
+        found = np.where(examples.target.lengths() == 0, 0.0, -math.inf)
+        sizes = np.max([examples.sizes(), *(stream.lengths() for stream in examples.streams)], axis=0)
+        for indices in by_size(np.flatnonzero(examples.words.lengths()), sizes, batch_for(self.device, _SCORED_TOKENS)):
+            batch = examples.batch(indices, self.device)
+            targets = self.network.expected(batch["tgt"][:, 1:, 0])
+            by_network = []
+            for network in (self.network, *self.partners):
+                by_network.append(log_probabilities(network.generator, network.eval().states(batch), targets))
+            found[indices] = mixture(by_network).masked_fill(targets == IGNORED, 0).double().sum(1).tolist()
+        return found.tolist()
+
+    @abstractmethod
+    def add_features(self, sizes: Sequence[int]) -> None:
+        """Gives the encoder an embedding table of each size, for more columns of `src`. They start at zero, and are
+        added to the words' embeddings."""
 
     @abstractmethod
     def tokens(self, ids: Sequence[int]) -> list[str]:

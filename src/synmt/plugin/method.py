@@ -21,6 +21,8 @@ class Method(Generic[S]):
     Settings: ClassVar[type[Optimization]]
     # The kind of network that it defines, or the only kind that it can fine-tune.
     architecture: ClassVar[str | None] = None
+    # The name of the method that stands in for it when a system has `from`.
+    fine_tuning: ClassVar[str | None] = None
     # Whether it has no idea of its own to test, and so can be another method's control. Subclasses do not inherit it.
     is_baseline: ClassVar[bool] = False
     # The time of an update, as a multiple of the plain Transformer's. It orders jobs, and `synmt init` plans with it.
@@ -38,7 +40,10 @@ class Method(Generic[S]):
         self.settings = settings
 
     def streams(self) -> tuple[Stream | Annotation, ...]:
-        """What the network reads of the source, in training and in translation: the columns of a batch's `src`."""
+        """What the network reads of the source, in training and in translation: the columns of a batch's `src`.
+
+        A fine-tuning method may add `tags` and `roles` to the words. Their embeddings are then added to its parent's.
+        """
         return ("words",)
 
     def training_streams(self) -> tuple[Stream | Annotation, ...]:

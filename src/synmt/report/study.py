@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from synmt.base.files import CURVE, REPORT, TRAINING, output_name, read_json, statistics_name
+from synmt.base.files import CURVE, REPORT, TIMES, TRAINING, output_name, read_json, statistics_name
 from synmt.engine.job import Input, Record
 from synmt.plugin.metric import Statistics
 from synmt.verdicts.evidence import Evidence
@@ -54,6 +54,12 @@ class FinishedRun(Record):
         return read_json(self.score.path / REPORT)
 
     @cached_property
+    def times(self) -> dict[str, Any]:
+        """Of its training and its search. Empty if an earlier release ran them."""
+        path = self.translate.path / TIMES
+        return read_json(path) if path.exists() else {}
+
+    @cached_property
     def alignment(self) -> dict[str, Any]:
         """Agreement with reference pairs, by set. Empty if it was not measured."""
         return read_json(self.probe.path / REPORT) if self.probe else {}
@@ -78,6 +84,7 @@ class Study(Evidence):
     documents: dict[str, Input] = Field(default_factory=dict)  # each sentence's, for the sets that have them
     # Each of these is for one or two analyses.
     measures: dict[str, Input] = Field(default_factory=dict)  # by set: what each sentence is grouped by
+    by_system: dict[str, dict[str, list[Input]]] = Field(default_factory=dict)  # and then by set: more jobs' folders
     text: Input | None = None  # the main set's folder, references and source trees, which only the examples may read
     references: Input | None = None
     source_trees: Input | None = None

@@ -37,7 +37,7 @@ from synmt.stages.arrays import Arrays, SetArrays
 from synmt.stages.download import FileFinder
 from synmt.stages.links import BERT
 from synmt.stages.parse import Parsers
-from synmt.stages.reading import plan_reading
+from synmt.stages.reading import plan_reading, plan_text
 from synmt.stages.subwords import kept_marks
 from synmt.stages.text import plan_tokenize
 from synmt.stages.train import Choice, Train
@@ -229,7 +229,8 @@ def plan_probe_sets(params: Params, files: FileFinder, parsers: Parsers) -> dict
     if analysis.example:
         pair = [analysis.example.source, analysis.example.target]
         reader = plan_reading("example", params.data, parsers.raw_sides(), pair=pair)
-        sets["example"] = TextSet(plan_tokenize(reader, params.data, parsers).output, "example")
+        words = plan_tokenize("example", plan_text(reader, params.data), params.data, parsers)
+        sets["example"] = TextSet(words.output, "example")
     if analysis.smultron:
         if sorted(langs) != ["de", "en"]:
             raise SynmtError("analysis.smultron: SMULTRON's phrase links exist only for de and en.")

@@ -104,10 +104,10 @@ class Arrays:
 
     def for_model(self, system: System, name: str, spans: bool = False, span_pairs: Input | None = None) -> SetArrays:
         """What a system's encoders read of a set, and with `spans` also the spans of both sides."""
-        root = system.root
+        reader = system.reader
         return SetArrays(
             subwords=self.subwords(name),
-            parse=self.syntax(root, "source", name) if root.reads_parses else None,
+            parse=self.syntax(reader, "source", name) if reader.reads_parses else None,
             source_spans=self.syntax(system, "source", name) if spans else None,
             target_spans=self.syntax(system, "target", name) if spans else None,
             span_pairs=span_pairs,
@@ -138,7 +138,7 @@ class Arrays:
 
     def trees_read_by(self, system: System, scored: Sequence[str]) -> dict[str, dict[str, Input]]:
         """The trees that a system or its ancestors read, by set and then by a name such as `parsed/source`."""
-        to_translate = [(system.root, "source")] if system.root.reads_parses else []
+        to_translate = [(system.reader, "source")] if system.reader.reads_parses else []
         to_train = list(to_translate)
         for stage in system.lineage:
             self._trees.parsers.check_heads(stage)

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,11 +15,13 @@ from synmt.base.files import (
     CURVE,
     REFERENCES,
     REPORT,
+    TIMES,
     TRAINING,
     output_name,
     read_json,
     read_lines,
     statistics_name,
+    write_json,
     write_lines,
 )
 from synmt.config.load import Config
@@ -50,7 +53,7 @@ class Translate(PluginStep):
     """Writes a model's translations of every scored set, as subwords, as words and as text.
     It keeps a copy of the training's figures beside them, so that a report can be made without the model."""
 
-    version = 4
+    version = 5
     libraries = ("OpenNMT-py", "sacremoses", "sacrebleu")
     slow_imports = ("synmt.training.run", "synmt.corpus.orthography")
 
@@ -60,6 +63,7 @@ class Translate(PluginStep):
     valid_references: Input  # on which the length penalty is chosen
     given: list[str]  # for its parses: the `normal` ones, `words`, or the `empty` one
     network: dict[str, Any]
+    streams: list[str]
     decoding: Decoding
     scoring: Scoring
     lang: str
@@ -69,23 +73,26 @@ class Translate(PluginStep):
     def run(self, context: Context) -> Report:
         from synmt.device import choose_device
 
-        network = method_from_entry(self.network)
-        network.register()
+        method_from_entry(self.network).register()
         model = load_model(self.model.path, choose_device(context.device))
         codec = self.codec.load(self.lang)
         shutil.copyfile(self.model.path / REPORT, context.output / TRAINING)
         shutil.copyfile(self.model.path / CURVE, context.output / CURVE)
         penalty = self.decoding.penalty
         if self.decoding.chooses_penalty:
-            penalty = self._best_penalty(model, codec, self.arrays["valid"].open(network.streams()))
+            penalty = self._best_penalty(model, codec, self.arrays["valid"].open(self.streams))
             log.info("length penalty %g has the best BLEU on valid", penalty)
         decoding = self.decoding.model_copy(update={"length_penalty": penalty})
         figures: Report = {}
+        times = read_json(self.model.path / TIMES) | {"device": model.device.type, "sentences": {}, "search": {}}
         for name, arrays in self.arrays.items():
             for given in self.given:
-                examples = arrays.open(network.streams(), given)
+                examples = arrays.open(self.streams, given)
                 stem = output_name(name, given)
+                started = time.monotonic()
                 hypotheses = list(map(codec.pieces, model.search(examples, decoding)))
+                times["search"][stem] = time.monotonic() - started
+                times["sentences"][stem] = len(hypotheses)
                 self._write(hypotheses, codec, context.output / stem)
                 # A model that repeats itself reaches any limit. The limit is at fault when references are over it.
                 limits = np.array([decoding.limit(length) for length in examples.words.lengths().tolist()])
@@ -98,6 +105,7 @@ class Translate(PluginStep):
                 if len(examples.streams) > 1 and (weights := model.source_weights(examples, _LONGEST_WEIGHED)):
                     figures[stem]["encoder_weights"] = [round(weight, 4) for weight in weights]
             warn_of(figures[name]["notes"])
+        write_json(context.output / TIMES, times)
         return figures
 
     def _best_penalty(self, model: "Model", codec: Codec, valid: "Examples") -> float:
@@ -192,8 +200,8 @@ def plan_translation(
 ) -> Job:
     """Outside a sweep, a model that reads parses also translates with stand-ins for them."""
     root, given = system.root, ["normal"]
-    if params.analysis.inputs and root.reads_parses and not is_swept:
-        given += stand_ins(root)
+    if params.analysis.inputs and system.reader.reads_parses and not is_swept:
+        given += stand_ins(system.reader)
     step = Translate(
         model=model.output,
         codec=arrays.codec,
@@ -201,6 +209,7 @@ def plan_translation(
         valid_references=arrays.sets["valid"].folder / "target.txt",
         given=given,
         network=root.entry(),
+        streams=list(system.reader.method.streams()),
         decoding=params.decoding,
         scoring=params.scoring,
         lang=params.data.langs[1],

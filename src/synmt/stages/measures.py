@@ -16,7 +16,7 @@ from synmt.trees.constructions import constructions
 Quantity = Literal["length", "depth", "reordering"]
 Grouping = Literal["labels", "documents"]
 
-_MOST_LABELS = 200
+MOST_LABELS = 200
 
 
 class Measure(Step):
@@ -82,8 +82,8 @@ class ReadGroups(Step):
         groups = scored_lines(lines, self.references.path)
         numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, groups)))}
         if self.grouping == "labels":
-            if not 0 < len(numbers) <= _MOST_LABELS:
-                raise SynmtError(f"{where} has {len(numbers):,} different labels. It needs 1 to {_MOST_LABELS}.")
+            if not 0 < len(numbers) <= MOST_LABELS:
+                raise SynmtError(f"{where} has {len(numbers):,} different labels. It needs 1 to {MOST_LABELS}.")
             write_json(context.output / MEASURES, groups, None)
             return
         if "" in lines:

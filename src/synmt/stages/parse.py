@@ -1,6 +1,7 @@
 """From words to trees, through a parser plugin."""
 
 import logging
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,7 +11,7 @@ from typing import Any
 
 from synmt.base.console import track
 from synmt.base.errors import SynmtError, prefixed
-from synmt.base.files import TREES, create, read_lines, read_tokens, write_lines
+from synmt.base.files import TIMES, TREES, create, read_lines, read_tokens, write_json, write_lines
 from synmt.config.load import Config
 from synmt.config.parsers import ParserChoice, no_parser
 from synmt.config.systems import System
@@ -67,7 +68,7 @@ class BuildParser(_ParserStep):
 class Parse(_ParserStep, Sharded):
     """Writes the trees of one shard of a set's side, and their dependency arcs."""
 
-    version = 4
+    version = 5
 
     words: Input
     text: Input
@@ -85,12 +86,14 @@ class Parse(_ParserStep, Sharded):
         texts = read_lines(self.text.path, lines)
         sentences = map(interface.SpacedWords, read_tokens(self.words.path, lines), texts, tags)
         trees = interface.parse_stream(parse, sentences)
+        started = time.monotonic()
         with create(context.output / TREES) as brackets, create(context.output / ARCS) as arcs:
             for tree in track(trees, len(lines), "sentences"):
                 if promises_heads and tree.words and not tree.is_flat and not tree.heads:
                     raise SynmtError(f"`{choice.name}` sets `gives_heads`, but gave none for: {' '.join(tree.words)}")
                 brackets.write(format_tree(tree) + "\n")
                 arcs.write(format_arcs(tree) + "\n")
+        write_json(context.output / TIMES, {"parsing": time.monotonic() - started})
         if terms := choice.parser.terms(paths_of(self.files)):
             log.info("the parser's model is by %s", terms)
         return _check_trees(context.output / TREES, read_tokens(self.words.path, lines))

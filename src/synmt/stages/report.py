@@ -34,12 +34,13 @@ class Run:
     translate: Job
     score: Job
     probe: Job | None
-    trees: dict[str, dict[str, Input]]  # as `Trees.read_by` gives them
+    contrasts: dict[str, Job]  # by contrastive set
+    trees: dict[str, dict[str, Input]]  # as `Arrays.trees_read_by` gives them
 
     @property
     def jobs(self) -> list[Job]:
         """Those that it has."""
-        return [job for job in (self.train, self.translate, self.score, self.probe) if job]
+        return [job for job in (self.train, self.translate, self.score, self.probe, *self.contrasts.values()) if job]
 
 
 class ScoredSet(NamedTuple):
@@ -129,6 +130,7 @@ class Analyses:
         scored: Mapping[str, ScoredSet],
         describe: Job,
         measured: Sequence[Job],
+        contrastive: Mapping[str, Job],
         choices: Mapping[System, Job],
         links: Input | None,
         aligner_probe: Job | None,
@@ -151,6 +153,10 @@ class Analyses:
             self._add("sizes", main)
         self._add("inputs", without_parses)
         self._add_buckets(links)
+        if contrastive:
+            texts = {name: job.output for name, job in contrastive.items()}
+            self._add("contrastive", main, measures=texts, by_system=self._contrasts(main))
+        self._add("costs", main, by_system=self._parsing_jobs(main))
         self._add("tuning", choices, choices={system.name: job / REPORT for system, job in choices.items()})
         for sweep in config.sweeps:
             self._add_sweep(sweep)
@@ -193,6 +199,26 @@ class Analyses:
                 measures.setdefault("labels", {})[name] = files.labels
         for kind, by_set in measures.items():
             self._add(kind, self._config.unswept, measures=by_set)
+
+    def _contrasts(self, systems: Collection[System]) -> dict[str, dict[str, list[Input]]]:
+        """For each system and contrastive set, each seed's preferences."""
+        found: dict[str, dict[str, list[Input]]] = {system.name: {} for system in systems}
+        for run in self._runs:
+            for name, job in run.contrasts.items():
+                found[run.system.name].setdefault(name, []).append(job.output)
+        return found
+
+    def _parsing_jobs(self, systems: Collection[System]) -> dict[str, dict[str, list[Input]]]:
+        """For each system, the jobs that parsed the main set for it to translate. Given trees are not timed."""
+        main_set = main_set_of(list(self._scored))
+        found = {}
+        for run in self._runs:
+            if run.system in systems:
+                jobs = with_ancestors(trees.job for trees in run.trees[main_set].values())
+                steps = {job: job.step for job in jobs if isinstance(job.step, Parse) and job.labels["set"] == main_set}
+                is_given = any(step.choice.only_looks_up for step in steps.values())
+                found[run.system.name] = {main_set: [] if is_given else [job.output for job in steps]}
+        return found
 
     def _add_sweep(self, sweep: Sweep) -> None:
         systems = [system for system in self._config.systems if system.name in (sweep.system, *sweep.members)]

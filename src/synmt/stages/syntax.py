@@ -41,13 +41,13 @@ class Project(Sharded):
     """Moves one shard of a side's training trees onto its subwords: as spans, and for the source as every other
     stream. The shard numbers its labels as it meets them."""
 
-    version = 5
+    version = 6
 
     words: Input
     trees: Input
     arcs: Input
     subwords: Input
-    bpe: Input | None  # a lexicalised parse shares its vocabulary; without it, only spans are written
+    bpe: Input | None  # a lexicalised parse shares its vocabulary; without it, that stream is not written
     side: str
     noise: float
     binarize: bool
@@ -56,7 +56,9 @@ class Project(Sharded):
     @property
     def streams(self) -> tuple[str, ...]:
         """Those that it writes."""
-        return (*PARSES, *ANNOTATIONS) if self.side == "source" and self.bpe else ("spans", "word_numbers")
+        if self.side == "target":
+            return ("spans", "word_numbers")
+        return (*PARSES, *ANNOTATIONS) if self.bpe else ("unlex", *ANNOTATIONS)
 
     def run(self, context: Context) -> None:
         counts = self._project({stream: GrowingVocabulary(SPECIALS) for stream in self.streams}, context.output)

@@ -11,7 +11,7 @@ from synmt.base.console import track, warn_of
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import REFERENCES, count_lines, read_lines
 from synmt.config.parsers import ParserChoice
-from synmt.config.schema import MAIN_SETS, Data
+from synmt.config.schema import MAIN_SETS, Data, contrastive_set
 from synmt.corpus import tokenizers
 from synmt.corpus.languages import language_of
 from synmt.corpus.sets import SET_FILES, SIDES, Cleaner, Pair, draw, identities, read_set, read_side, write_set
@@ -22,10 +22,12 @@ from synmt.plugin.registry import PARSERS
 from synmt.stages import PluginStep, TextSet, plugin_code
 from synmt.stages.download import FileFinder
 from synmt.stages.parse import Parsers, paths_of
-from synmt.stages.reading import ReadText, files_of, plan_reading, plan_text, removed_sources, set_names
+from synmt.stages.reading import files_of, plan_reading, plan_text, removed_sources, set_names
 from synmt.verdicts.notes import filter_notes
 
 log = logging.getLogger(__name__)
+
+_PROBE_SETS = ("example", "smultron")
 
 
 class Tokenize(PluginStep, Sharded):
@@ -156,7 +158,7 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> d
     given = {}
     for name in set_names(data):
         readers[name] = plan_reading(name, data, parsers.raw_sides(), **files_of(name, data, files))
-        words = plan_tokenize(readers[name], data, parsers)
+        words = plan_tokenize(name, plan_text(readers[name], data), data, parsers)
         given[name] = (in_shards(words, shards, MergeWords) if name == "train" else words).output
     tests = [name for name in given if name not in MAIN_SETS]
     kept_out = (tests or ["test"]) if data.keep_out is None else data.keep_out
@@ -168,7 +170,9 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> d
         if both := sorted(data.excerpts.keys() & by_set.keys()):
             raise SynmtError(f"data.excerpts: {both[0]} has `data.{key}`, which are for its whole files. Remove one.")
     for choice in parsers.choices:
-        _check_names(choice.where, choice.parser.named_sets(), {*given, "example", "smultron"})
+        _check_names(
+            choice.where, choice.parser.named_sets(), {*given, *map(contrastive_set, data.contrastive), *_PROBE_SETS}
+        )
     if data.valid_every and "valid" in given:
         raise SynmtError("data.valid_every: there is a validation set already. Remove one of the two.")
 
@@ -196,10 +200,8 @@ def plan_sets(data: Data, files: FileFinder, parsers: Parsers, shards: int) -> d
     return sets
 
 
-def plan_tokenize(reader: ReadText, data: Data, parsers: Parsers) -> Job:
-    """The words of the set that this step reads."""
-    name = reader.set_name
-    text = plan_text(reader, data)
+def plan_tokenize(name: str, text: Input, data: Data, parsers: Parsers) -> Job:
+    """The words of one set."""
     fields = data.model_dump(include={"langs", "plain_apostrophes"})
     fields["kinds"] = data.tokenizers
     code: dict[str, str] = {}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from synmt.base.errors import SynmtError
-from synmt.base.files import CURVE, LABELS, REPORT, VOCABULARY, read_json, write_json
+from synmt.base.files import CURVE, LABELS, REPORT, TIMES, VOCABULARY, read_json, write_json
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import Context, Input, Job, Record, Report, Step
@@ -37,7 +37,7 @@ class Choice(Record):
 class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
-    version = 7
+    version = 8
     libraries = ("OpenNMT-py",)
     slow_imports = ("synmt.training.run",)
 
@@ -46,6 +46,7 @@ class Train(PluginStep):
     bpe: Input | None  # the vocabulary of a model that starts from random weights
     system: dict[str, Any]  # its method and settings
     network: dict[str, Any]  # the same of the ancestor that defines the network
+    streams: list[str]  # those that the network reads
     seed: int
     parent: Input | None  # only in a fine-tuning
     pairs: int | None  # only for a subset of the training set
@@ -91,15 +92,14 @@ class Train(PluginStep):
         from synmt.training.run import TrainingData
 
         method = method_from_entry(self.system)
-        network = method_from_entry(self.network)
         labels: dict[str, list[str]] = {}
         for stream in method.training_streams():
             labels[stream] = self.train.training_vocabulary(stream).tokens
         if method.uses_spans:
             labels |= {side: Vocabulary.load(self.train.span_folder(side) / LABELS).tokens for side in SIDES}
         data = TrainingData(
-            train=self.train.open(network.streams(), training_streams=method.training_streams()),
-            valid=self.valid.open(network.streams(), training_streams=method.training_streams()),
+            train=self.train.open(self.streams, training_streams=method.training_streams()),
+            valid=self.valid.open(self.streams, training_streams=method.training_streams()),
             labels=labels,
             pairs=self.pairs,
         )
@@ -113,7 +113,10 @@ class Train(PluginStep):
         network = method_from_entry(self.network)
         network.register()
         if self.parent:
-            return load_model(self.parent.path)
+            model = load_model(self.parent.path)
+            if added := method_from_entry(self.system).streams()[1:]:
+                model.add_features([len(self.train.vocabulary(stream)) for stream in added])
+            return model
         assert self.bpe
         words = Vocabulary.load(self.bpe.path / VOCABULARY)
         sources = [words if stream == "words" else self.train.vocabulary(stream) for stream in network.streams()]
@@ -127,7 +130,7 @@ class Finetune(Train):
 class Adopt(Step):
     """Saves a published model with its prefix and language tags, in the form that its fine-tunings have too."""
 
-    version = 2
+    version = 3
     libraries = ("transformers",)
     slow_imports = ("transformers", "synmt.models.model")
 
@@ -142,6 +145,7 @@ class Adopt(Step):
         model = adopt_model(self.model.path, self.langs, self.prefix, self.tags)
         model.save(context.output)
         write_json(context.output / CURVE, [])
+        write_json(context.output / TIMES, {"training": 0})
         size = {"parameters": model.parameters, "training_parameters": model.parameters}
         return {"torch": str(torch.__version__), **size, "pairs": 0, "updates": 0, "notes": []}
 
@@ -174,6 +178,7 @@ def plan_training(
         bpe=material.bpe,
         system=system.entry(),
         network=system.root.entry(),
+        streams=list(system.reader.method.streams()),
         seed=seed,
         parent=material.parent.output if material.parent else None,
         pairs=system.size if isinstance(system.size, int) else None,  # `all` is the same job as no size

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from synmt.base.files import LABELS
-from synmt.subwords.vocabulary import Vocabulary
+from synmt.subwords.vocabulary import PADDING, Vocabulary
 from synmt.trees.escaping import escape_label
 from synmt.trees.linearize import NULL_PARSE, linearize, unlexicalized
 from synmt.trees.tree import Range, Span, Tree
@@ -69,7 +69,7 @@ def stream_row(stream: str, tree: Tree | None, sentence: Encoded, vocabulary: Vo
         by_word = tree.heads
     elif stream in ("tags", "roles"):
         by_word = vocabulary.encode(word_labels(stream, tree))
-    row = [-1] * len(sentence.pieces)
+    row = [PADDING if stream in ("tags", "roles") else -1] * len(sentence.pieces)  # for a piece outside all words
     for value, (first, last) in zip(reversed(by_word), reversed(sentence.words), strict=True):
         row[first : last + 1] = [value] * (last - first + 1)  # backwards, so that a shared piece has its first word's
     return row

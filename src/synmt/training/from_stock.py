@@ -82,7 +82,7 @@ def _method(name: str, from_yaml: Mapping[str, Any], overrides: Mapping[str, Any
     for key in overrides.keys() & {*from_yaml, "batch_tokens", "batch_sentences", "trees", "parser", "optimizer"}:
         raise SynmtError(f"--set {key}: this comes from the YAML, the checkpoint or --trees. Change it there.")
     method = kind(validate(kind.Settings, {"average": 1, "precision": "float32", **from_yaml, **overrides}, name))
-    if method.uses_span_pairs() or method.uses_word_numbers() or method.training_streams():
+    if method.uses_span_pairs() or method.uses_word_numbers() or method.training_streams() or method.streams()[1:]:
         raise SynmtError(
             f"With these settings `{name}` needs word alignments or streams, which are available only in an "
             "experiment folder."

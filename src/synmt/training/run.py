@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from synmt.alignment.aligner import Aligner
-from synmt.base.files import AUXILIARY, CHOICES, CURVE, read_json, write_json
+from synmt.base.files import AUXILIARY, CHOICES, CURVE, TIMES, read_json, write_json
 from synmt.engine.job import Context, Report
 from synmt.models.model import Model
 from synmt.models.tensors import save_pickle
@@ -49,6 +49,7 @@ def train(
     report = trainer.finish(notes)
     model.save(context.output)
     write_json(context.output / CURVE, trainer.history)
+    write_json(context.output / TIMES, {"training": trainer.seconds})
     if auxiliary:
         saved = {"format": FORMAT, "state": auxiliary.cpu().state_dict(), "initial": initial, "labels": data.labels}
         save_pickle(saved, context.output / AUXILIARY)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import islice
@@ -70,6 +71,7 @@ class Trainer(OpenNMTTrainer):
         self._loss, self._tokens = torch.zeros((), dtype=torch.float64, device=team.device), 0  # since a validation
         self.history: list[Record] = []
         self._board: Board | None = None
+        self._started = time.monotonic()
         loss = LossCompute(nn.CrossEntropyLoss(ignore_index=PADDING, reduction="sum"), model.network.generator)
         super().__init__(
             model.network,
@@ -88,6 +90,11 @@ class Trainer(OpenNMTTrainer):
     @property
     def updates(self) -> int:
         return self._updater.updates
+
+    @property
+    def seconds(self) -> float:
+        """Of this attempt, and of earlier ones up to the checkpoint that it resumed from."""
+        return time.monotonic() - self._started
 
     def run(self, board: Path | None = None) -> None:
         """Trains to the end, from the last checkpoint if there is one. Curves for TensorBoard go into `board`."""
@@ -187,7 +194,7 @@ class Trainer(OpenNMTTrainer):
         self.history.append(self._team.leaders(self._measure() if self._team.leads else {}))
         self._loss, self._tokens = torch.zeros_like(self._loss), 0
         if self._team.leads:
-            state = {"optimizer": self.optim.state_dict(), "history": self.history}
+            state = {"optimizer": self.optim.state_dict(), "history": self.history, "seconds": self.seconds}
             keep = chosen_updates(self.history, self._settings)
             self._checkpoints.save(self.updates, self._updater.trained.state_dict(), state, keep)
             log.info(", ".join(f"{name} {round(value, 3)}" for name, value in self.history[-1].items()))
@@ -237,6 +244,7 @@ class Trainer(OpenNMTTrainer):
         state = self._checkpoints.state()
         self.optim.load_state_dict(state["optimizer"])
         self.history = state["history"]
+        self._started -= state.get("seconds", 0)  # `synmt finetune` may resume an earlier release's run
         self._updater.trained.load_state_dict(self._checkpoints.weights(self.updates))
         for counter in self._counters():
             counter.mul_(self._team.leads)

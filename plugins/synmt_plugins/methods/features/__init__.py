@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from synmt.plugin import Annotation, Method, Stream, WithTrees
+from synmt.plugin import Annotation, FineTuning, Method, Stream, WithTrees
 from synmt_plugins.methods.transformer import Transformer, TransformerSettings
 
 
@@ -16,6 +16,7 @@ class Features(Method[FeaturesSettings]):
 
     Settings = FeaturesSettings
     architecture = "Transformer with features"
+    fine_tuning = "features-finetune"
 
     def streams(self) -> tuple[Stream | Annotation, ...]:
         """Each column has one id for each subword."""
@@ -31,3 +32,18 @@ class Features(Method[FeaturesSettings]):
             "encoder_type": "features",
             "feature_vocabulary_sizes": [len(tokens) for tokens in vocabularies[1:]],
         }
+
+
+class FeaturesFineTuningSettings(FineTuning, WithTrees):
+    """It has no key of its own."""
+
+
+class FeaturesFineTuning(Method[FeaturesFineTuningSettings]):
+    """`features` with `from`. The new embeddings start at zero, so before its first update it is its parent."""
+
+    Settings = FeaturesFineTuningSettings
+    architecture = "Transformer"
+
+    def streams(self) -> tuple[Stream | Annotation, ...]:
+        """synmt gives the parent an embedding table for each after the first."""
+        return ("words", "tags", "roles")

@@ -9,8 +9,8 @@ from spacy.tokens import Doc
 
 from synmt.models.tensors import check_torch_for
 from synmt.plugin import Parse, SynmtError, Words
+from synmt.trees.phrases import Word, english_phrases, general_phrases, project
 from synmt.trees.tree import NO_TAG, Tree
-from synmt_plugins.parsers.spacy.phrases import Word, english_phrases, general_phrases, project
 
 log = logging.getLogger(__name__)
 

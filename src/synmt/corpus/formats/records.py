@@ -23,7 +23,7 @@ Placed = tuple[str, Any]  # such as `line 3`, and the record there
 
 def read_jsonl(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
     """The source and target of each object."""
-    return _pairs(_json_records(path, reading.encoding_of(path)), path, reading)
+    return _pairs(json_records(path, reading.encoding_of(path)), path, reading)
 
 
 def read_parquet(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
@@ -58,23 +58,24 @@ def _parquet_records(path: Path) -> Iterator[Placed]:
         raise SynmtError(f"{path} is Parquet that is cut off or damaged ({error}). Download it again.") from None
 
 
-def _json_records(path: Path, encoding: str) -> Iterator[Placed]:
+def json_records(path: Path, encoding: str, expected: str = _EXPECTED) -> Iterator[Placed]:
+    """Each value of a JSON list or of JSONL, with its place in the file. `expected` ends a message on bad JSON."""
     if next(text_blocks(path, encoding)).lstrip("\ufeff \t\r\n").startswith("["):
-        for number, record in enumerate(_parsed(whole_text(path, encoding), path, 1), 1):
+        for number, record in enumerate(_parsed(whole_text(path, encoding), path, 1, expected), 1):
             yield f"item {number}", record
         return
     for number, line in enumerate(raw_lines(path, encoding), 1):
         if line := line.strip("\ufeff \t\r"):
-            yield f"line {number}", _parsed(line, path, number)
+            yield f"line {number}", _parsed(line, path, number, expected)
 
 
-def _parsed(text: str, path: Path, first_line: int) -> Any:
+def _parsed(text: str, path: Path, first_line: int, expected: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
-        raise SynmtError(f"{path}, line {first_line + error.lineno - 1}: {error.msg}. {_EXPECTED}") from None
+        raise SynmtError(f"{path}, line {first_line + error.lineno - 1}: {error.msg}. {expected}") from None
     except (RecursionError, ValueError):
-        raise SynmtError(f"{path}, line {first_line}: too deep or too large to read. {_EXPECTED}") from None
+        raise SynmtError(f"{path}, line {first_line}: too deep or too large to read. {expected}") from None
 
 
 def _fields(record: dict[str, Any], path: Path, reading: Reading, where: str) -> tuple[list[str], Layout]:

@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
     """The source and the target of each row. With both `columns` and `header` set, no cell's text decides anything."""
-    separator, rows = _read_rows(path, reading)
+    separator, rows = read_rows(path, reading)
     sample = list(islice(rows, SAMPLE))
     if not sample:
         return
@@ -49,7 +49,7 @@ def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
         # Where there are only two columns, separators after them shift nothing.
         only_trailing = two_columns and len(cells) > 1 and all(cells[:2]) and not any(cells[2:])
         if len(cells) != width and not only_trailing:
-            raise _misshapen(path, line, len(cells), width, separator)
+            raise misshapen(path, line, len(cells), width, separator)
         if header and skips_repeats and set(cells) == set(header.cells):  # files that were joined with `cat`
             if cells != header.cells:
                 raise SynmtError(f"{path}, line {line} repeats the header in another order. Use one file per table.")
@@ -57,7 +57,8 @@ def read_table(path: Path, reading: Reading) -> Iterator[tuple[str, str]]:
         yield layout.pair(cells, reading.langs, f"{path}, line {line}")
 
 
-def _misshapen(path: Path, line: int, found: int, width: int, separator: str) -> SynmtError:
+def misshapen(path: Path, line: int, found: int, width: int, separator: str) -> SynmtError:
+    """The error for a row with another number of cells than its table has."""
     name = _SEPARATORS[separator]
     cause = f"a {name} is missing, or a sentence runs over two lines" if found < width else f"it has a {name} too many"
     advice = "Fix or remove the line" if name == "tab" else f"Fix the line, and quote any cell that holds a {name}"
@@ -177,7 +178,7 @@ def _is_text(cells: Sequence[str]) -> bool:
     return not all(IDENTIFIER.fullmatch(cell) or cell.startswith("CC-BY ") for cell in cells)
 
 
-def _read_rows(path: Path, reading: Reading) -> tuple[str, Iterator[Row]]:
+def read_rows(path: Path, reading: Reading) -> tuple[str, Iterator[Row]]:
     """The separator, and the rows that hold anything, with their cells normalised."""
     encoding = reading.encoding_of(path)
     lines = _lines(path, encoding)

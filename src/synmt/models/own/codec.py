@@ -19,7 +19,7 @@ class OwnCodec(Codec):
         self._vocabulary = Vocabulary.load(bpe / VOCABULARY)
         self._segmenter = open_segmenter(bpe, set(self._vocabulary.tokens))
         self._orthographies = {side: open_orthography(casing, side, target_lang) for side in SIDES}
-        self._files = [bpe / VOCABULARY, bpe / self._segmenter.file, *orthography_files(casing, "source")]
+        self._files = [bpe / VOCABULARY, bpe / self._segmenter.file, *orthography_files(casing)]
 
     def encode(self, side: str, text: str, words: Sequence[str]) -> Encoded:
         by_word = list(map(self._segmenter.segment, self._orthographies[side].encode(text, words)))

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import torch
 from onmt import opts
 from onmt.inputters.inputter import dict_to_vocabs, vocabs_to_dict
 from onmt.model_builder import build_base_model
@@ -27,7 +28,7 @@ from synmt.models.own.search import beam_search
 from synmt.opennmt.batches import Examples
 from synmt.opennmt.top_layer import Attention, Stack
 from synmt.subwords.segmenters import join_pieces
-from synmt.subwords.vocabulary import Vocabulary
+from synmt.subwords.vocabulary import PADDING, Vocabulary
 
 FORMAT = 1
 _WEIGHTS = "model.00.safetensors"  # in an export, under the name that OpenNMT-py looks for
@@ -84,6 +85,8 @@ def _parts(attention: Any) -> Attention:
 class OwnModel(Model):
     """`options` and `vocabs` are OpenNMT-py's. A new one has no weights yet."""
 
+    network: OwnNetwork
+
     def __init__(self, options: Namespace, vocab: Mapping[str, Any], updates: int = 0) -> None:
         self.options = options
         self.vocabs = dict_to_vocabs(vocab)
@@ -91,6 +94,8 @@ class OwnModel(Model):
         network = build_base_model(options, self.vocabs)
         network.__class__ = OwnNetwork
         super().__init__(network, updates)
+        if sizes := vars(options).get("added_features"):
+            self.add_features(sizes)
 
     @classmethod
     def create(cls, overrides: Mapping[str, Any], source: Vocabulary, target: Vocabulary) -> Self:
@@ -126,7 +131,15 @@ class OwnModel(Model):
         nn.Module.load_state_dict(self.network, checkpoint["model"] | generator)
 
     def all_hypotheses(self, examples: Examples, decoding: Decoding) -> list[list[Hypothesis]]:
-        return beam_search(self.network, self.vocabs, examples, decoding)
+        return beam_search([self.network, *self.partners], examples, decoding)
+
+    def add_features(self, sizes: Sequence[int]) -> None:
+        self.options.added_features = list(sizes)
+        tables = self.network.encoder.embeddings.emb_luts
+        for count in sizes:
+            zeros = torch.zeros(count, self.options.src_word_vec_size)
+            tables.append(nn.Embedding.from_pretrained(zeros, freeze=False, padding_idx=PADDING))
+        tables.merge = "sum"
 
     def tokens(self, ids: Sequence[int]) -> list[str]:
         return join_pieces(self._target.decode(ids))
@@ -143,7 +156,8 @@ class OwnModel(Model):
         tensors.write_safetensors(self.network.state_dict(), folder / _WEIGHTS)
         description = {"options": vars(self.options), "vocab": checkpoint["vocab"], "updates": self.updates}
         write_json(folder / _DESCRIPTION, description, None)
-        if not self.options.encoder_type == self.options.decoder_type == "transformer":
+        is_plain = self.options.encoder_type == self.options.decoder_type == "transformer"
+        if not is_plain or "added_features" in self.options:
             return []
         self.save(folder)  # for the converter
         OpenNMTPyConverter(str(folder / MODEL)).convert(str(folder / CTRANSLATE2))

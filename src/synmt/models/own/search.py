@@ -1,17 +1,19 @@
 """OpenNMT-py's beam search over a set's arrays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from onmt.translate import BeamSearch, GNMTGlobalScorer, Translator
+from onmt.translate import BeamSearch, GNMTGlobalScorer
 from torch import Tensor
 
 from synmt.base.console import Progress
 from synmt.config.schema import Decoding
 from synmt.device import batch_for, explaining_memory
 from synmt.evaluation.length_penalty import BLANK, Hypothesis
-from synmt.opennmt.batches import Examples, by_size
+from synmt.models.cross_entropy import mixture
+from synmt.opennmt.batches import Batch, Examples, by_size
 from synmt.subwords.vocabulary import END, PADDING, POSITIONS, START, UNKNOWN
 
 BATCH_TOKENS = 2048
@@ -65,19 +67,49 @@ class _Beams(BeamSearch):
 
 @torch.no_grad()
 @explaining_memory("lower `decoding.beam` or `decoding.max_length`")
-def beam_search(network: Any, vocabs: Any, examples: Examples, decoding: Decoding) -> list[list[Hypothesis]]:
+def beam_search(networks: Sequence[Any], examples: Examples, decoding: Decoding) -> list[list[Hypothesis]]:
     """Every hypothesis that the search finishes for each sentence. A blank sentence gets a blank one."""
-    device = next(network.parameters()).device
-    gpu = device.index if device.type == "cuda" else -1
-    translator = Translator(network.eval(), vocabs, gpu=gpu, global_scorer=_NO_PENALTY)
+    device = next(networks[0].parameters()).device
     sizes = np.max([stream.lengths() for stream in examples.streams], axis=0)
     found = [[BLANK] for _ in sizes]
     progress = Progress(len(sizes), "sentences")
     for limit, rows in decoding.rows_by_limit(examples.words.lengths()).items():
         for indices in by_size(np.array(rows), sizes, batch_for(device, BATCH_TOKENS)):
             beams = _Beams(decoding.beam, len(indices), limit)
-            translator._translate_batch_with_strategy(examples.source_batch(indices, device), beams)
+            _search(networks, examples.source_batch(indices, device), beams)
             for index, hypotheses in zip(indices, beams.found, strict=True):
                 found[index] = hypotheses or [BLANK]  # a model that has diverged may rule out all
             progress.advance(len(indices))
     return found
+
+
+def _search(networks: Sequence[Any], batch: Batch, beams: _Beams) -> None:
+    """One batch. Several networks are an ensemble, in which each keeps its own memory and its decoder's state."""
+    memories = []
+    for network in networks:
+        memory, final_state, lengths = network.eval().encoder(batch["src"], batch["srclen"])
+        network.decoder.init_state(batch["src"], memory, final_state)
+        for_each_beam, memory, _ = beams.initialize(memory, lengths)
+        network.decoder.map_state(for_each_beam)
+        memories.append(memory)
+
+    for step in range(beams.max_length):
+        last_tokens = beams.current_predictions.view(-1, 1, 1)
+        by_network = []
+        for network, memory in zip(networks, memories, strict=True):
+            states, _ = network.decoder(last_tokens, memory, src_len=beams.src_len, step=step, return_attn=False)
+            by_network.append(network.generator(states.squeeze(1)).log_softmax(-1))
+        beams.advance(mixture(by_network), None)
+        any_ended = any(map(any, beams.is_finished_list))
+        if any_ended:
+            beams.update_finished()
+            if beams.done:
+                return
+            memories = [_rows(memory, beams.select_indices) for memory in memories]
+        if any_ended or beams.beam_size > 1:
+            for network in networks:
+                network.decoder.map_state(lambda state, dim: state[beams.select_indices])
+
+
+def _rows(memory: Tensor | tuple[Tensor, ...], rows: Tensor) -> Tensor | tuple[Tensor, ...]:
+    return tuple(part[rows] for part in memory) if isinstance(memory, tuple) else memory[rows]

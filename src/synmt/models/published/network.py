@@ -47,6 +47,8 @@ class PublishedNetwork(Network):
         self.generator = OutputLayer(model)
         self.is_t5 = model.config.model_type == "t5"
         self._scale = model.config.d_model**-0.5 if self.is_t5 and model.config.tie_word_embeddings else 1.0
+        self.features = nn.ModuleList()  # an embedding table for each further column of `src`
+        self.feature_scale = 1.0
         for stack in (model.get_encoder(), model.get_decoder()):
             stack.layerdrop = 0.0  # an objective that watches a layer needs it to run
 
@@ -58,11 +60,21 @@ class PublishedNetwork(Network):
     def expected(self, targets: Tensor) -> Tensor:
         return self.own_ids(targets, IGNORED)
 
+    def encode(self, src: Tensor) -> tuple[Tensor, Tensor]:
+        """The encoder's states, (batch, length, size), and the mask that is true for real tokens."""
+        words, *columns = src.unbind(-1)
+        mask = words != PADDING
+        inputs = {"input_ids": self.own_ids(words, self.model.config.pad_token_id), "attention_mask": mask}
+        if not self.features:
+            return self.model.get_encoder()(**inputs).last_hidden_state, mask
+        features = sum(table(column) for table, column in zip(self.features, columns, strict=True))
+        with self.changed_embeddings(lambda embedded: embedded + self.feature_scale * features):
+            return self.model.get_encoder()(**inputs).last_hidden_state, mask
+
     def forward(self, src: Tensor, tgt: Tensor, srclen: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
         """The states from which `generator` predicts `tgt[:, 1:]`, as (batch, length, size), and no attention."""
-        pad, source = self.model.config.pad_token_id, src[..., 0]
-        mask = source != PADDING
-        memory = self.model.get_encoder()(input_ids=self.own_ids(source, pad), attention_mask=mask).last_hidden_state
+        pad = self.model.config.pad_token_id
+        memory, mask = self.encode(src)
         lead = [torch.full_like(tgt[:, :1, 0], token) for token in self.lead]
         read = torch.cat([*lead, self.own_ids(tgt[:, 1:-1, 0], pad)], dim=1)
         decoded = self.model.get_decoder()(
@@ -74,7 +86,7 @@ class PublishedNetwork(Network):
         return self.model.get_encoder(), self.model.get_decoder()
 
     def word_tables(self) -> list[nn.Module]:
-        return list({half.get_submodule("embed_tokens") for half in self.halves()})
+        return list(dict.fromkeys(half.get_submodule("embed_tokens") for half in self.halves()))
 
     def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
         stack = self.model.get_encoder() if name == "encoder" else self.model.get_decoder()

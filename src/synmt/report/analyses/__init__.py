@@ -1,6 +1,6 @@
 """The analyses. Each gives one section of the report, and draws its figures into a folder."""
 
-from synmt.report.analyses import alignment, buckets, curves, data, scores, sizes, tuning, verdicts
+from synmt.report.analyses import alignment, buckets, contrastive, costs, curves, data, scores, sizes, tuning, verdicts
 
 ANALYSES = {
     "verdicts": verdicts.analyze_verdicts,
@@ -12,6 +12,8 @@ ANALYSES = {
     "reordering": buckets.analyze_reordering,
     "constructions": buckets.analyze_constructions,
     "labels": buckets.analyze_labels,
+    "contrastive": contrastive.analyze_contrastive,
+    "costs": costs.analyze_costs,
     "tuning": tuning.analyze_tuning,
     "sweep": curves.analyze_sweep,
     "alignment": alignment.analyze_alignment,

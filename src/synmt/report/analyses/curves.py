@@ -5,6 +5,7 @@ from statistics import mean
 from typing import Any
 
 from synmt.report.figures import by_update, drawing, level, plot
+from synmt.report.for_programs import write_curves
 from synmt.report.sections import Figure, ReportSection, Table, spread
 from synmt.report.study import Study
 from synmt.verdicts.answers import NONE, signed
@@ -20,6 +21,7 @@ _ALIGNMENT = {
 
 def analyze_curves(study: Study, folder: Path) -> ReportSection:
     """A figure that would have no line is left out."""
+    write_curves(study, folder)
     figures = []
 
     def draw(name: str, title: str, systems: list[str], key: str, label: str, caption: str = "") -> None:

@@ -1,18 +1,15 @@
 """Each method against its control and against control trees, in words, as a figure and as tables."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from textwrap import fill
-from typing import Any
 
-from synmt.base.files import write_json
 from synmt.report.analyses.ladder import ladder_figure
 from synmt.report.figures import COLOURS, GREY, MARGIN_COLOUR, drawing
+from synmt.report.for_programs import write_answers
 from synmt.report.sections import Figure, ReportSection, Table
 from synmt.report.study import Study
-from synmt.verdicts.answers import NONE, Answer, answer, bounds, p_value, signed, to_decide
+from synmt.verdicts.answers import NONE, answer, bounds, p_value, signed, to_decide
 from synmt.verdicts.comparisons import Found, compare, doubt, planned_comparisons, unfit
-from synmt.verdicts.ladder import Pair, steps_of
 from synmt.verdicts.seed_tests import SEEDS_OF_A_FIRST_LOOK
 from synmt.verdicts.significance import OPEN, Comparison
 
@@ -52,7 +49,7 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
     """The answers are for the main set. Every set gets its table."""
     warnings = _warnings(study)
     if not study.methods:
-        _write_answers(study, [], {}, folder)
+        write_answers(study, [], {}, folder)
         only_controls = "This run has only baselines and controls, so there is no method to judge."
         return ReportSection("Answers", [only_controls], warnings=warnings)
     found = {name: compare(study, name) for name in study.sets}
@@ -68,34 +65,8 @@ def analyze_verdicts(study: Study, folder: Path) -> ReportSection:
     figures = ladder_figure(study, on_main_set, folder)
     if has_method:
         figures.append(_figure(study, on_main_set, folder))
-    _write_answers(study, answers, on_main_set, folder)
+    write_answers(study, answers, on_main_set, folder)
     return ReportSection("Answers", paragraphs, answers, tables, figures, warnings)
-
-
-def _write_answers(study: Study, answers: Sequence[Answer], found: Found, folder: Path) -> None:
-    """`answers.json`, for other programs."""
-    entries = []
-    for method, given in zip(study.methods, answers, strict=True):
-        entry: dict[str, Any] = {"system": method.plain_name, "train_pairs": study.train_pairs(method.name)}
-        entry |= {"answer": given.word, "primary": method.primary, "set": study.main_set, "metric": study.metrics[0]}
-        entry |= _figures(study, (method.name, str(method.control)), found)
-        entry["steps"] = []
-        for step in steps_of(study, method, found):
-            entry["steps"].append({"step": step.name, **_figures(study, step.pair, found)})
-        entry["text"] = f"{given.headline} {given.details}".strip()
-        entries.append(entry)
-    write_json(folder / "answers.json", entries)
-
-
-def _figures(study: Study, pair: Pair, found: Found) -> dict[str, Any]:
-    if not (result := found.get(pair)):
-        return dict.fromkeys(("against", "difference", "interval", "verdict"))
-    return {
-        "against": study.systems[pair[1]].plain_name,
-        "difference": round(result.difference, 2),
-        "interval": [round(bound, 2) for bound in result.interval.bounds] if result.interval else None,
-        "verdict": result.verdict,
-    }
 
 
 def _warnings(study: Study) -> list[str]:

@@ -6,11 +6,11 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from synmt.base.errors import SynmtError
 from synmt.base.files import files_in
 from synmt.corpus.lines import normalize, raw_lines
-from synmt.plugin import SynmtError, Tree
-from synmt.trees.tree import NO_TAG
-from synmt_plugins.parsers.spacy.phrases import Word, general_phrases, project
+from synmt.trees.phrases import Word, general_phrases, project
+from synmt.trees.tree import NO_TAG, Tree
 
 MAX_SENTENCE_LINES = 5000
 

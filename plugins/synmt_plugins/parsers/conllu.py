@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
+from synmt.corpus.conllu import read_conllu
 from synmt.plugin import Tree
 from synmt.plugin.parser import Parse, Tokenize, Words
 from synmt.trees.index import TreeIndex
 from synmt_plugins.parsers.bracketed import INDEX, Bracketed, BracketedSettings, OnFault
-from synmt_plugins.parsers.conllu.reader import read_conllu
 
 
 class ConlluSettings(BracketedSettings):

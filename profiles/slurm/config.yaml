@@ -71,6 +71,9 @@ set-resources:
   translate:
     # slurm_partition: gpu
     mem_mb: 16000
+  ensemble:
+    # slurm_partition: gpu
+    mem_mb: 16000
   contrast:
     # slurm_partition: gpu
     mem_mb: 16000

@@ -103,6 +103,13 @@ class Plan:
                 if seed in config.seeds(system):
                     self.runs.append(self._run(system, seed, scored))
 
+        # All seeds of a system may also translate together [ensemble], which is scored like one of them.
+        ensembles = {}
+        for system in config.unswept:
+            if system.plain_name in params.evaluation.ensembles:
+                together = evaluate.plan_ensemble(system, [run.translate for run in self.runs if run.system is system])
+                ensembles[system] = evaluate.plan_scoring(config, together, self.arrays_of(system), self.references)
+
         # The data is measured as a whole [describe] and by sentence [measure, find_constructions]. The analyses read
         # the runs [analyze], as does a page of sentences [examples]. The analyses are then joined [report].
         read_trees = [run.trees for run in self.runs]
@@ -121,6 +128,7 @@ class Plan:
             measured,
             contrastive=self._contrastive,
             choices=self.tuner.choices,
+            ensembles=ensembles,
             links=self._links_of(main_set) if has_links else None,
             aligner_probe=alignment.plan_aligner_probe(probes, files) if by_bert else None,  # [probe_aligner]
         )

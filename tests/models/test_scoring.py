@@ -7,10 +7,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+import sacrebleu
 import torch
 
 from models.opened import opened, whole_batch
-from support import Experiment, lines, run, tiny_params, write_params
+from support import Experiment, lines, read_table, run, tiny_params, write_params
 from synmt import api
 from synmt.base.errors import SynmtError
 from synmt.base.files import read_json, write_lines
@@ -35,13 +36,14 @@ SYSTEMS = {
     "continued": {"method": "continued", "from": "transformer", "max_seeds": 1, "learning_rate": 0.01},
 }
 SYSTEMS["pascal"]["trees"] = "chain"
+EVALUATION = {"test": False, "ensembles": ["transformer"]}
 ALL = pytest.mark.parametrize("name", [name for name in SYSTEMS if name != "continued"])
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scoring")
-    params = tiny_params(folder, systems=SYSTEMS, seeds=[1, 2], evaluation={"test": False})
+    params = tiny_params(folder, systems=SYSTEMS, seeds=[1, 2], evaluation=EVALUATION)
     params["analysis"]["inputs"] = False
     with contextlib.chdir(folder):
         experiment = Experiment(params)
@@ -141,6 +143,19 @@ def test_an_exported_ensemble_translates_as_the_experiments_does(finished, tmp_p
     ]:
         with pytest.raises(SynmtError, match=message):
             api.load(source, **options)
+
+
+def test_the_report_scores_the_ensemble_that_a_user_gets(finished):
+    output = lines(Path("artifacts/translations/transformer/ensemble/valid.out"))
+    assert output == list(api.load("transformer", ensemble=True).translate(finished.sources))
+    assert output != lines(Path("artifacts/translations/transformer/seed1/valid.out"))
+    (row,) = read_table(Path("results/tables/ensembles.tsv"))
+    assert row["ensemble"] == f"{sacrebleu.corpus_bleu(output, [finished.targets]).score:.2f}"
+
+    params = finished.config.params.model_dump(exclude_unset=True)
+    for name, message in {"pascal": "`pascal` has only one model", "pascall": "Did you mean `?pascal"}.items():
+        with pytest.raises(SynmtError, match=f"evaluation.ensembles: .*{message}"):
+            Experiment(params | {"evaluation": {"ensembles": [name]}})
 
 
 def test_fine_tuned_features_and_multitask_have_continued_as_their_control_and_learn_their_new_weights(finished):

@@ -60,6 +60,14 @@ def test_the_trials_are_sobols_points_the_same_for_all_and_on_an_unused_seed(par
     assert {job.step.seed for job in experiment.plan.jobs if job.step.rule == "trial"} == {1001}
 
 
+def test_tuning_can_be_limited_to_some_training_sizes(params):
+    params |= {"training_sizes": [50, "all"], "tuning": {"trials": 1, "training_sizes": [50]}}
+    tuned = {run.system.name for run in Experiment(params).plan.runs if run.train.step.choice}
+    assert tuned == {f"{system}@pairs=50" for system in SYSTEMS}
+    with pytest.raises(SynmtError, match=r"tuning\.training_sizes: 50 is not one of the run's"):
+        Experiment(params | {"training_sizes": [60]})
+
+
 def test_the_default_space_starts_from_the_systems_own_settings(params):
     params["systems"]["continued"] = {"method": "continued", "from": "transformer"}
     params["systems"]["aligner"] = {"method": "syntaligner", "from": "transformer"}

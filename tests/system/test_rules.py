@@ -52,8 +52,9 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     tuned_published = only_published | {"tuning": {"trials": 1}}
     ladder = {"evaluation": {"primary": ["features"], "controls": ["lexical", "tagged"]}}
     sized = ladder | {"training_sizes": [100, "all"]}
-    ladders = (ladder, sized, only_published | sized)
-    for changes in ({}, {"word_aligner": "bert"}, only_published, tuned, tuned_published, *ladders):
+    ensembles = {"seeds": [1, 2], "evaluation": {"ensembles": ["features"]}}
+    studies = (ladder, sized, only_published | sized, ensembles, only_published | ensembles)
+    for changes in ({}, {"word_aligner": "bert"}, only_published, tuned, tuned_published, *studies):
         planned |= planned_edges(params | changes) | planned_edges(params | changes | {"data": data})
     assert planned == written_edges() - ONLY_FOR_PLUGINS
 

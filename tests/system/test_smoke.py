@@ -41,8 +41,8 @@ def test_every_rule_ran_and_has_a_log(smoke):
     ran = {log.parent.name for log in smoke.glob("logs/*/*.log") if "done in" in log.read_text()}
     needing_downloads = {"smultron", "adopt", "encode", "probe_aligner"}
     needing_files = {"read_groups", "read_contrastive", "contrast"}
-    for_parts_and_tuning = {"excerpt", "select_trees", "trial", "choose"}
-    assert ran == rule_names() - needing_downloads - needing_files - for_parts_and_tuning
+    for_larger_studies = {"excerpt", "select_trees", "trial", "choose", "ensemble"}
+    assert ran == rule_names() - needing_downloads - needing_files - for_larger_studies
     assert "device: " in (smoke / "artifacts/models/transformer/seed1/log.txt").read_text()
 
 

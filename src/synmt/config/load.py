@@ -90,6 +90,9 @@ def read_config(values: object) -> Config:
     for lang, entry in params.parsing.parsers.items():
         parsers[lang] = _real_parser(entry, lang, f"parsing.parsers.{lang}")
     check_own_sizes(params.systems, params.training_sizes)
+    for tuned_size in params.tuning.training_sizes or []:
+        if tuned_size not in params.training_sizes:
+            raise SynmtError(f"tuning.training_sizes: {tuned_size} is not one of the run's `training_sizes`.")
     for name in params.sweeps:
         if name not in params.systems:
             raise SynmtError(f"sweeps.{name}: no system has this name. {suggest(name, params.systems)}")
@@ -139,9 +142,10 @@ def _second_parsers(params: Params, systems: list[System]) -> dict[str, ParserCh
 
 
 def _check_evaluation(params: Params) -> None:
-    for name in params.evaluation.primary or []:
-        if name not in params.systems:
-            raise SynmtError(f"evaluation.primary: no system is named {name!r}. {suggest(name, params.systems)}")
+    for key, names in {"primary": params.evaluation.primary or [], "ensembles": params.evaluation.ensembles}.items():
+        for name in names:
+            if name not in params.systems:
+                raise SynmtError(f"evaluation.{key}: no system is named {name!r}. {suggest(name, params.systems)}")
     for name in dict.fromkeys(["bleu", *params.evaluation.metrics]):
         metric = find_metric(name, "evaluation.metrics")
         if not re.fullmatch(r"\w[\w+-]*", name) or re.fullmatch(rf"{_TAKEN_NAMES}|bleu_.*", name):

@@ -285,6 +285,8 @@ class Evaluation(Section):
     #: The control trees on which every primary system is also trained, such as `[tagged, lexical]`. The new systems are
     #: named `SYSTEM-tagged` and so on.
     controls: list[str] = Field(default_factory=list)
+    #: The systems whose seeds also translate together, as an ensemble. The report gives its scores beside theirs.
+    ensembles: list[str] = Field(default_factory=list)
     #: The metrics to report: `bleu`, `chrf`, `chrf++`, `ter`, `ribes` or a plugin's name. The first one decides the
     #: verdicts. BLEU and chrF are always reported.
     metrics: Annotated[list[str], Field(min_length=1)] = Field(default=["bleu", "chrf"])

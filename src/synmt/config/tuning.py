@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from synmt.base.errors import SynmtError, prefixed, suggest
 from synmt.base.settings import Section, validate
+from synmt.config.sizes import Size
 from synmt.config.systems import System
 
 _EDGE = 1 / 8  # of a range, at each of its ends
@@ -63,6 +64,8 @@ class Tuning(Section):
     #: For each key to tune, a range `{low, high, log}` or a list of values. If unset, the space is centred on each
     #: system's own learning rate, weight decay and dropout rates.
     space: dict[str, Dimension] | None = None
+    #: Tunes only at these of the run's `training_sizes`. At the other sizes, systems keep their own settings.
+    training_sizes: Annotated[list[Size], Field(min_length=1)] | None = None
 
     @field_validator("space")
     @classmethod
@@ -73,6 +76,10 @@ class Tuning(Section):
             if dimension == []:
                 raise ValueError(f"the list of `{key}` is empty. Give it at least one value.")
         return space
+
+    def covers(self, system: System) -> bool:
+        """Whether the systems of this one's training size are tuned."""
+        return self.training_sizes is None or system.size in self.training_sizes
 
     def space_of(self, system: System) -> dict[str, Range | list[Any]]:
         """The keys that are tuned for this system."""

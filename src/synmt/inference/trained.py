@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from synmt.base.errors import SynmtError, check_format, suggest
@@ -18,6 +17,7 @@ from synmt.inference.preparing import ParserFiles, TreeRecipe
 from synmt.models import load_codec, load_ensemble
 from synmt.models.codec import Codec
 from synmt.plugin.registry import METHODS, PARSERS, PLUGINS, add_plugins, installed
+from synmt.stages.evaluate import mean_penalty
 from synmt.subwords.streams import load_vocabulary, vocabulary_file
 from synmt.subwords.vocabulary import Vocabulary
 
@@ -133,8 +133,8 @@ class Trained:
         settings = self.index["decoding"]
         if settings["length_penalty"] != "auto":
             return settings
-        chosen = [read_json(self.path(run["files"]["translate"]))["valid"]["length_penalty"] for run in self.members]
-        return settings | {"length_penalty": round(fmean(chosen), 2)}
+        reports = [self.path(run["files"]["translate"]) for run in self.members]
+        return settings | {"length_penalty": mean_penalty(reports)}
 
     def file(self, name: str) -> Path:
         """The checked path of a file that the index lists for this run or for the whole experiment."""

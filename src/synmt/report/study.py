@@ -91,6 +91,7 @@ class Study(Evidence):
     word_aligner: str = ""
     aligner_probe: Input | None = None  # the report on that aligner itself
     choices: dict[str, Input] = Field(default_factory=dict)  # the report of each tuned system's trials
+    ensembles: dict[str, Input] = Field(default_factory=dict)  # the scores of each system's seeds together
     sweep: StudiedSweep | None = None
     example_span: str | None = None
     data: DataReports | None = None

@@ -3,8 +3,10 @@
 import logging
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,17 +34,16 @@ from synmt.corpus.tokenizers import TokenizerKind, make_tokenizer
 from synmt.engine.job import Context, Input, Job, Report
 from synmt.evaluation.length_penalty import choose_penalty
 from synmt.evaluation.metrics import bleu_metric, check_lines, conventional_bleu, reference_groups, sentence_counts
-from synmt.models import load_model
+from synmt.models import load_ensemble
 from synmt.models.codec import Codec
 from synmt.plugin.metric import Metric, References, Scoring, Statistics
 from synmt.plugin.registry import METHODS, METRICS, find_metric, metric_title
-from synmt.stages import PluginStep, plugin_code, run_folder
+from synmt.stages import PluginStep, file_name, plugin_code, run_folder
 from synmt.stages.arrays import Arrays, SetArrays, stand_ins
 from synmt.stages.subwords import CodecFiles
 
 if TYPE_CHECKING:
     from synmt.models.model import Model
-    from synmt.opennmt.batches import Examples
 
 log = logging.getLogger(__name__)
 
@@ -74,14 +75,14 @@ class Translate(PluginStep):
         from synmt.device import choose_device
 
         method_from_entry(self.network).register()
-        model = load_model(self.model.path, choose_device(context.device))
+        model = load_ensemble(self._model_folders(), choose_device(context.device))
         codec = self.codec.load(self.lang)
         shutil.copyfile(self.model.path / REPORT, context.output / TRAINING)
         shutil.copyfile(self.model.path / CURVE, context.output / CURVE)
         penalty = self.decoding.penalty
         if self.decoding.chooses_penalty:
-            penalty = self._best_penalty(model, codec, self.arrays["valid"].open(self.streams))
-            log.info("length penalty %g has the best BLEU on valid", penalty)
+            penalty = self._choose_penalty(model, codec)
+            log.info("chose the length penalty %g on valid", penalty)
         decoding = self.decoding.model_copy(update={"length_penalty": penalty})
         figures: Report = {}
         times = read_json(self.model.path / TIMES) | {"device": model.device.type, "sentences": {}, "search": {}}
@@ -108,9 +109,12 @@ class Translate(PluginStep):
         write_json(context.output / TIMES, times)
         return figures
 
-    def _best_penalty(self, model: "Model", codec: Codec, valid: "Examples") -> float:
+    def _model_folders(self) -> list[Path]:
+        return [self.model.path]
+
+    def _choose_penalty(self, model: "Model", codec: Codec) -> float:
         """One search gives each sentence's hypotheses, and each penalty then picks among those."""
-        found = model.all_hypotheses(valid, self.decoding)
+        found = model.all_hypotheses(self.arrays["valid"].open(self.streams), self.decoding)
         metric = bleu_metric(self.scoring.tokenizer, self.scoring.lowercase)
         counts = []
         for hypotheses, reference in zip(found, read_lines(self.valid_references.path), strict=True):
@@ -124,6 +128,24 @@ class Translate(PluginStep):
         write_lines(Path(f"{stem}.subwords"), map(" ".join, hypotheses))
         write_lines(Path(f"{stem}.words"), (" ".join(line.words or tokenize(line.text)) for line in written))
         write_lines(Path(f"{stem}.out"), (line.text for line in written))
+
+
+class Ensemble(Translate):
+    """Translates with all seeds of a system together. `model` is the first of them."""
+
+    partners: list[Input]  # the other models
+    translated: list[Input]  # each member's own report, which has its length penalty
+
+    def _model_folders(self) -> list[Path]:
+        return [member.path for member in (self.model, *self.partners)]
+
+    def _choose_penalty(self, model: "Model", codec: Codec) -> float:
+        return mean_penalty(report.path for report in self.translated)
+
+
+def mean_penalty(translation_reports: Iterable[Path]) -> float:
+    """The length penalty of an ensemble, from those that were chosen for its members."""
+    return round(fmean(read_json(path)["valid"]["length_penalty"] for path in translation_reports), 2)
 
 
 class Score(PluginStep):
@@ -218,6 +240,18 @@ def plan_translation(
     )
     name = f"translations/{run_folder(system, model.labels['seed'])}"
     return Job(step, name, model.labels, plugin_code(METHODS, root.method_name), root.method.libraries, devices=1)
+
+
+def plan_ensemble(system: System, translations: Sequence[Job]) -> Job:
+    """From the translation jobs of the system's seeds."""
+    steps = [job.step for job in translations if isinstance(job.step, Translate)]
+    first, *partners = {step.model.origin: step.model for step in steps}.values()
+    if not partners:
+        raise SynmtError(f"evaluation.ensembles: `{system.name}` has only one model, and an ensemble needs several.")
+    fields: dict[str, Any] = dict(steps[0]) | {"model": first, "given": ["normal"]}
+    step = Ensemble(**fields, partners=partners, translated=[job / REPORT for job in translations])
+    name = f"translations/{file_name(system.name)}/ensemble"
+    return replace(translations[0], step=step, name=name, labels={"system": system.name, "seed": "all"})
 
 
 def plan_scoring(config: Config, translations: Job, arrays: Arrays, references: Mapping[str, Input]) -> Job:

@@ -132,6 +132,7 @@ class Analyses:
         measured: Sequence[Job],
         contrastive: Mapping[str, Job],
         choices: Mapping[System, Job],
+        ensembles: Mapping[System, Job],
         links: Input | None,
         aligner_probe: Job | None,
     ) -> None:
@@ -149,6 +150,7 @@ class Analyses:
         without_parses = [run.system for run in runs if run.system in main and _has_stand_ins(run.translate)]
         self._add("verdicts", main)
         self._add("scores", config.systems)
+        self._add("ensembles", ensembles, ensembles={system.name: job / REPORT for system, job in ensembles.items()})
         if len(config.sizes) > 1:
             self._add("sizes", main)
         self._add("inputs", without_parses)

@@ -155,7 +155,8 @@ def _tuned_as(config: Config, controls: Mapping[System, Controls], primaries: li
         while chain[-1] not in with_trials and (followed := follows[chain[-1]]) and followed not in chain:
             chain.append(followed)
         leader = chain[-1]
-        if leader in with_trials and system.is_trained and _group(leader) == _group(system):
+        can_follow = system.is_trained and _group(leader) == _group(system)
+        if leader in with_trials and can_follow and config.params.tuning.covers(system):
             tuned[system] = leader
     return tuned
 

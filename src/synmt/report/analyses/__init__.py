@@ -5,6 +5,7 @@ from synmt.report.analyses import alignment, buckets, contrastive, costs, curves
 ANALYSES = {
     "verdicts": verdicts.analyze_verdicts,
     "scores": scores.analyze_scores,
+    "ensembles": scores.analyze_ensembles,
     "inputs": scores.analyze_inputs,
     "sizes": sizes.analyze_sizes,
     "length": buckets.analyze_length,

@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from synmt.base.files import output_name, write_json
+from synmt.base.files import output_name, read_json, write_json
 from synmt.plugin.registry import find_metric, metric_title
 from synmt.report.sections import ReportSection, Table, spread, spreadsheet_text
 from synmt.report.study import Study
+from synmt.verdicts.answers import signed
 from synmt.verdicts.comparisons import compare
 
 _MARKS = {"better": " ⇑", "slightly better": " ↑", "slightly worse": " ↓", "worse": " ⇓"}
@@ -128,6 +129,20 @@ def _rows(study: Study) -> Iterator[dict[str, Any]]:
                     **scores,
                     "length_penalty": run.decoding[stem]["length_penalty"],
                 }
+
+
+def analyze_ensembles(study: Study, folder: Path) -> ReportSection:
+    """Each ensemble beside the mean of its members."""
+    rows = []
+    for name, report in study.ensembles.items():
+        for set_name, figures in read_json(report.path).items():
+            members, together = study.scores(name, set_name), figures[study.metrics[0]]
+            scores = [spread(members), f"{together:.2f}", signed(together - fmean(members))]
+            rows.append([study.label(name), set_name, *scores, f"{figures['length_ratio']:.3f}"])
+    columns = ["system", "set", "members", "ensemble", "gain", "length ratio"]
+    caption = f"{study.caveats(study.sets)} An ensemble is a single system without seeds, so it gets no verdict."
+    table = Table("ensembles", f"{study.metric_title} of all seeds together", columns, rows, caption, text_columns=2)
+    return ReportSection("Ensembles", tables=[table])
 
 
 def analyze_inputs(study: Study, folder: Path) -> ReportSection:

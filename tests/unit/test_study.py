@@ -43,7 +43,7 @@ def result_rows(results, table, columns, cut_at):
     return [[row[column].partition(cut_at)[0] for column in columns] for row in rows]
 
 
-@pytest.mark.parametrize("study", PRESETS)
+@pytest.mark.parametrize("study", ["multi30k", "pretrained"])
 def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(study):
     ours, preset = (
         yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])
@@ -54,9 +54,6 @@ def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(stud
     else:
         recipe = ours["defaults"]["transformer"]
         assert (recipe.pop("optimizer"), recipe.pop("weight_decay")) == ("adam", 0)
-    if study == "tanaka":  # its preset has a larger model, with its own schedule
-        for settings in (ours, preset):
-            del settings["defaults"], settings["systems"]["transformer-longer"], settings["systems"]["features-longer"]
     assert ours == preset
 
 

@@ -1,12 +1,14 @@
-# When does syntax help? English to Japanese on the Tanaka corpus, at three training sizes.
-# docs/tanaka.md in synmt's repository has the results of this design with an earlier, weaker recipe.
+# What helps, and does it last with more data? English to Japanese on the Tanaka corpus, at three training sizes.
+# docs/tanaka.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
 data:
-  corpus: tanaka
   langs: [en, ja]
   tokenizer: none           # both sides come tokenised, and are scored on those tokens
-  held_out: 2000            # pairs for `test`, since the corpus's own set, `official`, has only 500
+  train: ["catalog:tanaka/train.en", "catalog:tanaka/train.ja"]
+  held_out: 2000            # pairs for `valid`, and as many for `test`: the corpus's own sets have only 500
+  test:
+    official: ["catalog:tanaka/test.en", "catalog:tanaka/test.ja"]
   keep_out: [test, official]
 
 parsing:
@@ -19,7 +21,7 @@ subwords: {merges: 2000}
 seeds: [1, 2, 3, 4, 5]
 training_sizes: [5000, 15000, all]
 
-# The recipe was chosen on validation data at 5,000 pairs. The larger sizes get more updates and less dropout.
+# At 5,000 pairs, these values are the centre of the search space. The larger sizes get more updates and less dropout.
 defaults:
   transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, attention_dropout: 0.0, batch_tokens: 1024,
                 learning_rate: 0.01, warmup: 100, decay: linear, max_grad_norm: 1.0, patience: null, average: 2,
@@ -30,25 +32,24 @@ defaults:
                 updates:             {5000: 1500, 15000: 3000, all: 5000},
                 validate_every:      {5000: 250,  15000: 250,  all: 500}}
 
+tuning: {trials: 7, training_sizes: [5000]}
+
 systems:
   transformer: {method: transformer, max_seeds: &seeds {5000: 5, 15000: 3, all: 3}}
   features: {method: features, max_seeds: *seeds}
+  # The ladder of control trees.
+  features-tagged: {method: features, trees: tagged, max_seeds: *seeds}
+  features-lexical: {method: features, trees: lexical, training_sizes: [5000]}
   # Exploratory, and only at the smallest size, where syntax has the best chance.
-  pascal: {method: pascal, training_sizes: [5000]}
-  multisource-transformer: {method: multisource-transformer, second: lex, training_sizes: [5000]}
-  multitask: {method: multitask, training_sizes: [5000]}
-  # Control trees, which contain no syntax. A primary system must beat them too.
-  features-shuffled: {method: features, trees: shuffled, max_seeds: *seeds}
-  multitask-shuffled: {method: multitask, trees: shuffled, training_sizes: [5000]}
-  # Twice the updates, to check whether a system is better or only learns faster.
-  transformer-longer: {method: transformer, training_sizes: [15000], max_seeds: 1, updates: 6000, validate_every: 500}
-  features-longer: {method: features, training_sizes: [15000], max_seeds: 1, updates: 6000, validate_every: 500}
+  pascal: {method: pascal, training_sizes: [5000], max_seeds: 3}
+  multitask: {method: multitask, training_sizes: [5000], max_seeds: 3}
 
 decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
   primary: [features]
+  ensembles: [transformer, features]
   margin: 1.0
   metrics: [bleu, ribes]
 

@@ -60,9 +60,10 @@ class Plan:
         self._contrastive: dict[str, Job] = {}
         trained_on = sets["train"].folder if any(system.is_trained for system in config.systems) else None
         for name in params.data.contrastive if params.evaluation.test else ():
-            self._contrastive[name] = contrastive.plan_contrastive_text(name, params.data, files, trained_on)
+            pairs = contrastive.plan_contrastive_text(name, params.data, files, self.parsers, trained_on)
+            self._contrastive[name] = pairs
             set_name = contrastive_set(name)
-            words = text.plan_tokenize(set_name, self._contrastive[name].output, params.data, self.parsers)
+            words = text.plan_tokenize(set_name, pairs.output, params.data, self.parsers)
             sets[set_name] = TextSet(words.output, set_name)
 
         # Words are parsed as they are written, the training set in shards [parse, merge]. Control trees may
@@ -155,7 +156,7 @@ class Plan:
         name = f"{PARSED}/source"
         if not any(name in run.trees["train"] for run in self.runs):
             return None
-        is_read = any(name in run.trees[set_name] for run in self.runs)
+        is_read = any(name in run.trees.get(set_name, {}) for run in self.runs)
         if is_read or not self.parsers.choice("source").only_looks_up:
             return self.trees.folder(parse.OWN_PARSER, "source", set_name)
         return None
@@ -184,8 +185,7 @@ class Plan:
         # The model also chooses between the right and wrong translations of each contrastive set [contrast].
         contrasts = {}
         for name, pairs in {} if is_swept else self._contrastive.items():
-            read = arrays.for_model(system, contrastive_set(name))
-            contrasts[name] = contrastive.plan_contrast(name, pairs, system, model, read)
+            contrasts[name] = contrastive.plan_contrast(name, pairs, system, model, arrays)
         return Run(system, seed, model, translations, scores, probe, contrasts, arrays.trees_read_by(system, scored))
 
     def _train(self, system: System, seed: int) -> Job:

@@ -13,6 +13,7 @@ from synmt.base.files import read_json, write_lines
 from synmt.corpus.contrastive import read_contrastive
 from synmt.corpus.formats import Reading
 from synmt.corpus.moses import Tokenizer
+from synmt.report.sections import ReportSection
 
 ENTRY = {
     "source": "It works.",
@@ -113,3 +114,19 @@ def test_accuracy_is_how_often_the_reference_has_the_better_score_per_subword(tm
         assert table[kind]["accuracy"].startswith(f"{100 * right / 24:.2f} ")
     assert float(table["order"]["accuracy"].split()[0]) > 80
     assert read_json(Path("artifacts/contrastive/mine/text/measures.json"))[13] == ["meaning", 1]
+
+
+def test_sources_without_trees_get_no_verdict_and_targets_without_leaves_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    systems = {name: {"method": name} for name in ("transformer", "features")}
+    params = tiny_params(tmp_path, systems=systems, analysis={"inputs": False, "alignment": False})
+    params["data"]["contrastive"] = {"mine": "mine.tsv"}
+    params["parsing"]["parsers"]["en"]["missing"] = "flat"
+    write_lines(Path("mine.tsv"), [HEADER.strip(), "No file has this tree.\tJa.\tNein.\tpolarity"])
+    (table,) = ReportSection.load(Experiment(params).make("analyses/contrastive")).tables
+    assert "features has 100% flat trees in mine, so it is not compared." in table.caption
+    assert {row[-1] for row in table.rows} == {"–"}
+
+    params["parsing"]["parsers"]["de"]["tokens"] = "leaves"
+    with pytest.raises(SynmtError, match="the wrong translations need trees too"):
+        Experiment(params)

@@ -13,7 +13,7 @@ from synmt.base.files import remove
 from synmt.plugin.settings import Training
 from synmt.subwords.vocabulary import PADDING
 from synmt.training.distributed import Team
-from synmt.training.dropout import WordDropout
+from synmt.training.dropout import add_word_dropout
 from synmt.training.optimizer import Optimizer, hidden_matrices, orthogonalize
 from synmt.training.update import Updater
 
@@ -98,7 +98,7 @@ def test_the_consistency_loss_is_r_drops(workshop):
 
 def dropped_shares(network, batch, source_rate, target_rate):
     """The share of zero embeddings in each lookup. Any other embedding must be unchanged."""
-    WordDropout(source_rate, target_rate).attach(network)
+    add_word_dropout(network, source_rate, target_rate)
     shares = []
 
     def note(table, inputs, embeddings):

@@ -162,8 +162,9 @@ def test_a_choice_at_the_edge_of_the_space_gets_a_warning(params):
     params["systems"] = {"transformer": SYSTEMS["transformer"]}
     space = {"learning_rate": [1e-7, 1e-6, 1e-5, 0.02]}
     experiment = Experiment(params | {"tuning": {"trials": 2, "space": space}})
-    [warning] = ReportSection.load(experiment.make("analyses/tuning")).warnings
-    assert "The choice for transformer lies at the edge of the search space in learning_rate." in warning
+    experiment.finish()
+    warning = "The choice for transformer lies at the edge of the search space in learning_rate."
+    assert f'<p class="warning">{warning}' in Path("results/report.html").read_text()
 
 
 def test_the_run_stops_only_if_every_trial_diverges(params):

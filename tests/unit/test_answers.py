@@ -62,6 +62,8 @@ def answered(gains, method="features", deviation=0.05):
         ({"parsed": 2, "tagged": 2, "lexical": 2}, "word classes helped"),
         ({"parsed": 2, "tagged": 2, "lexical": 2, "shuffled": -1}, "word classes helped"),
         ({"parsed": 2, "tagged": 2, "lexical": 2, "shuffled": 2}, "something else helped"),
+        ({"parsed": 2, "tagged": 0, "lexical": 2}, "word classes helped"),
+        ({"parsed": 6, "lexical": 1}, "it helped"),
         ({"parsed": 2, "tagged": 2}, "it helped"),
         ({"parsed": 2, "shuffled": -1}, "it helped"),
         ({"parsed": 2}, "it helped"),
@@ -102,3 +104,14 @@ def test_a_missing_rung_joins_two_steps_and_each_step_is_corrected_across_the_pr
     families = planned_comparisons(made)
     assert families["features-lexical", "transformer"] == families["multitask-lexical", "transformer"]
     assert len(set(families.values())) == 3
+
+
+def test_there_is_no_ladder_above_a_control_that_reads_real_trees():
+    systems = {name: {"method": name} for name in ("transformer", "features")}
+    systems["large"] = {"method": "features", "parser": "spacy", "control": "features"}
+    params = {"data": {"corpus": "toy", "langs": ["en", "de"]}, "systems": systems}
+    studied = study_systems(read_config(params | {"evaluation": {"controls": ["tagged"]}})).values()
+    assert {system.name: system.on_control_trees for system in studied if system.is_method} == {
+        "features": ["features-tagged"],
+        "large": [],
+    }

@@ -2,6 +2,7 @@ import pytest
 
 from synmt.base.errors import SynmtError
 from synmt.config.load import read_config
+from synmt.plan import Plan
 from synmt.plugin.registry import METHODS, installed
 from synmt.verdicts.controls import find_controls
 from synmt_plugins.methods.continued import Continued
@@ -118,3 +119,10 @@ def test_wrong_rungs_and_parsers_are_refused(entry, rungs, message):
         controls(
             {"a": {"method": "features"}, "a-tagged": {"method": "features", **entry}}, evaluation={"controls": rungs}
         )
+
+
+def test_a_sweep_is_planned_where_trees_are_read_only_in_training():
+    systems = {name: {"method": name} for name in ("transformer", "multitask")}
+    params = {"data": {"corpus": "toy", "langs": ["en", "de"]}, "systems": systems}
+    params |= {"parsing": {"parsers": {"en": {"parser": "spacy"}}}, "sweeps": {"multitask": {"tree_noise": [0.3]}}}
+    assert "constructions" in Plan(read_config(params)).analyses

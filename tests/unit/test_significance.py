@@ -198,7 +198,6 @@ def test_a_true_difference_is_found_with_several_seeds_only():
         [(control, good), (control, bad), (control, control), (control[:1], good[:1])]
     )
     assert [c.verdict for c in (better, worse, same, single)] == ["better", "worse", *["not distinguishable"] * 2]
-    assert better.difference == pytest.approx(better.system_bleu - better.control_bleu)
     assert better.difference == pytest.approx(sum(better.interval.bounds) / 2)
     assert better.sign_p == max(test.p for test in better.sign_tests)
     # Three comparisons have a t test, and the one with a single seed is not counted.

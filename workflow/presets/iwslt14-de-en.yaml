@@ -42,7 +42,7 @@ seeds: [1, 2, 3, 4, 5]      # the seeds for fine-tuning
 
 # The field's usual recipe for this corpus: about 50 epochs. Then about 2 epochs of fine-tuning.
 defaults:
-  transformer: {optimizer: adam, weight_decay: 0.0,   # as in the paper
+  transformer: {optimizer: adam, weight_decay: 0.0,   # the usual recipe's Adam; no weight decay is our choice
                 layers: 6, size: 512, feed_forward: 1024, heads: 4, dropout: 0.3, attention_dropout: 0.0,
                 batch_tokens: 4096, updates: 55000, learning_rate: 0.0005, warmup: 4000, validate_every: 1100,
                 patience: 10, average: 5}

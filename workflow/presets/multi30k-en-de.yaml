@@ -1,5 +1,5 @@
 # Multi30k English to German: both papers, with five seeds and control trees. About 17 CPU-hours.
-# docs/multi30k.md in synmt's repository has the results, and says how the settings were chosen.
+# docs/multi30k.md in synmt's repository has the results of this design with Adam and no weight decay.
 # docs/reference.md explains every key.
 
 data:
@@ -53,14 +53,14 @@ systems:
   # The paper's own temperature and schedule.
   syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, temperature: 1, schedule: alternate,
                         max_seeds: 1}
-  # A second try for `src`, whose span loss rises at a temperature of 2.
+  # `src` at a lower temperature, since its auxiliary loss rises at 2.
   syntaligner-src-sharp: {method: syntaligner, from: transformer, variant: src, temperature: 1, max_seeds: 3}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   multisource-words: {method: multisource, second: words}
   multisource-lex: {method: multisource, second: lex}
   multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
-  # Control trees, which contain no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. To tell tags from structure, set `evaluation.controls: [tagged, lexical]`.
   syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
   parse2seq-shuffled: {method: parse2seq, trees: shuffled}
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
@@ -68,7 +68,7 @@ systems:
   seq2seq-longer: {method: seq2seq, updates: 12000, max_seeds: 1}
   parse2seq-longer: {method: parse2seq, updates: 12000, max_seeds: 1}
 
-# SyntAligner's Table 2 and Figure 3, and a stronger span loss.
+# SyntAligner's Table 2 and Figure 3, and a stronger auxiliary loss.
 sweeps:
   syntaligner-src: {w_src: [10, 1000]}
   syntaligner-tgt: {w_tgt: [10, 1000], gate_initial: [0.4, 1.0], gate_decay: [0.5, 0.8], lambda_mim: [0.02, 0.1]}

@@ -29,7 +29,7 @@ systems:
   features: {method: features}
   multisource-transformer: {method: multisource-transformer, second: lex}
   multisource-transformer-words: {method: multisource-transformer, second: words}   # its control: same size, no parse
-  # Control trees, which contain no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. To tell tags from structure, set `evaluation.controls: [tagged, lexical]`.
   features-shuffled: {method: features, trees: shuffled}
   multisource-transformer-shuffled: {method: multisource-transformer, second: lex, trees: shuffled}
 

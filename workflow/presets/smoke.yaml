@@ -1,4 +1,4 @@
-# Every method and every analysis on a toy grammar, with no network. Its scores say nothing about real text.
+# Every method and the main analyses on a toy grammar, with no network. Its scores say nothing about real text.
 # docs/reference.md in synmt's repository explains every key.
 
 data:

@@ -58,7 +58,7 @@ systems:
   multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
   # The control: two encoders, and no syntax.
   multisource-words: {method: multisource, second: words}
-  # Control trees, which contain no syntax. A primary system must beat them too.
+  # Control trees, which contain no syntax. To tell tags from structure, set `evaluation.controls: [tagged, lexical]`.
   multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
 
 word_aligner: bert          # for the analyses; a download of 700 MB. `eflomal` needs none.

@@ -31,6 +31,7 @@ rule contrast:
         pairs=made_by("read_contrastive"),
         subwords=made_by("apply_bpe", "encode"),
         parses=made_by("project_held_out"),  # for a model that reads them
+        trees=made_by("parse"),
     output:
         preferences=touch("work/.done/contrast/{set}.{system}.seed{seed}.{key}"),
     log:

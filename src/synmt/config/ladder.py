@@ -22,7 +22,8 @@ def with_control_trees(
             raise SynmtError(f"evaluation.controls: {trees!r} is not a kind of control trees. {suggest(trees, known)}")
     everything = dict(entries)
     for system in systems:
-        if system.reads_trees and system.trees == PARSED and (primary is None or system.plain_name in primary):
+        is_primary = primary is None or system.plain_name in primary
+        if is_primary and _reads_parsed_trees(system) and not has_parsed_control(system, systems):
             for trees in _missing_trees(system, systems, controls):
                 name = f"{system.plain_name}-{trees}"
                 if name in everything:
@@ -32,6 +33,15 @@ def with_control_trees(
                     )
                 everything[name] = {**entries[system.plain_name], "trees": trees}
     return everything
+
+
+def has_parsed_control(system: System, systems: Sequence[System]) -> bool:
+    """A ladder leads from no syntax up to the real trees, so there is none above a control that reads those too."""
+    return any(other.plain_name == system.control and _reads_parsed_trees(other) for other in systems)
+
+
+def _reads_parsed_trees(system: System) -> bool:
+    return system.reads_trees and system.trees == PARSED
 
 
 def _missing_trees(system: System, systems: Sequence[System], controls: Sequence[str]) -> list[str]:

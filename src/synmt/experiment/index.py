@@ -80,6 +80,7 @@ def index_of(plan: Plan, runs: Sequence[Run]) -> dict[str, Any]:
         "subwords": params.subwords.model_dump(),
         "decoding": params.decoding.model_dump(),
         "trained_on_leaves": plan.parsers.tokenizes("source"),
+        "target_had_leaves": plan.parsers.tokenizes("target"),
         "files": files,
         "runs": [_run(plan, run) for run in runs],
     }

@@ -28,14 +28,14 @@ def index(stored: Stored) -> Stored:
         for trees in (run["parses"], *(run["spans"] or {}).values()):
             if trees:
                 trees |= {"tagger": None, "noise": 0.0} | trees
-    return {"tokenizers": ["moses", "moses"]} | stored
+    return {"tokenizers": ["moses", "moses"], "target_had_leaves": False} | stored
 
 
 def export_settings(stored: Stored) -> Stored:
     """Those of `synmt.json`. Before format 3 they had no length, and a published model had only its search's."""
     text = {"tokenizer": "moses", "plain_apostrophes": False, "longest_source": 100, "target_tokenizer": None}
     syntax = {"streams": ["words"], "trained_on_leaves": False, "parser": None, "binarize": False}
-    syntax |= {"tagger": None, "tree_noise": 0.0}
+    syntax |= {"tagger": None, "tree_noise": 0.0, "target_had_leaves": False}
     return {"network": None} | text | syntax | stored
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from synmt.base.errors import SynmtError
 from synmt.config.systems import read_systems, settings_groups
-from synmt.plugin.method import Method
+from synmt.plugin.method import Method, is_baseline
 from synmt.plugin.registry import METHODS, find_method, installed
 from synmt.plugin.settings import FineTuning, Optimization, WithTrees
 
@@ -19,8 +19,8 @@ def propose_systems(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
     systems: dict[str, dict[str, Any]] = {}
     for name in methods:
         kind = find_method(name, "--methods")
-        if _is_baseline(kind) or not issubclass(kind.Settings, Optimization):
-            tested = [other for other in installed(METHODS) if not _is_baseline(find_method(other))]
+        if is_baseline(kind) or not issubclass(kind.Settings, Optimization):
+            tested = [other for other in installed(METHODS) if not is_baseline(find_method(other))]
             raise SynmtError(f"--methods: `{name}` is a baseline. Name methods to test: {', '.join(tested)}.")
         entry = {"method": name}
         if issubclass(kind.Settings, FineTuning):
@@ -40,14 +40,10 @@ def propose_systems(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
     return systems
 
 
-def _is_baseline(kind: type[Method[Any]]) -> bool:
-    return vars(kind).get("is_baseline", False)
-
-
 def _baseline_of(kind: type[Method[Any]]) -> str:
     """The baseline whose settings the method extends, or else the Transformer."""
     extended = settings_groups(kind.Settings).values()
     for name in installed(METHODS):
-        if _is_baseline(find_method(name)) and find_method(name).Settings in extended:
+        if is_baseline(find_method(name)) and find_method(name).Settings in extended:
             return name
     return "transformer"

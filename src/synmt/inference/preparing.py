@@ -14,8 +14,8 @@ from synmt.plugin.parser import Parse, SpacedWords, parse_stream
 from synmt.subwords.arrays import Rows
 from synmt.subwords.streams import Encoded, stream_row
 from synmt.subwords.vocabulary import Vocabulary
-from synmt.trees.noise import damage
-from synmt.trees.tree import Tree, binarize
+from synmt.trees.noise import altered
+from synmt.trees.tree import Tree
 
 
 class Prepared(NamedTuple):
@@ -109,8 +109,7 @@ class Preparer:
         if recipe.tagger:
             trees = self._parse(recipe.parser, (SpacedWords(tree.words, tags=tree.tags) for tree in trees))
         for tree in trees:
-            damaged = damage(tree, recipe.noise)
-            yield binarize(damaged) if recipe.binarize else damaged
+            yield altered(tree, recipe.noise, recipe.binarize)
 
     def _parse(self, parser: ParserFiles, sentences: Iterable[SpacedWords]) -> Iterator[Tree]:
         name = parser.choice.name

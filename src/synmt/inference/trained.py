@@ -186,6 +186,7 @@ class Trained:
             "streams": self.run["streams"],
             "decoding": self.decoding,
             "trained_on_leaves": self.index["trained_on_leaves"],
+            "target_had_leaves": self.index["target_had_leaves"],
             "parser": parses and parses["parser"],
             "tagger": parses and parses["tagger"] and parses["tagger"]["parser"],
             "tree_noise": parses["noise"] if parses else 0.0,

@@ -106,6 +106,8 @@ class Translator:
         settings = self._bundle.settings
         if not settings["target_tokenizer"]:
             raise SynmtError("An earlier synmt exported this folder, without what scoring needs. Export it again.")
+        if settings["target_had_leaves"]:
+            log.warning("This model's targets were the leaves of given trees. These are tokenised by synmt instead.")
         preparer = Preparer(settings["target_tokenizer"], settings["langs"][1], settings["plain_apostrophes"], None, "")
         return self._score(lines, iter(targets), preparer)
 

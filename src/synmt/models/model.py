@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,16 +51,20 @@ class Network(nn.Module):
         """The modules that look up the embeddings of source and target tokens, each once."""
         raise NotImplementedError
 
-    @contextmanager
-    def changed_embeddings(self, source: Change, target: Change = lambda words: words) -> Iterator[None]:
-        """Inside the block, each side's word embeddings, (batch, length, size), pass through that function."""
-        running = [source]  # both sides may look their tokens up in one module
-        with ExitStack() as hooks:
-            for half, change in zip(self.halves(), (source, target), strict=True):
-                hooks.enter_context(half.register_forward_pre_hook(lambda *_, own=change: running.append(own)))
-            for table in self.word_tables():
-                hooks.enter_context(table.register_forward_hook(lambda _, __, words: running[-1](words)))
-            yield
+    def changed_embeddings(self, source: Change, target: Change = lambda words: words) -> ExitStack:
+        """Each side's word embeddings, (batch, length, size), pass through that function until the result is closed."""
+        running = source  # both sides may look their tokens up in one module
+
+        def start(change: Change, *_: object) -> None:
+            nonlocal running
+            running = change
+
+        hooks = ExitStack()
+        for half, change in zip(self.halves(), (source, target), strict=True):
+            hooks.enter_context(half.register_forward_pre_hook(partial(start, change)))
+        for table in self.word_tables():
+            hooks.enter_context(table.register_forward_hook(lambda _table, _ids, words: running(words)))
+        return hooks
 
     def embedding_scale(self) -> float:
         """The root mean square of the word embeddings. New embeddings are multiplied by it, to learn at their pace."""

@@ -72,3 +72,8 @@ class Method(Generic[S]):
     def auxiliary(self, setup: "Setup") -> "Auxiliary | None":
         """An objective to train beside cross-entropy."""
         return None
+
+
+def is_baseline(kind: type[Method[Any]]) -> bool:
+    """Whether the class itself says so. A method that extends a baseline is not one."""
+    return vars(kind).get("is_baseline", False)

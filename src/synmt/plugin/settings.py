@@ -28,7 +28,7 @@ class Optimization(Section):
     #: `bfloat16` is mixed precision, and `auto` uses it on a GPU that supports it. Weights, validation and
     #: SyntAligner's scores stay in float32.
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    #: Adam's peak learning rate. Fine-tuning starts with a new optimiser state.
+    #: The peak learning rate, for both Adam and Muon. Fine-tuning starts with a new optimiser state.
     learning_rate: PositiveFloat = 0.003
     #: The number of updates over which the learning rate rises to its peak.
     warmup: NonNegativeInt = 300
@@ -50,8 +50,8 @@ class Optimization(Section):
     source_word_dropout: Fraction = 0.0
     #: The share of target tokens whose embedding is set to zero in training.
     target_word_dropout: Fraction = 0.0
-    #: The weight of the loss between two passes with different dropout (R-Drop). Any value above 0 doubles the time of
-    #: an update.
+    #: The weight of the loss between two passes with different dropout (R-Drop). Any value above 0 makes an update
+    #: take two to three times as long.
     consistency: NonNegativeFloat = 0.0
     #: The number of updates between validations. Each validation saves a checkpoint.
     validate_every: PositiveInt = 200

@@ -29,7 +29,7 @@ def write_answers(study: Study, answers: Sequence[Answer], found: Found, folder:
         entry["steps"] = []
         for step in steps_of(study, method, found):
             entry["steps"].append({"step": step.name, **_figures(study, step.pair, found)})
-        entry["text"] = f"{given.headline} {given.details}".strip()
+        entry["text"] = given.text
         entries.append(entry)
         if method.primary:
             metrics[method.name] = {"answer": given.word}

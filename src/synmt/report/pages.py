@@ -35,8 +35,7 @@ def markdown_page(sections: Sequence[ReportSection]) -> list[str]:
         for warning in section.warnings:
             lines += ["", f"> {markdown_text(warning)}"]
         for answer in section.answers:
-            text = f"{answer.headline} {answer.details}".rstrip()
-            lines += ["", f"**{markdown_text(answer.title)}.** {markdown_text(text)}"]
+            lines += ["", f"**{markdown_text(answer.title)}.** {markdown_text(answer.text)}"]
         for paragraph in section.paragraphs:
             lines += ["", markdown_text(paragraph)]
         for table in section.tables:

@@ -5,7 +5,7 @@ from typing import Any
 from synmt.base.console import warn_of
 from synmt.base.errors import SynmtError
 from synmt.base.files import MEASURES, read_json, write_json, write_lines
-from synmt.config.schema import Data
+from synmt.config.schema import Data, contrastive_set
 from synmt.config.systems import System, method_from_entry
 from synmt.corpus.contrastive import read_contrastive
 from synmt.corpus.formats import Reading
@@ -16,9 +16,12 @@ from synmt.engine.job import Context, Input, Job, Report, Step
 from synmt.models import load_model
 from synmt.plugin.registry import METHODS
 from synmt.stages import PluginStep, plugin_code, run_folder
-from synmt.stages.arrays import SetArrays
+from synmt.stages.arrays import Arrays, SetArrays
+from synmt.stages.describe import flat_share
 from synmt.stages.download import FileFinder
 from synmt.stages.measures import MOST_LABELS
+from synmt.stages.parse import Parsers
+from synmt.verdicts.notes import flat_share_notes
 
 _ROWS = "rows.json"  # for each pair, the rows of its right and its wrong translation
 
@@ -73,11 +76,13 @@ class Contrast(PluginStep):
 
     model: Input
     arrays: SetArrays
+    set_name: str
+    trees: list[Input]  # those that the model reads of the set
     pairs: Input  # the folder of `ReadContrastive`
     network: dict[str, Any]
     streams: list[str]
 
-    def run(self, context: Context) -> None:
+    def run(self, context: Context) -> Report:
         from synmt.device import choose_device
 
         method_from_entry(self.network).register()
@@ -90,10 +95,18 @@ class Contrast(PluginStep):
             # Two translations may be the same to the model, such as after lowercasing. Rounding must not decide that.
             preferred.append(int(scores[right] > scores[wrong] and targets[right].tolist() != targets[wrong].tolist()))
         write_json(context.output / MEASURES, preferred, None)
+        share = max((flat_share(file.path) for file in self.trees), default=0)
+        return {"notes": warn_of(flat_share_notes(share, self.set_name))}
 
 
-def plan_contrastive_text(name: str, data: Data, files: FileFinder, train: Input | None) -> Job:
+def plan_contrastive_text(name: str, data: Data, files: FileFinder, parsers: Parsers, train: Input | None) -> Job:
     """The text of one of `data.contrastive`."""
+    set_name = contrastive_set(name)
+    if parsers.tokenizes("target") and set_name not in (target := parsers.choice("target")).parser.named_sets():
+        raise SynmtError(
+            f"data.contrastive.{name}: the target's words are the leaves of given trees, so the wrong translations "
+            f"need trees too. List those of all translations under `{target.where}.sets`, with the name `{set_name}`."
+        )
     file = files.one(data.contrastive[name], f"data.contrastive.{name}")
     step = ReadContrastive(
         name=name, file=file, encoding=files.encoding_of(file), langs=data.langs, kinds=data.tokenizers, train=train
@@ -101,11 +114,18 @@ def plan_contrastive_text(name: str, data: Data, files: FileFinder, train: Input
     return Job(step, f"contrastive/{name}/text", {"set": name})
 
 
-def plan_contrast(name: str, text: Job, system: System, model: Job, arrays: SetArrays) -> Job:
+def plan_contrast(name: str, text: Job, system: System, model: Job, arrays: Arrays) -> Job:
     """One model's preferences on that set."""
-    root = system.root
-    streams: list[str] = list(system.reader.method.streams())
-    step = Contrast(model=model.output, arrays=arrays, pairs=text.output, network=root.entry(), streams=streams)
+    root, set_name = system.root, contrastive_set(name)
+    step = Contrast(
+        model=model.output,
+        arrays=arrays.for_model(system, set_name),
+        set_name=name,
+        trees=list(arrays.trees_read_by(system, [set_name])[set_name].values()),
+        pairs=text.output,
+        network=root.entry(),
+        streams=list(system.reader.method.streams()),
+    )
     place = f"contrastive/{name}/systems/{run_folder(system, model.labels['seed'])}"
     code = plugin_code(METHODS, root.method_name)
     return Job(step, place, {"set": name, **model.labels}, code, root.method.libraries, devices=1)

@@ -47,7 +47,7 @@ class Describe(Step):
         check_size(self.largest_size, kept)
         report: Report = {}
         for name in self.texts:
-            flat = {trees: _flat_share(file.path) for trees, file in self.trees[name].items()}
+            flat = {trees: flat_share(file.path) for trees, file in self.trees[name].items()}
             report[name] = {"lengths": {side: self._lengths(name, side) for side in SIDES}, "flat_share": flat}
         for name, references in self.references.items():
             collected = read_json(references.path / REPORT)
@@ -97,7 +97,7 @@ def _spread(lengths: Iterable[int]) -> Report:
     return {"total": int(values.sum()), "mean": mean, "median": median, "p95": p95, "max": int(values.max())}
 
 
-def _flat_share(path: Path) -> float:
+def flat_share(path: Path) -> float:
     """The share of trees with no phrase below the whole sentence, whether the parser failed or gave them so."""
     every = count_lines(path) // _TREES_SAMPLED + 1
     trees = [parse_tree(line) for line in islice(read_lines(path), 0, None, every) if line]

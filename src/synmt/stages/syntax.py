@@ -28,8 +28,8 @@ from synmt.trees.arcs import read_arcs
 from synmt.trees.brackets import read_trees
 from synmt.trees.escaping import escape_label
 from synmt.trees.linearize import NULL_PARSE, unlexicalized
-from synmt.trees.noise import damage
-from synmt.trees.tree import FLAT, NO_TAG, Tree, binarize
+from synmt.trees.noise import altered
+from synmt.trees.tree import FLAT, NO_TAG, Tree
 
 _COUNTS = "counts.json"
 _WORD_SPANS = "word_spans"  # the spans over words, for measuring alignment
@@ -104,8 +104,7 @@ class Project(Sharded):
             if next(draws) < self.unparsed:
                 yield None
             else:
-                damaged = damage(tree, self.noise)
-                yield binarize(damaged) if self.binarize else damaged
+                yield altered(tree, self.noise, self.binarize)
 
     def _count_labels(self, tree: Tree, counts: LabelCounts) -> None:
         counts["spans"].update([escape_label(span.label) for span in tree.spans()])

@@ -59,29 +59,14 @@ def cheapen_dropout(network: nn.Module) -> None:
             module.__class__ = Dropout  # in place, since hooks and other modules may hold it
 
 
-class WordDropout:
+def add_word_dropout(network: Network, source_rate: float, target_rate: float) -> None:
     """In training mode, zeroes the whole embedding of some tokens. Their positions and annotations stay."""
 
-    def __init__(self, source_rate: float, target_rate: float) -> None:
-        self._source_rate = source_rate
-        self._target_rate = target_rate
-        self._rate = 0.0  # of the side that is running, since both may look their tokens up in one module
-
-    def attach(self, network: Network) -> None:
-        """Hooks into the network, unless both rates are zero."""
-        if not (self._source_rate or self._target_rate):
-            return
-        encoder, decoder = network.halves()
-        encoder.register_forward_pre_hook(partial(self._start, self._source_rate))
-        decoder.register_forward_pre_hook(partial(self._start, self._target_rate))
-        for table in network.word_tables():
-            table.register_forward_hook(self._drop)
-
-    def _start(self, rate: float, _half: nn.Module, _inputs: object) -> None:
-        self._rate = rate
-
-    def _drop(self, table: nn.Module, _ids: object, embeddings: Tensor) -> Tensor:
-        if not (table.training and self._rate):
+    def drop(rate: float, embeddings: Tensor) -> Tensor:
+        if not (network.training and rate):
             return embeddings
-        is_kept = torch.rand(*embeddings.shape[:-1], 1, device=embeddings.device) >= self._rate
+        is_kept = torch.rand(*embeddings.shape[:-1], 1, device=embeddings.device) >= rate
         return embeddings * is_kept
+
+    if source_rate or target_rate:
+        network.changed_embeddings(partial(drop, source_rate), partial(drop, target_rate))

@@ -32,8 +32,7 @@ from synmt.subwords.vocabulary import SPECIALS, GrowingVocabulary
 from synmt.training.distributed import Team
 from synmt.training.run import TrainingData, train
 from synmt.training.trainer import Checkpoints
-from synmt.trees.noise import damage
-from synmt.trees.tree import binarize
+from synmt.trees.noise import altered
 
 if TYPE_CHECKING:
     from synmt.models.stock.options import StockTraining
@@ -134,8 +133,7 @@ class _TreeReader:
                 "Each training line needs its own tree, in order. For a line with no parse, write "
                 "(FLAT (XX word) (XX word) ...)."
             ) from None
-        tree = damage(tree, self._settings.tree_noise)
-        tree = binarize(tree) if self._settings.binarize else tree
+        tree = altered(tree, self._settings.tree_noise, self._settings.binarize)
         return [] if is_unparsed else stream_row("spans", tree, sentence, self.labels)
 
     def check_finished(self) -> None:

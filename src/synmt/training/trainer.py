@@ -19,7 +19,7 @@ from onmt.utils.loss import LossCompute
 from sacrebleu import BLEU
 from torch import Tensor, nn
 
-from synmt.base.console import Progress
+from synmt.base.console import Progress, warn_of
 from synmt.base.errors import DivergedError
 from synmt.config.schema import Decoding
 from synmt.models.model import Model
@@ -138,8 +138,7 @@ class Trainer(OpenNMTTrainer):
         second_loss = self._second_loss_ends()
         method_notes = self._auxiliary.notes() if self._auxiliary else []
         notes += method_notes or (auxiliary_loss_notes(*second_loss) if second_loss else [])
-        for note in notes:
-            log.warning("WARNING: %s", note)
+        warn_of(notes)
         return {
             "parameters": self._model.parameters,
             "training_parameters": sum(weights.numel() for weights in self._updater.trained.parameters()),

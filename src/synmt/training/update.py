@@ -15,7 +15,7 @@ from synmt.opennmt.fused_attention import fuse_attention
 from synmt.plugin.settings import Optimization
 from synmt.training.consistency import two_pass_losses
 from synmt.training.distributed import Team
-from synmt.training.dropout import WordDropout, cheapen_dropout, seed_dropout
+from synmt.training.dropout import add_word_dropout, cheapen_dropout, seed_dropout
 from synmt.training.optimizer import Optimizer
 
 
@@ -42,7 +42,7 @@ class Updater:
         self._seed = seed
         self.is_mixed = mixes_precision(settings.precision, team.device)
         cheapen_dropout(network)
-        WordDropout(settings.source_word_dropout, settings.target_word_dropout).attach(network)
+        add_word_dropout(network, settings.source_word_dropout, settings.target_word_dropout)
         self.trained = nn.ModuleDict({"network": network} | ({"auxiliary": auxiliary} if auxiliary else {}))
         self.optimizer = Optimizer(list(self.trained.parameters()), network, settings)
         if team.device.type == "cuda":

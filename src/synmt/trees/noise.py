@@ -4,9 +4,15 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from synmt.trees.tree import Span, Tree
+from synmt.trees.tree import Span, Tree, binarize
 
 _TRIES = 20  # to find a new place for a phrase
+
+
+def altered(tree: Tree, noise: float, is_binary: bool) -> Tree:
+    """The tree as a system with these values of `tree_noise` and `binarize` reads it."""
+    damaged = damage(tree, noise)
+    return binarize(damaged) if is_binary else damaged
 
 
 def damage(tree: Tree, share: float) -> Tree:

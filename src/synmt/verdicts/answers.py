@@ -10,7 +10,7 @@ from synmt.verdicts.evidence import Evidence
 from synmt.verdicts.ladder import STRUCTURE, TAGS, LadderStep, Pair, rungs_of, steps_of
 from synmt.verdicts.notes import AUXILIARY_LOSS_ROSE, AUXILIARY_LOSS_STUCK
 from synmt.verdicts.seed_tests import LEVEL, MOST_SEEDS, SeedTest
-from synmt.verdicts.significance import GAINS, LOSSES, Comparison, needs
+from synmt.verdicts.significance import GAINS, LOSSES, OPEN, Comparison, needs
 
 NONE = "–"  # in place of a figure that was not measured
 STRUCTURE_HELPED = "structure helped"
@@ -51,6 +51,11 @@ class Answer:
     headline: str
     details: str
     exploratory: bool
+
+    @property
+    def text(self) -> str:
+        """The headline and the details."""
+        return f"{self.headline} {self.details}".strip()
 
     @property
     def title(self) -> str:
@@ -115,12 +120,14 @@ def _cause(study: Evidence, system: StudiedSystem, found: Found) -> str:
         return SOMETHING_ELSE_HELPED
     tagged, lexical, empty = rungs_of(study, system)
     empty = [rung for rung in empty if verdict(system.name, rung)]
-    if beats(system.name, tagged):
+    if beats(system.name, tagged) and verdict(system.name, lexical) not in _NO_BETTER:
         return STRUCTURE_HELPED
     if not system.reads_tags and empty and all(beats(system.name, rung) for rung in empty):
         return STRUCTURE_HELPED
     if beats(tagged, system.control) and beats(tagged, lexical):
         return TAGS_HELPED
+    if beats(system.name, lexical) and not verdict(system.name, tagged):  # tags or structure, but which is not known
+        return HELPED
     if beats(lexical, system.control) and all(beats(lexical, rung) for rung in empty):
         return WORD_CLASSES_HELPED
     if any(beats(rung, system.control) and verdict(system.name, rung) in _NO_BETTER for rung in empty):
@@ -131,6 +138,9 @@ def _cause(study: Evidence, system: StudiedSystem, found: Found) -> str:
 def _why_no_cause(study: Evidence, system: StudiedSystem, steps: Sequence[LadderStep], found: Found) -> str:
     if system.control_trees:
         return "The cause is not known."
+    control = study.systems[str(system.control)]
+    if control.reads_trees and not control.control_trees:
+        return f"{control.plain_name} reads real trees too, so the ladder of controls does not apply."
     if not steps or any(len(step.adds) > 1 for step in steps):
         return f"The cause is not known. To find it, set `evaluation.controls: [{TAGGED}, {LEXICAL}]`."
     undecided = [found[step.pair] for step in steps if found[step.pair].verdict == "not distinguishable"]
@@ -145,7 +155,7 @@ def _not_shown(step: LadderStep, found: Found, margin: float) -> str:
     if result.verdict == "equivalent":
         return f"Any further gain from {step.name} is under {margin:g}."
     interval = f" (95% interval {bounds(result.interval)})" if result.interval else ""
-    caveat = "" if result.verdict in LOSSES else ", so a further gain is neither shown nor ruled out"
+    caveat = ", so a further gain is neither shown nor ruled out" if result.verdict in OPEN else ""
     return f"Adding {step.name} changed the score by {signed(result.difference)}{interval}{caveat}."
 
 

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from synmt.base.errors import SynmtError
+from synmt.config.ladder import has_parsed_control
 from synmt.config.load import Config
 from synmt.config.sizes import Size
 from synmt.config.systems import System, settings_groups
 from synmt.engine.job import Record
+from synmt.plugin.method import is_baseline
 from synmt.plugin.registry import find_parser
 from synmt.plugin.settings import PARSED, Optimization
 
@@ -35,9 +37,10 @@ def find_controls(system: System, config: Config) -> Controls:
     values = _values(system)
     same_size = [other for other in config.unswept if other.size == system.size]
     siblings = [other for other in same_size if other is not system and other.parent is system.parent]
+    baselines = [other for other in (system, *siblings) if is_baseline(type(other.method))]
     plainer = []  # the baselines whose method it extends
-    if not _is_baseline(system):
-        plainer = [other for other in siblings if _is_baseline(other) and isinstance(settings, other.method.Settings)]
+    if system not in baselines:
+        plainer = [other for other in baselines if isinstance(settings, other.method.Settings)]
     matching = [other for other in plainer if _values(other).items() <= values.items()]
 
     def same_but(changes: Mapping[str, Any]) -> list[System]:
@@ -52,12 +55,12 @@ def find_controls(system: System, config: Config) -> Controls:
     baseline = system.parent or (matching[0] if matching else control)
 
     on_control_trees = []
-    if system.reads_trees and not control_trees(system, config):
+    if system.reads_trees and not control_trees(system, config) and not has_parsed_control(system, same_size):
         for source in dict.fromkeys(other.trees for other in siblings if control_trees(other, config)):
             on_control_trees += same_but({"trees": source})
 
     is_ablated = bool(ablation) and ablation.items() <= values.items()
-    is_plain = not named and (_is_baseline(system) or is_ablated)
+    is_plain = not named and (system in baselines or is_ablated)
     lacks_control = not is_plain and control is None and bool(system.parent or plainer)
     return Controls(baseline, control, on_control_trees, is_plain, lacks_control)
 
@@ -214,10 +217,6 @@ def control_trees(system: System, config: Config) -> str | None:
         target_parser = config.parser(config.params.data.langs[1]) if system.method.uses_spans else None
         names = [choice.name for choice in (config.source_parser(system), target_parser) if choice]
     return next((name for name in names if find_parser(name).is_control), None)
-
-
-def _is_baseline(system: System) -> bool:
-    return vars(type(system.method)).get("is_baseline", False)
 
 
 def _values(system: System) -> dict[str, Any]:

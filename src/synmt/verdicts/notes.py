@@ -84,9 +84,13 @@ def flat_tree_notes(described: Mapping[str, Any], trees: Mapping[str, Sequence[s
     notes = []
     for set_name, names in trees.items():
         share = max((described[set_name]["flat_share"][name] for name in names), default=0)
-        if share > _MOST_FLAT_TREES:
-            notes.append(f"{share:.0%} flat trees in {set_name}")
+        notes += flat_share_notes(share, set_name)
     return notes
+
+
+def flat_share_notes(share: float, set_name: str) -> list[str]:
+    """A note if this share of a set's trees is too large."""
+    return [f"{share:.0%} flat trees in {set_name}"] if share > _MOST_FLAT_TREES else []
 
 
 def filter_notes(dropped: Mapping[str, int], pairs: int) -> list[str]:

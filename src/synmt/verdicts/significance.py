@@ -68,13 +68,8 @@ class Contrast(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """A system against its control. Scores are means over seeds, and `difference` is system minus control.
+    """A system against its control. `difference` is system minus control, as the mean over seeds."""
 
-    The two scores are named after the default metric, whichever decides.
-    """
-
-    control_bleu: float
-    system_bleu: float
     difference: float
     seeds: int
     sentences: int
@@ -128,8 +123,6 @@ def _compare(contrast: Contrast, rule: Rule, resamples: int) -> Comparison:
     control_scores, system_scores = rule.score(control.sum(1)), rule.score(system.sum(1))  # (seeds,)
     sign_tests = tuple(sign_test(*runs, rule.score) for runs in zip(control, system, strict=True))
     return Comparison(
-        control_bleu=float(control_scores.mean()),
-        system_bleu=float(system_scores.mean()),
         difference=float((system_scores - control_scores).mean()),
         seeds=len(system),
         sentences=sentences,

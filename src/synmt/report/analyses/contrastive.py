@@ -29,6 +29,7 @@ class _Preferences(Evidence):
 
     study: Study
     is_right: dict[str, Any]  # by system: (seeds, pairs)
+    notes: dict[str, list[str]]  # by system, on its trees of this set
     sources: Any  # the number of each pair's
 
     @property
@@ -51,7 +52,7 @@ class _Preferences(Evidence):
         return self.study.trainings(system)
 
     def faults(self, system: str, sets: Any) -> list[str]:
-        return self.study.faults(system, sets)
+        return self.study.faults(system, []) + self.notes[system]
 
 
 def analyze_contrastive(study: Study, folder: Path) -> ReportSection:
@@ -62,9 +63,10 @@ def analyze_contrastive(study: Study, folder: Path) -> ReportSection:
 def _table(study: Study, name: str) -> Table:
     text = study.measures[name].path
     kinds, sources = map(np.array, zip(*read_json(text / MEASURES), strict=True))
-    is_right = {}
+    is_right, tree_notes = {}, {}
     for system_name, by_set in study.by_system.items():
         is_right[system_name] = np.array([read_json(seed.path / MEASURES) for seed in by_set[name]])
+        tree_notes[system_name] = read_json(by_set[name][0].path / REPORT)["notes"]
     parts = [("all", np.full(len(kinds), True))]
     parts += [(kind, kinds == kind) for kind in sorted(set(kinds.tolist()) - {""})]
 
@@ -72,7 +74,7 @@ def _table(study: Study, name: str) -> Table:
     settings = {field: getattr(study, field) for field in Evidence.model_fields}
     for kind, inside in parts:
         part = {system: found[:, inside] for system, found in is_right.items()}
-        preferences = _Preferences(**settings, study=study, is_right=part, sources=sources[inside])
+        preferences = _Preferences(**settings, study=study, is_right=part, notes=tree_notes, sources=sources[inside])
         found = compare(preferences, study.main_set)
         for system in study.studied:
             accuracy = spread(preferences.scores(system.name, study.main_set))
@@ -85,5 +87,7 @@ def _table(study: Study, name: str) -> Table:
                 rows.append([kind, study.label(system.name), NONE, f"{inside.sum():,}", accuracy, NONE, NONE, NONE])
     columns = ["error", "system", "against", "pairs", "accuracy", "Δ accuracy", "95% interval", "verdict"]
     notes = [f"Note: {note}." for note in read_json(text / REPORT)["notes"]]
+    for system_name, own in tree_notes.items():
+        notes += [f"{study.shown_name(system_name)} has {note}, so it is not compared." for note in own]
     caption = " ".join([study.caveats([]), _CAPTION.format(margin=study.margin), *notes])
     return Table(f"contrastive-{name}", f"Accuracy on {name}", columns, rows, caption, text_columns=3)

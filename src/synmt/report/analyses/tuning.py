@@ -36,7 +36,7 @@ def analyze_tuning(study: Study, folder: Path) -> ReportSection:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     caption = f"If a line still rises at its end, more trials may help that system. {_SCORE}"
     figure = Figure("tuning", "The best trial against the number of trials", caption)
-    return ReportSection("Tuning", paragraphs, tables=[_table(study, choices)], figures=[figure], warnings=warnings)
+    return ReportSection("Tuning", paragraphs, tables=[_table(choices)], figures=[figure], warnings=warnings)
 
 
 def _best_so_far(trials: list[dict[str, Any]]) -> dict[float, list[float]]:
@@ -49,7 +49,7 @@ def _best_so_far(trials: list[dict[str, Any]]) -> dict[float, list[float]]:
     return best
 
 
-def _table(study: Study, choices: dict[str, Any]) -> Table:
+def _table(choices: dict[str, Any]) -> Table:
     keys = sorted({key for choice in choices.values() for key in choice["values"]})
     rows = []
     for name, choice in choices.items():

@@ -38,15 +38,18 @@ from synmt.verdicts.evidence import main_set_of
 
 
 class Plan:
-    """`jobs` has every job, each after those that it reads. `kept` has those that are not temporary."""
+    """`jobs` has every job, each after those that it reads. `kept` has those that are not temporary.
 
-    def __init__(self, config: Config) -> None:
+    Without `needs_files`, the user's files may be missing. Only the analyses of such a plan can run.
+    """
+
+    def __init__(self, config: Config, needs_files: bool = True) -> None:
         self.config, params = config, config.params
         check_primaries(config)
         forget_plugin_code()
 
         # Files come from the user or are fetched [download]. A parser may need training first [build_parser].
-        self._files = files = download.FileFinder(params.downloads, params.data.encoding)
+        self._files = files = download.FileFinder(params.downloads, params.data.encoding, needs_files)
         self.parsers = parse.Parsers(config, files)
 
         # Files become text [read_text], of which only a part may be wanted [excerpt]. The text becomes words, the

@@ -8,7 +8,7 @@ import pytest
 
 from support import Experiment, lines, tiny_params
 from synmt.base.errors import SynmtError
-from synmt.base.files import checksum, files_in, read_json, remove, write_json
+from synmt.base.files import checksum, files_in, read_json, remove, write_json, write_lines
 from synmt.engine import job
 from synmt.experiment.kept import KEPT, keep, report_from_kept
 
@@ -57,7 +57,7 @@ def test_the_report_is_the_same_without_the_run_and_after_an_upgrade(finished, p
     real = job.library_version
     monkeypatch.setattr(job, "library_version", lambda name: "99.9" if name == "OpenNMT-py" else real(name))
     upgraded = Experiment(params).plan
-    report_from_kept(upgraded)
+    report_from_kept(upgraded.config)
     assert results(tmp_path) == results(finished[0])
     assert {"tables/reordering.tsv", "tables/length.tsv", "tables/alignment-valid.tsv"} < results(tmp_path).keys()
     ours, theirs = (read_json(folder / "results/run.json") for folder in (tmp_path, finished[0]))
@@ -67,6 +67,17 @@ def test_the_report_is_the_same_without_the_run_and_after_an_upgrade(finished, p
     with pytest.raises(SynmtError, match="from other settings or code"):
         keep(upgraded)
     assert KEPT.read_bytes() == (finished[0] / KEPT).read_bytes()
+
+
+def test_the_report_needs_no_corpus_but_checks_the_files_that_are_there(finished, params, tmp_path):
+    config = Experiment(params).config
+    as_cloned()
+    remove(Path("corpus"))
+    report_from_kept(config)
+    assert results(tmp_path) == results(finished[0])
+    write_lines(Path("corpus/train.de"), ["Ein anderer Satz."])
+    with pytest.raises(SynmtError, match="another `content of your files`"):
+        report_from_kept(config)
 
 
 def test_it_has_no_word_of_the_corpus(params):
@@ -82,13 +93,13 @@ def test_other_settings_or_data_are_refused(params):
     remove(Path("work/describe"))
     keep(Experiment(params).plan)
     with pytest.raises(SynmtError, match="lacks describe"):  # so the settings have passed
-        report_from_kept(Experiment(params | {"evaluation": {"metrics": ["ribes"], "margin": 7}}).plan)
+        report_from_kept(Experiment(params | {"evaluation": {"metrics": ["ribes"], "margin": 7}}).config)
     with pytest.raises(SynmtError, match="another `decoding`"):
-        report_from_kept(Experiment(params | {"decoding": {"beam": 3}}).plan)
+        report_from_kept(Experiment(params | {"decoding": {"beam": 3}}).config)
     with Path("corpus/train.de").open("a", encoding="utf-8") as file:
         file.write("\n")
     with pytest.raises(SynmtError, match="another `content of your files`"):
-        report_from_kept(Experiment(params).plan)
+        report_from_kept(Experiment(params).config)
 
 
 def test_seeds_from_two_machines_are_joined(finished, params):
@@ -105,7 +116,7 @@ def test_seeds_from_two_machines_are_joined(finished, params):
     as_cloned()
     assert "It lacks 10 unfinished job(s)" in keep_without(2)
     with pytest.raises(SynmtError, match="lacks alignment/aligner/seed2"):
-        report_from_kept(plan)
+        report_from_kept(plan.config)
     keep_without(1)
     assert KEPT.read_bytes() == (finished[0] / KEPT).read_bytes()
 
@@ -128,7 +139,7 @@ def test_a_missing_or_damaged_file_is_named(params):
     plan = Experiment(params).plan
     KEPT.write_bytes(KEPT.read_bytes()[:500])
     with pytest.raises(SynmtError, match="is damaged"):
-        report_from_kept(plan)
+        report_from_kept(plan.config)
     KEPT.unlink()
     with pytest.raises(SynmtError, match="`synmt keep` writes it"):
-        report_from_kept(plan)
+        report_from_kept(plan.config)

@@ -36,6 +36,7 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
         "en": {"parser": "benepar"},
         "de": params["parsing"]["parsers"]["de"] | {"tokens": "leaves"},
     }
+    params["parsing"]["parsers"]["de"]["sets"] = {"contrastive-test": ["catalog:toy/test.de.trees"]}
     params["systems"]["twice"] = {"method": "continued", "from": "transformer-continued"}
     published = {
         "t5": {"method": "pretrained", "model": "google-t5/t5-small", "revision": 40 * "0"},
@@ -45,7 +46,7 @@ def test_the_rules_name_exactly_the_inputs_that_jobs_can_have():
     }
     only_published = {"systems": published, "sweeps": {}, "evaluation": {}, "word_aligner": "bert"}
     data = {"langs": ["en", "de"], "train": ["catalog:toy/train.en", "catalog:toy/train.de"]}
-    data["excerpts"] = {"train": 2000}
+    data |= {"excerpts": {"train": 2000}, "contrastive": params["data"]["contrastive"]}
     planned = set()
     tuned = {"tuning": {"trials": 1}, "evaluation": {}}
     tuned["systems"] = params["systems"] | {"again": {"method": "syntaligner", "from": "transformer-continued"}}

@@ -111,11 +111,11 @@ def report(
 
     Example: synmt report
     """
+    from synmt.config.load import PARAMS_FILE, load_config
     from synmt.experiment.kept import report_from_kept
     from synmt.experiment.results import plan_here, report_again
 
-    make = report_from_kept if kept else report_again
-    print(make(plan_here()), file=sys.stderr)
+    print(report_from_kept(load_config(Path(PARAMS_FILE))) if kept else report_again(plan_here()), file=sys.stderr)
 
 
 @app.command()

@@ -25,7 +25,7 @@ from synmt.base.files import (
     statistics_name,
     write_json,
 )
-from synmt.config.load import PARAMS_FILE, read_config
+from synmt.config.load import PARAMS_FILE, Config, read_config
 from synmt.config.schema import Params
 from synmt.config.systems import method_from_entry
 from synmt.engine.job import Input, Job, library_versions, with_ancestors
@@ -34,6 +34,7 @@ from synmt.engine.store import ARTIFACTS, STORE, Store, refuse_mixed_lineage, wr
 from synmt.experiment import migrations
 from synmt.experiment.results import write_results
 from synmt.plan import Plan
+from synmt.stages.download import ABSENT
 from synmt.stages.evaluate import Score, Translate
 from synmt.stages.report import Report
 from synmt.stages.train import Train
@@ -83,15 +84,16 @@ def keep(plan: Plan) -> str:
     return f"{KEPT} has the statistics of {len(jobs):,} jobs, in {KEPT.stat().st_size / 1e6:.1f} MB.{lacking}"
 
 
-def report_from_kept(plan: Plan) -> str:
+def report_from_kept(config: Config) -> str:
     """Makes `results/` from that file alone. Jobs are found by name, since an upgrade may have changed their keys."""
     contents, files = _read()
-    then = contents["settings"]
     if contents["format"] == 1:
-        plan, then = _as_in_format_1(plan, then)
+        plan, then = _as_in_format_1(config, contents["settings"])
     else:
-        then = _with_later_keys(then)
+        plan, then = Plan(config, needs_files=False), _with_later_keys(contents["settings"])
     now = _settings(plan)
+    if ABSENT in now[_FILES] and {*now[_FILES]} <= {*then[_FILES], ABSENT}:  # those that are here are unchanged
+        now[_FILES] = then[_FILES]
     if changed := [name for name in then | now if then.get(name) != now.get(name)]:
         raise SynmtError(
             f"{KEPT} is from a run with another `{changed[0]}`. "
@@ -145,10 +147,10 @@ def _with_later_keys(stored: dict[str, Any]) -> dict[str, Any]:
     return settings | {_SYSTEMS: systems, _FILES: stored[_FILES]}
 
 
-def _as_in_format_1(plan: Plan, stored: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
+def _as_in_format_1(config: Config, stored: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
     """The plan and the stored settings, with that release's default for each key that they leave out."""
-    written = plan.config.params.model_dump(exclude_unset=True)
-    plan = Plan(read_config(migrations.with_defaults_of_0_2(written)))
+    written = config.params.model_dump(exclude_unset=True)
+    plan = Plan(read_config(migrations.with_defaults_of_0_2(written)), needs_files=False)
     files = stored.pop(_FILES, [])
     params = Params.model_validate(migrations.with_defaults_of_0_2(stored))
     # That format has no list of each system's values, which follow from the rest.

@@ -17,6 +17,8 @@ from synmt.engine.job import Context, Input, Job, Step
 
 MODELS_LOCK = Path("models.lock")
 
+ABSENT = "absent"  # in place of the checksum of a file
+
 
 class Download(Step):
     """Copies a resource of the catalog, or the file at an address, from the user's cache into the experiment."""
@@ -46,9 +48,18 @@ class Download(Step):
 
 
 class FileFinder:
-    """Says what the names of files stand for. A name may run on through an archive, to one of its members."""
+    """Says what the names of files stand for. A name may run on through an archive, to one of its members.
 
-    def __init__(self, downloads: Mapping[str, schema.Download], encoding: str | Mapping[str, str] = "utf-8") -> None:
+    Without `needs_files`, a file of the user's that does not exist has the origin `ABSENT`.
+    """
+
+    def __init__(
+        self,
+        downloads: Mapping[str, schema.Download],
+        encoding: str | Mapping[str, str] = "utf-8",
+        needs_files: bool = True,
+    ) -> None:
+        self._needs_files = needs_files
         self._downloads = downloads
         self._encoding = encoding
         self._checksum = cache(checksum)
@@ -107,6 +118,8 @@ class FileFinder:
         path, member = split_archive_path(Path(reference).expanduser())
         if reference and path.exists():
             return Input(origin=self._checksum(path), member=member, user_file=path)
+        if not self._needs_files:
+            return Input(origin=ABSENT, member=member, user_file=path)
         if "://" in reference:
             hint = "List a URL under `downloads`, and refer to it as `download:NAME`."
         elif near := get_close_matches(reference, CATALOG, n=1, cutoff=0.8):

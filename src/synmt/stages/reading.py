@@ -24,7 +24,7 @@ from synmt.corpus.words import MAX_WORDS, estimated_length
 from synmt.download.catalog import CATALOG, PREFIX
 from synmt.engine.job import Context, Input, Job, Step
 from synmt.engine.store import STORE
-from synmt.stages.download import FileFinder, is_from_catalog, translators_of
+from synmt.stages.download import ABSENT, FileFinder, is_from_catalog, translators_of
 
 _MULTI30K_SETS = {"train": "train", "valid": "val", "test2016": "test_2016_flickr", "test2017": "test_2017_flickr"}
 _TANAKA_SETS = {"train": "train", "valid": "dev", "official": "test"}  # `test` is left free for a larger sample
@@ -168,7 +168,7 @@ def plan_reading(name: str, data: Data, raw_sides: list[str], **where: Any) -> R
         size=data.sizes.get(name),
         **where,
     )
-    if not step.files or not all(file.user_file for file in step.files):
+    if not step.files or not all(file.user_file and file.origin != ABSENT for file in step.files):
         return step
     question = step.model_dump(mode="json")  # with each file's checksum
     return step.model_copy(update={"content": _remembered(question, lambda: _checksum_of_text(step))})

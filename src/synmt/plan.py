@@ -98,7 +98,7 @@ class Plan:
         self._links_of = partial(links.plan_links, params.word_aligner, sets, files=files)
 
         # A tuned system is first trained with each point of the search space [trial], and takes the best [choose].
-        self.tuner = tuning.Tuner(config, partial(self._material, seed=params.seeds[0]))
+        self.tuner = tuning.Tuner(config, partial(self._material, seed=params.seeds[0]), self.arrays_of)
 
         # Each system, at each training size, is trained, translates and is scored once for each seed: see `_run`.
         self.runs: list[Run] = []

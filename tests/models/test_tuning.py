@@ -99,6 +99,15 @@ def test_other_systems_follow_the_one_that_they_are_compared_with(params):
     }
 
 
+def test_a_trial_has_the_validation_bleu_that_the_tables_give_its_model(params):
+    del params["decoding"]
+    params["systems"] = {"transformer": {"method": "transformer", "updates": 60, "learning_rate": 0.02}}
+    params["defaults"]["transformer"]["validate_every"] = 60
+    trial = choice(Experiment(params | {"tuning": {"trials": 1}}), "transformer")["trials"][0]
+    scores = Experiment(params | {"seeds": [1000]}).make("scores/transformer/seed1000")
+    assert trial["valid_bleu"] == round(json.loads((scores / "report.json").read_text())["valid"]["bleu"], 2) > 0
+
+
 def test_changing_the_test_set_changes_no_choice(params, trainings):
     params["data"]["keep_out"] = []  # or else the training data would change with it
     params["tuning"] = {"trials": 2}

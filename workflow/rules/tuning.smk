@@ -11,6 +11,8 @@ rule trial:
         vocabulary=made_by("learn_bpe"),
         syntax=made_by("merge_syntax", "project_held_out"),
         span_pairs=made_by("pair_spans"),
+        casing=made_by("truecase"),
+        valid_references=made_by("split", "tokenize"),
     output:
         scores=touch("work/.done/trial/{system}.trial{trial}.{key}"),
     log:

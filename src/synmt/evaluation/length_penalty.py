@@ -44,9 +44,14 @@ def choose_penalty(found: Sequence[Sequence[Hypothesis]], counts: Sequence[Stati
     """
 
     def merit(penalty: float) -> tuple[float, float, float]:
-        winners = [rows[best_number(hypotheses, penalty)] for hypotheses, rows in zip(found, counts, strict=True)]
-        total = np.sum(winners, axis=0)
+        total = counts_at(penalty, found, counts)
         length, reference_length = total[:2]
         return float(bleu(total)), -abs(length - reference_length), -abs(penalty - 1)
 
     return max(PENALTIES, key=merit)
+
+
+def counts_at(penalty: float, found: Sequence[Sequence[Hypothesis]], counts: Sequence[Statistics]) -> Statistics:
+    """BLEU's counts for the whole set, from each sentence's best hypothesis under this penalty."""
+    winners = [rows[best_number(hypotheses, penalty)] for hypotheses, rows in zip(found, counts, strict=True)]
+    return np.sum(winners, axis=0)

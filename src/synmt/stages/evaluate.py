@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,15 @@ from synmt.config.systems import System, method_from_entry
 from synmt.corpus.sets import scored_lines
 from synmt.corpus.tokenizers import TokenizerKind, make_tokenizer
 from synmt.engine.job import Context, Input, Job, Report
-from synmt.evaluation.length_penalty import choose_penalty
-from synmt.evaluation.metrics import bleu_metric, check_lines, conventional_bleu, reference_groups, sentence_counts
+from synmt.evaluation.length_penalty import choose_penalty, counts_at
+from synmt.evaluation.metrics import (
+    bleu,
+    bleu_metric,
+    check_lines,
+    conventional_bleu,
+    reference_groups,
+    sentence_counts,
+)
 from synmt.models import load_ensemble
 from synmt.models.codec import Codec
 from synmt.plugin.metric import Metric, References, Scoring, Statistics
@@ -44,10 +51,32 @@ from synmt.stages.subwords import CodecFiles
 
 if TYPE_CHECKING:
     from synmt.models.model import Model
+    from synmt.opennmt.batches import Examples
 
 log = logging.getLogger(__name__)
 
 _LONGEST_WEIGHED = 250  # subwords of a pair on which the attention over encoders is measured
+
+
+class Best(NamedTuple):
+    """The length penalty with the best validation BLEU, and that BLEU."""
+
+    penalty: float
+    bleu: float
+
+
+def best_on_valid(
+    model: "Model", codec: Codec, valid: "Examples", references: Path, decoding: Decoding, scoring: Scoring
+) -> Best:
+    """One search gives each sentence's hypotheses, and each penalty then picks among those."""
+    found = model.all_hypotheses(valid, decoding)
+    metric = bleu_metric(scoring.tokenizer, scoring.lowercase)
+    counts = []
+    for hypotheses, reference in zip(found, read_lines(references), strict=True):
+        texts = [codec.decode(codec.pieces(hypothesis.ids)).text for hypothesis in hypotheses]
+        counts.append(sentence_counts(metric, texts, [[reference] * len(texts)]))
+    penalty = choose_penalty(found, counts)
+    return Best(penalty, float(bleu(counts_at(penalty, found, counts))))
 
 
 class Translate(PluginStep):
@@ -113,14 +142,8 @@ class Translate(PluginStep):
         return [self.model.path]
 
     def _choose_penalty(self, model: "Model", codec: Codec) -> float:
-        """One search gives each sentence's hypotheses, and each penalty then picks among those."""
-        found = model.all_hypotheses(self.arrays["valid"].open(self.streams), self.decoding)
-        metric = bleu_metric(self.scoring.tokenizer, self.scoring.lowercase)
-        counts = []
-        for hypotheses, reference in zip(found, read_lines(self.valid_references.path), strict=True):
-            texts = [codec.decode(codec.pieces(hypothesis.ids)).text for hypothesis in hypotheses]
-            counts.append(sentence_counts(metric, texts, [[reference] * len(texts)]))
-        return choose_penalty(found, counts)
+        valid = self.arrays["valid"].open(self.streams)
+        return best_on_valid(model, codec, valid, self.valid_references.path, self.decoding, self.scoring).penalty
 
     def _write(self, hypotheses: list[list[str]], codec: Codec, stem: Path) -> None:
         tokenize = make_tokenizer(self.tokenizer, self.lang, self.plain_apostrophes)

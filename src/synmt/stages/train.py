@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from synmt.base.errors import SynmtError
 from synmt.base.files import CURVE, LABELS, REPORT, TIMES, VOCABULARY, read_json, write_json
@@ -38,7 +38,7 @@ class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
     version = 8
-    libraries = ("OpenNMT-py",)
+    libraries: ClassVar[tuple[str, ...]] = ("OpenNMT-py",)
     slow_imports = ("synmt.training.run",)
 
     train: SetArrays
@@ -168,11 +168,9 @@ class Material(NamedTuple):
     parent: Job | None
 
 
-def plan_training(
-    system: System, seed: int, material: Material, choice: Choice | None, kind: type[Train] | None = None
-) -> Job:
-    """A system's model of one seed. `kind` is for a step that does more than train."""
-    step = (kind or (Finetune if material.parent else Train))(
+def plan_training(system: System, seed: int, material: Material, choice: Choice | None) -> Job:
+    """A system's model of one seed."""
+    step = (Finetune if material.parent else Train)(
         train=material.train,
         valid=material.valid,
         bpe=material.bpe,

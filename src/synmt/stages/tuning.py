@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING, Any
 from synmt.base.errors import DivergedError, SynmtError
 from synmt.base.files import CURVE, REPORT, read_json, remove
 from synmt.config.load import Config
+from synmt.config.schema import Decoding
 from synmt.config.systems import System, method_from_entry, show
 from synmt.config.tuning import check_space, trials_of
 from synmt.engine.job import Context, Input, Job, Report, Step
+from synmt.plugin.metric import Scoring
 from synmt.stages import file_name
+from synmt.stages.arrays import Arrays
+from synmt.stages.evaluate import best_on_valid
+from synmt.stages.subwords import CodecFiles
 from synmt.stages.train import Choice, Material, Train, plan_training
 from synmt.verdicts.controls import study_systems
 from synmt.verdicts.notes import DIVERGED
@@ -26,11 +31,20 @@ _TRIAL_SEED = 1000  # or the next number that the study does not use
 
 
 class Trial(Train):
-    """Trains with one point of the search space, and keeps its validation scores but not its model."""
+    """Trains with one point of the search space, and keeps its validation scores but not its model.
+
+    Its BLEU is computed as that of the tables. The search has the default settings, so `decoding` reruns no trial.
+    """
+
+    libraries = ("OpenNMT-py", "sacremoses", "sacrebleu")
+
+    codec: CodecFiles
+    valid_references: Input
+    scoring: Scoring
+    lang: str
 
     def _train(self, context: Context, team: "Team") -> Report:
         from synmt.training.run import train
-        from synmt.training.trainer import greedy_bleu
 
         data = self._data()
         model = self._first_model()
@@ -44,7 +58,9 @@ class Trial(Train):
                 if path.name != CURVE:
                     remove(path)
             model.network.to(team.device)
-            report["valid_bleu"] = round(greedy_bleu(model, data.valid), 2)
+            codec = self.codec.load(self.lang)
+            best = best_on_valid(model, codec, data.valid, self.valid_references.path, Decoding(), self.scoring)
+            report["valid_bleu"] = round(best.bleu, 2)
         return report
 
 
@@ -75,7 +91,10 @@ class Choose(Step):
 class Tuner:
     """Plans the trials and the choices. `material_of` gives what a system of the first seed is trained on."""
 
-    def __init__(self, config: Config, material_of: Callable[[System], Material]) -> None:
+    def __init__(
+        self, config: Config, material_of: Callable[[System], Material], arrays_of: Callable[[System], Arrays]
+    ) -> None:
+        self._arrays_of = arrays_of
         self._config = config
         self._material_of = material_of
         by_name = {system.name: system for system in config.systems}
@@ -104,13 +123,16 @@ class Tuner:
     def _plan_choice(self, system: System) -> Job:
         params = self._config.params
         seed = next(seed for seed in count(_TRIAL_SEED) if seed not in params.seeds)
-        material = self._material_of(system)
+        material, arrays = self._material_of(system), self._arrays_of(system)
+        scored: dict[str, Any] = {"codec": arrays.codec, "valid_references": arrays.sets["valid"].folder / "target.txt"}
+        scored |= {"scoring": params.scoring, "lang": params.data.langs[1]}
         folder = f"tuning/{file_name(system.name)}"
         trials = trials_of(params.tuning, system)
         reports = []
         for number, trial in enumerate(trials, 1):
-            job = plan_training(trial.system, seed, material, choice=None, kind=Trial)
-            job = replace(job, name=f"{folder}/trial{number}", labels={"system": system.name, "trial": number})
+            job = plan_training(trial.system, seed, material, choice=None)
+            labels = {"system": system.name, "trial": number}
+            job = replace(job, step=Trial(**dict(job.step), **scored), name=f"{folder}/trial{number}", labels=labels)
             reports.append(job / REPORT)
         step = Choose(
             trials=reports, values=[trial.values for trial in trials], at_edge=[trial.at_edge for trial in trials]

@@ -12,7 +12,7 @@ from synmt.report.sections import Figure, ReportSection, Table, spread
 from synmt.report.study import Study
 from synmt.verdicts.answers import NONE
 
-_SCORE = "This BLEU is that of greedy search on the validation set's tokens, so it differs from the other tables'."
+_SCORE = "Its BLEU is for a beam of 5, with the length penalty that is best on the validation set."
 
 
 def analyze_tuning(study: Study, folder: Path) -> ReportSection:

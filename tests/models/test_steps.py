@@ -209,9 +209,40 @@ def test_each_steps_output_is_pinned_to_its_version(params):
     )
     # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned elsewhere.
     unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner", "trial", "choose"}
-    unpinned |= {"select_trees", "read_groups", "find_constructions", "read_contrastive", "contrast"}
-    assert rule_names() - found.keys() == {*unpinned, *PINNED_ALIGNMENT}
+    unpinned |= {"contrast", "ensemble"}
+    assert rule_names() - found.keys() == {*unpinned, *PINNED_GROUPS, *PINNED_ALIGNMENT}
     assert found == PINNED
+
+
+PINNED_GROUPS = {
+    "read_contrastive": (1, "ab1e34c9e1da"),
+    "select_trees": (1, "08478b5f17fa"),
+    "find_constructions": (1, "3952ed296e7f"),
+    "read_groups": (1, "19395f5df978"),
+}
+
+
+def test_the_steps_that_select_and_group_sentences_are_pinned_too(params, tmp_path):
+    question = "(SQ (VBD Was) (NP (PRP it)) (RB not) (VP (VBN given) (PRT (RP up))) (. ?))"
+    for suffix, line in {
+        "en": "Was it not given up?",
+        "de": "Wurde es nicht aufgegeben?",
+        "en.trees": question,
+    }.items():
+        path = tmp_path / f"corpus/test.{suffix}"
+        write_lines(path, [*lines(path), line])
+    write_lines(tmp_path / "test.labels", ["first"] * 4 + ["rest"] * 9)
+    write_lines(tmp_path / "pairs.tsv", ["source\treference\tcontrastive", "It works.\tEs geht.\tEs gehen."])
+    params["data"] |= {"labels": {"test": "test.labels"}, "contrastive": {"mine": "pairs.tsv"}}
+    params["systems"]["features"] = {"method": "features"}
+    params["evaluation"] = {"primary": ["features"], "controls": ["lexical"]}
+    experiment = Experiment(params | {"training_sizes": [50]})
+    found = {}
+    for name, job in experiment.jobs.items():
+        if job.step.rule in PINNED_GROUPS:
+            content = read_json(experiment.make(name) / "manifest.json")["content"]
+            found.setdefault(job.step.rule, (job.step.version, content[:12]))
+    assert found == PINNED_GROUPS
 
 
 PINNED_ALIGNMENT = {

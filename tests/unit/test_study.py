@@ -1,12 +1,13 @@
 """The committed studies: their settings are the presets', and the docs quote their results."""
 
+import json
 import re
 import shutil
 
 import pytest
 import yaml
 
-from support import REPOSITORY, read_table, run
+from support import DATA, REPOSITORY, read_table, run
 from synmt.config.load import load_config
 from synmt.experiment.folder import presets
 from synmt.plan import Plan
@@ -75,6 +76,14 @@ def test_the_tuning_scores_no_test_set():
 def test_the_kept_statistics_give_the_committed_tables(study, reports):
     made, committed = (folder / "tables.md" for folder in (reports[study], STUDIES / study / "results"))
     assert made.read_bytes() == committed.read_bytes(), f"run `synmt report --kept` in studies/{study}"
+
+
+def test_the_statistics_of_an_earlier_release_give_that_releases_scores(tmp_path):
+    released = DATA / "statistics-1"
+    shutil.copytree(released, tmp_path, dirs_exist_ok=True)
+    run(tmp_path, "synmt", "report", "--kept")
+    made, then = (json.loads((folder / "bleu.json").read_bytes()) for folder in (tmp_path / "results", released))
+    assert made == then
 
 
 def test_the_tanaka_page_quotes_its_comparisons(reports):

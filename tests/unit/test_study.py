@@ -44,11 +44,13 @@ def result_rows(results, table, columns, cut_at):
     return [[row[column].partition(cut_at)[0] for column in columns] for row in rows]
 
 
+def settings_and_preset(study):
+    return [yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])]
+
+
 @pytest.mark.parametrize("study", ["multi30k", "pretrained"])
 def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(study):
-    ours, preset = (
-        yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])
-    )
+    ours, preset = settings_and_preset(study)
     assert ours.pop("decoding")["beam"] == preset.pop("decoding")["beam"]
     if study == "pretrained":  # this was the default when the study was run
         ours["systems"]["tgt"]["temperature"] = 32
@@ -86,13 +88,12 @@ def test_the_statistics_of_an_earlier_release_give_that_releases_scores(tmp_path
     assert made == then
 
 
-def test_the_tanaka_page_quotes_its_comparisons(reports):
-    columns = ("system", "against", "train_pairs", "Δ BLEU", "95% interval", "verdict")
-    compared = result_rows(reports["tanaka"], "comparisons-test.tsv", columns, cut_at=" (")
-    quoted = quoted_rows("docs/tanaka.md", len(columns))
-    assert len(quoted) >= 9
-    for row in quoted:
-        assert [cell.replace(",", "") for cell in row] in compared
+def test_the_tanaka_page_quotes_its_comparisons_and_scores(reports):
+    compared = result_rows(reports["tanaka"], "comparisons-test.tsv", COMPARISON, cut_at=" (")
+    assert sorted(quoted_rows("docs/tanaka.md", 5)) == sorted(compared)
+    marked = result_rows(reports["tanaka"], "bleu.tsv", ("system", "valid", "test", "official"), cut_at=" (")
+    scored = [[cell.rstrip(" ↑⇑↓⇓") for cell in row] for row in marked]
+    assert sorted(quoted_rows("docs/tanaka.md", 4)) == sorted(scored)
 
 
 def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment(reports):

@@ -1,4 +1,4 @@
-# What helps, and does it last with more data? English to Japanese on the Tanaka corpus, at three training sizes.
+# What helps? English to Japanese on the Tanaka corpus: the preset tanaka-en-ja, at its smallest training size.
 # docs/tanaka.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
@@ -41,6 +41,8 @@ systems:
   features-tagged: {method: features, trees: tagged, max_seeds: *seeds}
   features-lexical: {method: features, trees: lexical, training_sizes: [5000]}
   # Exploratory, and only at the smallest size, where syntax has the best chance.
+  pascal: {method: pascal, training_sizes: [5000], max_seeds: 3}
+  multitask: {method: multitask, training_sizes: [5000], max_seeds: 3}
 
 decoding: {beam: 5}
 

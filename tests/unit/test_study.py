@@ -60,6 +60,11 @@ def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(stud
     assert ours == preset
 
 
+def test_the_tanaka_study_is_its_preset_at_the_smallest_size():
+    ours, preset = settings_and_preset("tanaka")
+    assert ours == preset | {"training_sizes": [5000]}
+
+
 @pytest.mark.parametrize("study", PRESETS)
 def test_the_results_have_every_run_of_the_settings(study, reports):
     planned = [(run.system.plain_name, run.seed) for run in Plan(load_config(STUDIES / study / "params.yaml")).runs]

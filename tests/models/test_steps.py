@@ -149,6 +149,11 @@ def test_seeds_of_fine_tuning_can_share_one_parent(params, tmp_path):
     assert comparable_seeds(system("a", 1, "a"), system("b", 5, None)) == 1
 
 
+def checksum(folder):
+    """The start of the checksum of all that a job wrote."""
+    return read_json(folder / "manifest.json")["content"][:12]
+
+
 # A step whose output changes must get a new version, or old results are reused as if they were new.
 # When this fails, raise the step's version in synmt/stages/, and then record both here.
 PINNED = {
@@ -198,15 +203,12 @@ def test_each_steps_output_is_pinned_to_its_version(params):
         elif job.step.rule == "translate":
             output = lines(folder / "valid.out")[0]
         else:
-            output = read_json(folder / "manifest.json")["content"][:12]
+            output = checksum(folder)
         found.setdefault(job.step.rule, (job.step.version, output))
     params["data"]["excerpts"] = {"train": 50}
     experiment = Experiment(params)
     [excerpt] = (job for job in experiment.jobs.values() if job.step.rule == "excerpt")
-    found["excerpt"] = (
-        excerpt.step.version,
-        read_json(experiment.make(excerpt.name) / "manifest.json")["content"][:12],
-    )
+    found["excerpt"] = (excerpt.step.version, checksum(experiment.make(excerpt.name)))
     # The others are random, are keyed by their code, equal what `transformers` gives, or are pinned elsewhere.
     unpinned = {"align_words", "analyze", "examples", "report", "adopt", "encode", "probe_aligner", "trial", "choose"}
     unpinned |= {"contrast", "ensemble"}
@@ -223,12 +225,12 @@ PINNED_GROUPS = {
 
 
 def test_the_steps_that_select_and_group_sentences_are_pinned_too(params, tmp_path):
-    question = "(SQ (VBD Was) (NP (PRP it)) (RB not) (VP (VBN given) (PRT (RP up))) (. ?))"
-    for suffix, line in {
+    question = {
         "en": "Was it not given up?",
         "de": "Wurde es nicht aufgegeben?",
-        "en.trees": question,
-    }.items():
+        "en.trees": "(SQ (VBD Was) (NP (PRP it)) (RB not) (VP (VBN given) (PRT (RP up))) (. ?))",
+    }
+    for suffix, line in question.items():
         path = tmp_path / f"corpus/test.{suffix}"
         write_lines(path, [*lines(path), line])
     write_lines(tmp_path / "test.labels", ["first"] * 4 + ["rest"] * 9)
@@ -240,8 +242,7 @@ def test_the_steps_that_select_and_group_sentences_are_pinned_too(params, tmp_pa
     found = {}
     for name, job in experiment.jobs.items():
         if job.step.rule in PINNED_GROUPS:
-            content = read_json(experiment.make(name) / "manifest.json")["content"]
-            found.setdefault(job.step.rule, (job.step.version, content[:12]))
+            found.setdefault(job.step.rule, (job.step.version, checksum(experiment.make(name))))
     assert found == PINNED_GROUPS
 
 
@@ -267,8 +268,8 @@ def test_the_alignment_steps_are_pinned_too(params, tmp_path, monkeypatch):
     assert Rows.open(experiment.make("span-pairs/parsed/smultron") / "pairs")[0].tolist() == [0, 0, 1, 2]
     figures = read_json(experiment.make("alignment/aligner/seed1") / "report.json")["valid"]
     outputs = {
-        "smultron": read_json(experiment.make("tokenize/smultron") / "manifest.json")["content"][:12],
-        "pair_spans": read_json(experiment.make("span-pairs/parsed/valid") / "manifest.json")["content"][:12],
+        "smultron": checksum(experiment.make("tokenize/smultron")),
+        "pair_spans": checksum(experiment.make("span-pairs/parsed/valid")),
         "probe": [figures[stage]["top1"] for stage in ("chance", "position", "after")],
     }
     versions = {job.step.rule: job.step.version for job in experiment.jobs.values()}

@@ -1,6 +1,5 @@
 """The committed studies: their settings are the presets', and the docs quote their results."""
 
-import json
 import re
 import shutil
 
@@ -8,6 +7,7 @@ import pytest
 import yaml
 
 from support import DATA, REPOSITORY, read_table, run
+from synmt.base.files import read_json
 from synmt.config.load import load_config
 from synmt.experiment.folder import presets
 from synmt.plan import Plan
@@ -42,6 +42,12 @@ def result_rows(results, table, columns, cut_at):
     """Those columns of a study's table. Each cell is cut where the part that its page leaves out begins."""
     rows = read_table(results / "tables" / table)
     return [[row[column].partition(cut_at)[0] for column in columns] for row in rows]
+
+
+def score_rows(results, sets):
+    """Each system's BLEU on those sets, without the marks of its gains."""
+    marked = result_rows(results, "bleu.tsv", ("system", *sets), cut_at=" (")
+    return [[cell.rstrip(" ↑⇑") for cell in row] for row in marked]
 
 
 def settings_and_preset(study):
@@ -89,15 +95,13 @@ def test_the_statistics_of_an_earlier_release_give_that_releases_scores(tmp_path
     released = DATA / "statistics-1"
     shutil.copytree(released, tmp_path, dirs_exist_ok=True)
     run(tmp_path, "synmt", "report", "--kept")
-    made, then = (json.loads((folder / "bleu.json").read_bytes()) for folder in (tmp_path / "results", released))
-    assert made == then
+    assert read_json(tmp_path / "results/bleu.json") == read_json(released / "bleu.json")
 
 
 def test_the_tanaka_page_quotes_its_comparisons_and_scores(reports):
     compared = result_rows(reports["tanaka"], "comparisons-test.tsv", COMPARISON, cut_at=" (")
     assert sorted(quoted_rows("docs/tanaka.md", 5)) == sorted(compared)
-    marked = result_rows(reports["tanaka"], "bleu.tsv", ("system", "valid", "test", "official"), cut_at=" (")
-    scored = [[cell.rstrip(" ↑⇑↓⇓") for cell in row] for row in marked]
+    scored = score_rows(reports["tanaka"], ("valid", "test", "official"))
     assert sorted(quoted_rows("docs/tanaka.md", 4)) == sorted(scored)
 
 
@@ -121,10 +125,7 @@ def test_the_multi30k_page_quotes_its_comparisons_and_scores(reports):
     quoted = quoted_rows("docs/multi30k.md", 5)
     assert len(quoted) >= 6
     assert all(row in compared for row in quoted)
-    marked = result_rows(
-        reports["multi30k"], "bleu.tsv", ("system", "valid", "both", "test2016", "test2017"), cut_at=" ("
-    )
-    scored = [[cell.rstrip(" ↑⇑") for cell in row] for row in marked]
+    scored = score_rows(reports["multi30k"], ("valid", "both", "test2016", "test2017"))
     quoted = [[system, *scores] for system, _seeds, *scores in quoted_rows("docs/multi30k.md", 6)]
     assert len(quoted) >= 10
     assert all(row in scored for row in quoted)

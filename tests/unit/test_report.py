@@ -164,6 +164,14 @@ def test_answers_follow_from_the_numbers(five_seeds):
     assert "The cause is not known. To find it, set `evaluation.controls" in found["unchecked"].headline
 
 
+def test_the_table_asks_for_what_the_answer_does(five_seeds):
+    rows = read_table(five_seeds[0] / "results/tables/comparisons-valid.tsv")
+    needed = {row["system"]: row["to decide"] for row in rows if row["against"] in ("control", "slow")}
+    assert needed["good"] == "–"
+    assert needed["sooner"] == "more training"
+    assert f"It needs {needed['lucky']}." in answers(five_seeds[0])["lucky"].headline
+
+
 def test_only_the_primaries_share_the_correction(five_seeds):
     rows = read_table(five_seeds[0] / "results/tables/comparisons-valid.tsv")
     ps = {(row["system"], row["against"], row["role"]): row["bootstrap p"] for row in rows}

@@ -243,7 +243,7 @@ class Trainer(OpenNMTTrainer):
         state = self._checkpoints.state()
         self.optim.load_state_dict(state["optimizer"])
         self.history = state["history"]
-        self._started -= state.get("seconds", 0)  # `synmt finetune` may resume an earlier release's run
+        self._started -= state["seconds"]
         self._updater.trained.load_state_dict(self._checkpoints.weights(self.updates))
         for counter in self._counters():
             counter.mul_(self._team.leads)

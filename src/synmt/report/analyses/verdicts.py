@@ -10,6 +10,7 @@ from synmt.report.sections import Figure, ReportSection, Table
 from synmt.report.study import Study
 from synmt.verdicts.answers import NONE, answer, bounds, p_value, signed, to_decide
 from synmt.verdicts.comparisons import Found, compare, doubt, planned_comparisons, unfit
+from synmt.verdicts.ladder import Pair
 from synmt.verdicts.seed_tests import SEEDS_OF_A_FIRST_LOOK
 from synmt.verdicts.significance import OPEN, Comparison
 
@@ -99,10 +100,7 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
         row |= {"verdict": result.verdict, "role": "primary" if family_of[system, other] else "exploratory"}
         if across_seeds:
             row["equivalence p"] = p_value(result.equivalence_p_holm)
-            row["to decide"] = NONE
-            if result.verdict in OPEN:
-                is_in_doubt = doubt(study, (system, other), result, set_name)
-                row["to decide"] = "more training" if is_in_doubt else to_decide([result], study.margin)
+            row["to decide"] = _remedies(study, (system, other), result, set_name)
         rows.append(row)
     caption = (
         "The p-values of primary rows have Holm's correction, applied separately to the comparisons with controls and "
@@ -127,6 +125,16 @@ def _table(study: Study, set_name: str, found: Found) -> Table:
         )
     title, cells = f"Against controls, on {set_name}", [list(row.values()) for row in rows]
     return Table(f"comparisons-{set_name}", title, list(rows[0]), cells, caption, text_columns=2)
+
+
+def _remedies(study: Study, pair: Pair, result: Comparison, set_name: str) -> str:
+    """What an open comparison needs, as its answer says it."""
+    remedies = []
+    if result.verdict in OPEN and doubt(study, pair, result, set_name):
+        remedies.append("more training")
+    if result.verdict == "not distinguishable":
+        remedies.append(to_decide([result], study.margin))
+    return ", and ".join(remedies) or NONE
 
 
 def _seed_cells(result: Comparison) -> dict[str, str]:

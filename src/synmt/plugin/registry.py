@@ -128,10 +128,19 @@ def plugin_fingerprint(group: str, name: str) -> str:
 
 def fingerprint(path: Path) -> str:
     """Of a Python file, or of a folder's code and data."""
-    parts = []
+    contents = []
     for name in _visible_files(path):
         file = path / name
-        parts.append((name, _read_code(file.read_bytes()).canonical if file.suffix == ".py" else checksum(file)))
+        contents.append((name, file.read_bytes() if file.suffix == ".py" else checksum(file)))
+    return _hash_contents(tuple(contents))
+
+
+@cache
+def _hash_contents(contents: tuple[tuple[str, bytes | str], ...]) -> str:
+    """`contents` has each file's name, with its code or else its checksum. Every job asks for its hashes twice."""
+    parts = []
+    for name, content in contents:
+        parts.append((name, _read_code(content).canonical if isinstance(content, bytes) else content))
     return _hash(parts)
 
 

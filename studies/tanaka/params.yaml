@@ -1,4 +1,4 @@
-# What helps? English to Japanese on the Tanaka corpus: the preset tanaka-en-ja, at its smallest training size.
+# What helps, and does it last? English to Japanese on the Tanaka corpus: the preset tanaka-en-ja at two sizes.
 # docs/tanaka.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
@@ -19,17 +19,19 @@ parsing:
 subwords: {merges: 2000}
 
 seeds: [1, 2, 3, 4, 5]
-training_sizes: [5000]
+training_sizes: [5000, 15000]
 
-# At 5,000 pairs, these values are the centre of the search space. The larger sizes get more updates and less dropout.
+# At 5,000 pairs, these values are the centre of the search space. The larger sizes get less dropout, and train for
+# 25 and 17 epochs: after 15 and 8, the validation loss was still falling fast.
 defaults:
-  transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, attention_dropout: 0.0, batch_tokens: 1024,
+  transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, attention_dropout: 0.0,
                 learning_rate: 0.01, warmup: 100, decay: linear, max_grad_norm: 1.0, patience: null, average: 2,
                 weight_decay:        {5000: 0.3,  15000: 0.2,  all: 0.1},
                 dropout:             {5000: 0.2,  15000: 0.1,  all: 0.1},
                 source_word_dropout: {5000: 0.1,  15000: 0.1,  all: 0.05},
                 target_word_dropout: {5000: 0.2,  15000: 0.1,  all: 0.05},
-                updates:             {5000: 1500, 15000: 3000, all: 5000},
+                batch_tokens:        {5000: 1024, 15000: 2048, all: 2048},
+                updates:             {5000: 1500, 15000: 2500, all: 5000},
                 validate_every:      {5000: 250,  15000: 250,  all: 500}}
 
 tuning: {trials: 7, training_sizes: [5000]}

@@ -66,9 +66,9 @@ def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(stud
     assert ours == preset
 
 
-def test_the_tanaka_study_is_its_preset_at_the_smallest_size():
+def test_the_tanaka_study_is_its_preset_at_the_two_smaller_sizes():
     ours, preset = settings_and_preset("tanaka")
-    assert ours == preset | {"training_sizes": [5000]}
+    assert ours == preset | {"training_sizes": [5000, 15000]}
 
 
 @pytest.mark.parametrize("study", PRESETS)
@@ -99,10 +99,12 @@ def test_the_statistics_of_an_earlier_release_give_that_releases_scores(tmp_path
 
 
 def test_the_tanaka_page_quotes_its_comparisons_and_scores(reports):
-    compared = result_rows(reports["tanaka"], "comparisons-test.tsv", COMPARISON, cut_at=" (")
-    assert sorted(quoted_rows("docs/tanaka.md", 5)) == sorted(compared)
-    scored = score_rows(reports["tanaka"], ("valid", "test", "official"))
-    assert sorted(quoted_rows("docs/tanaka.md", 4)) == sorted(scored)
+    def quoted(cells):
+        return sorted([cell.replace(",", "") for cell in row] for row in quoted_rows("docs/tanaka.md", cells))
+
+    columns = ("system", "against", "train_pairs", "Δ BLEU", "95% interval", "verdict")
+    assert quoted(6) == sorted(result_rows(reports["tanaka"], "comparisons-test.tsv", columns, cut_at=" ("))
+    assert quoted(5) == sorted(score_rows(reports["tanaka"], ("train_pairs", "valid", "test", "official")))
 
 
 def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment(reports):

@@ -1,6 +1,5 @@
 """The steps together, in one process, on small inputs."""
 
-import json
 import shutil
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from smultron_sample import write_smultron
 from support import AWKWARD, DATA, Experiment, lines, tiny_params
 from synmt.base.errors import SynmtError
-from synmt.base.files import read_tokens, write_lines
+from synmt.base.files import read_json, read_tokens, write_lines
 from synmt.corpus.sets import SIDES
 from synmt.engine.job import rule_names
 from synmt.subwords.arrays import Rows
@@ -22,10 +21,6 @@ from synmt.verdicts.controls import comparable_seeds
 def params(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tiny_params(tmp_path)
-
-
-def read_json(path):
-    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def test_awkward_lines_go_through_every_step_and_stay_text(params, tmp_path):

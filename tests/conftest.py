@@ -4,11 +4,14 @@ import os
 import pytest
 from hypothesis import settings
 
+from synmt.base.garbage import collect_rarely
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
 # Two workers share two cores, and one thread gives the same sums on every run.
 os.environ["OMP_NUM_THREADS"] = "1"
+collect_rarely()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,10 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ruamel.yaml import YAML
 
+from synmt.base.files import write_lines
 from synmt.config.load import read_config
 from synmt.corpus.toy import write_corpus
 from synmt.engine.run import JobSpec, execute
@@ -62,13 +65,18 @@ def bleu_rows(folder):
     return read_table(folder / "results" / "bleu.tsv")
 
 
+@cache
+def toy_lines():
+    """The lines of each file of the toy corpus, which takes half a second to generate."""
+    with TemporaryDirectory() as folder:
+        write_corpus(Path(folder))
+        return {path.name: lines(path) for path in Path(folder).iterdir()}
+
+
 def tiny_params(folder, pairs=200, **sections):
     """Settings for a few updates on the start of the toy corpus, which is written to `folder/corpus`."""
-    corpus = folder / "corpus"
-    write_corpus(corpus)
-    for path in corpus.iterdir():
-        kept = lines(path)[: pairs if path.name.startswith("train") else 12]
-        path.write_text("".join(f"{line}\n" for line in kept), encoding="utf-8")
+    for name, all_lines in toy_lines().items():
+        write_lines(folder / "corpus" / name, all_lines[: pairs if name.startswith("train") else 12])
     files = {name: [f"corpus/{name}.en", f"corpus/{name}.de"] for name in ("train", "valid", "test")}
     schedule = {"updates": 6, "warmup": 2, "validate_every": 3, "average": 2, "batch_tokens": 128}
     return {

@@ -7,6 +7,10 @@
 # - The wildcard `{trees}` is the kind of trees: `parsed`, or control trees such as `shuffled`.
 # - `models=1` lets `--resources models=N` limit the jobs that hold a model. A higher priority starts sooner, so that
 #   preparation is done before long trainings take the cores.
+from synmt.base.garbage import collect_rarely
+
+collect_rarely()  # before the large imports
+
 from synmt.experiment.workflow import Experiment
 
 experiment = Experiment(workflow)

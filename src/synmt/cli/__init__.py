@@ -12,6 +12,7 @@ import typer
 from synmt.base.console import logging_to, quiet_dependencies
 from synmt.base.errors import SynmtError, prefixed
 from synmt.base.files import write_lines
+from synmt.base.garbage import collect_rarely
 from synmt.cli.streams import input_lines, print_lines
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -362,6 +363,7 @@ def main() -> None:
     """The entry point. A fault in the input ends it with a message, and no traceback."""
     logging.getLogger("synmt").addHandler(logging.StreamHandler())
     quiet_dependencies()
+    collect_rarely()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         app(_one_value_an_option(sys.argv[1:]))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from synmt.corpus.lines import text_lines
-from synmt.corpus.moses import Tokenizer
 from synmt.trees.tree import Range
 
 _SOFT_HYPHEN = "\xad"
@@ -20,6 +19,8 @@ _SPLIT_APOSTROPHE = {
 
 def read_sample(path: Path, langs: Sequence[str]) -> Iterator[tuple[str, str]]:
     """The pairs as running text, so that they are tokenised and scored like any other corpus."""
+    from synmt.corpus.moses import Tokenizer  # slow to import, and every plan loads this file
+
     stored = sorted(langs)
     tokenizers = {lang: Tokenizer(lang) for lang in langs}
 

@@ -47,9 +47,11 @@ lint: $(READY)
 install: $(READY)
 
 # requirements.txt is complete, and --no-deps lets its torch be newer than OpenNMT-py's pin.
+# pip would compile on one core. Like pip, we pass over the few files that are meant for another version of Python.
 $(READY): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet "$$(grep '^torch==' requirements.txt)"
-	.venv/bin/python -m pip install --quiet --no-deps --requirement requirements.txt
+	.venv/bin/python -m pip install --quiet --no-compile "$$(grep '^torch==' requirements.txt)"
+	.venv/bin/python -m pip install --quiet --no-compile --no-deps --requirement requirements.txt
 	.venv/bin/python -m pip install --quiet --no-deps --editable .
+	.venv/bin/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib src plugins || true
 	touch $@

@@ -19,7 +19,7 @@ def f1(gold: list[bool], found: list[bool]) -> float:
 
 
 def main(path: str, lang: str) -> None:
-    """Prints the rows of the table in docs/report.md."""
+    """Prints the rows of the table in docs/ladder.md."""
     sentences = list(read_conllu(Path(path)))
     parsed = list(api.parse([sentence.text for sentence in sentences], lang, "spacy"))
     gold = [constructions(sentence.tree, lang) for sentence in sentences]

@@ -28,7 +28,7 @@ DROPOUT = {"dropout": 0.1, "decay": "inverse_sqrt"}
 # The recipe that `onmt_train` has too, so that both sides do the same work in an update.
 STOCK_RECIPE = DROPOUT | {"optimizer": "adam", "weight_decay": 0.0, "batch_tokens": 512}
 _ENDLESS = {"updates": 10**6, "validate_every": 10**6}
-# The lowest gate of the default schedule, which lets the most pairs through.
+# Lower than the default schedule ever gets, so that the most pairs pass.
 _OPEN_GATE = {"gate_initial": 0.8**9, "gate_decay": 1.0}
 
 _TRAINING_ROUNDS = 21

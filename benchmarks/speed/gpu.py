@@ -27,6 +27,7 @@ from synmt.subwords.vocabulary import SPECIALS, Vocabulary
 _BASE = {"layers": 6, "size": 512, "feed_forward": 2048, "heads": 8, "batch_tokens": 4096, "accumulate": 4}
 _TINY = {"layers": 1, "size": 16, "feed_forward": 32, "heads": 2, "batch_tokens": 128, "accumulate": 2}
 _SCHEDULE = {"dropout": 0.1, "learning_rate": 0.0007, "warmup": 4000, "updates": 10**6, "validate_every": 10**6}
+_STOCK_OPTIMIZER = {"optimizer": "adam", "weight_decay": 0.0}  # so that both sides do the same work in an update
 _ROUNDS = 7
 
 
@@ -68,7 +69,7 @@ def _stock_config(folder: Path, settings: dict[str, Any], on_gpu: bool) -> Path:
 def main(device: str = "cuda") -> None:
     """Prints each precision's target tokens a second, and their ratio to the peer's."""
     on_gpu = device == "cuda"
-    settings = (_BASE if on_gpu else _TINY) | _SCHEDULE
+    settings = (_BASE if on_gpu else _TINY) | _SCHEDULE | _STOCK_OPTIMIZER
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_corpus(folder, *((60_000, 31_996) if on_gpu else (500, 100)))

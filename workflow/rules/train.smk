@@ -25,8 +25,8 @@ rule train:
 
 
 rule finetune:
-    """Trains the same seed's model of the system named in `from` further: with SyntAligner's loss, or as its control.
-    Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json, and SyntAligner's own weights as auxiliary.pt.
+    """Trains the same seed's model of the system named in `from` further, with a method such as SyntAligner or as its
+    control. Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json, and a second loss's weights as auxiliary.pt.
     """
     input:
         parent=made_by("train", "adopt", "finetune"),

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from synmt.base.errors import SynmtError, suggest
 from synmt.base.files import checksum, read_tokens
-from synmt.corpus import reorder, tags, toy
+from synmt.corpus import invented, toy
 from synmt.corpus.languages import language_of
 
 
@@ -240,13 +240,13 @@ _RESOURCES = [
     Resource(
         "reorder",
         "0ff328fe3911a6f5baeced541c2d7e72e1efd363ae15a3eb866f26fa941b86c0",
-        (Generated(reorder.write_corpus),),
+        (Generated(invented.write_reorder),),
         ("train.src.trees", "*"),
     ),
     Resource(
         "tags",
         "15cc920f5754c16029c8558dfea9baa99a51cd1cf35ddc44ca3c68849c8f1b17",
-        (Generated(tags.write_corpus),),
+        (Generated(invented.write_tags),),
         ("noise.trees", "*"),
     ),
     *(

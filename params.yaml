@@ -23,8 +23,8 @@ seeds: [1]                  # a verdict needs several, such as [1, 2, 3]
 # Shared by all systems of a kind. A system's own entry overrides them.
 defaults:
   transformer: {layers: 2, size: 128, feed_forward: 256, heads: 4, dropout: 0.0,
-                batch_tokens: 1024, updates: 1250, learning_rate: 0.006, warmup: 100, decay: linear, max_grad_norm: 1.0,
-                validate_every: 250, average: 1}
+                batch_tokens: 1024, updates: 700, learning_rate: 0.006, warmup: 60, decay: linear, max_grad_norm: 1.0,
+                validate_every: 175, average: 1}
   finetune: {updates: 200, learning_rate: 0.0002, decay: linear, average: 1}
   rnn: {size: 128, dropout: 0.0, updates: 1200, decay: linear, average: 2}
 

@@ -79,7 +79,7 @@ class AddedParsingLoss(ParsingLoss):
         self._scale = setup.network.embedding_scale()
 
     def forward(self, batch: Batch, update: int) -> Tensor:
-        """A longer parse is learned only up to that length."""
+        """Only the start of a very long parse is learned."""
         return super().forward(batch | {"unlex": batch["unlex"][:, :_LONGEST_PARSE]}, update)
 
     def logits(self, src: Tensor, src_len: Tensor, inputs: Tensor) -> Tensor:

@@ -97,6 +97,11 @@ def test_it_says_when_no_parser_is_needed_and_what_would_find_the_cause():
     assert "The cause is not known. Finding it needs about" in small_steps.headline
 
 
+def test_it_asks_for_a_missing_rung_only_if_that_would_divide_a_gain():
+    assert "set `evaluation.controls: [tagged, lexical]`" in answered({"parsed": 2, "tagged": 2}).headline
+    assert "Finding it needs about" in answered({"parsed": 1.5, "tagged": 0.75}, deviation=0.5).headline
+
+
 def test_a_missing_rung_joins_two_steps_and_each_step_is_corrected_across_the_primaries():
     made = study({"parsed": 2, "lexical": 1}, ["features", "multitask"])
     steps = steps_of(made, made.systems["features"], compare(made, "valid"))

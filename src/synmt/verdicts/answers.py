@@ -141,7 +141,8 @@ def _why_no_cause(study: Evidence, system: StudiedSystem, steps: Sequence[Ladder
     control = study.systems[str(system.control)]
     if control.reads_trees and not control.control_trees:
         return f"{control.plain_name} reads real trees too, so the ladder of controls does not apply."
-    if not steps or any(len(step.adds) > 1 for step in steps):
+    # A further rung helps only where it would divide a gain.
+    if not steps or any(len(step.adds) > 1 and found[step.pair].verdict in GAINS for step in steps):
         return f"The cause is not known. To find it, set `evaluation.controls: [{TAGGED}, {LEXICAL}]`."
     undecided = [found[step.pair] for step in steps if found[step.pair].verdict == "not distinguishable"]
     if undecided:

@@ -1,4 +1,4 @@
-# What helps, and does it last? English to Japanese on the Tanaka corpus: the preset tanaka-en-ja at two sizes.
+# What helps, and does it last with more data? English to Japanese on the Tanaka corpus, at three training sizes.
 # docs/tanaka.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
@@ -19,7 +19,7 @@ parsing:
 subwords: {merges: 2000}
 
 seeds: [1, 2, 3, 4, 5]
-training_sizes: [5000, 15000]
+training_sizes: [5000, 15000, all]
 
 # At 5,000 pairs, these values are the centre of the search space. The larger sizes get less dropout, and train for
 # 25 and 17 epochs: after 15 and 8, the validation loss was still falling fast.

@@ -66,9 +66,9 @@ def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(stud
     assert ours == preset
 
 
-def test_the_tanaka_study_is_its_preset_at_the_two_smaller_sizes():
+def test_the_tanaka_study_is_its_preset():
     ours, preset = settings_and_preset("tanaka")
-    assert ours == preset | {"training_sizes": [5000, 15000]}
+    assert ours == preset
 
 
 @pytest.mark.parametrize("study", PRESETS)

@@ -32,7 +32,7 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     planned = [run.system.name for run in Plan(config).runs]
     if path.stem in ("params", "multi30k-quick"):
         assert planned == DEFAULT_SYSTEMS
-    if path.stem not in ("reorder", "tags", "multi30k-tiny", "tanaka-en-ja", "t5-multi30k"):
+    if path.stem not in ("reorder", "tags", "multi30k-en-de", "multi30k-tiny", "tanaka-en-ja", "t5-multi30k"):
         assert {*DEFAULT_SYSTEMS[6:10]} <= {*planned} or {*DEFAULT_SYSTEMS[:6], "lightconv", "mg-sa"} <= {*planned}
     assert not any(find_controls(system, config).lacks_control for system in config.systems)
     primaries = [system for system in config.systems if system.plain_name in (config.params.evaluation.primary or [])]

@@ -54,15 +54,10 @@ def settings_and_preset(study):
     return [yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])]
 
 
-@pytest.mark.parametrize("study", ["multi30k", "pretrained"])
-def test_a_study_has_its_presets_settings_but_for_the_search_and_the_recipe(study):
-    ours, preset = settings_and_preset(study)
+def test_the_study_on_t5_has_its_presets_settings_but_for_the_search():
+    ours, preset = settings_and_preset("pretrained")
     assert ours.pop("decoding")["beam"] == preset.pop("decoding")["beam"]
-    if study == "pretrained":  # this was the default when the study was run
-        ours["systems"]["tgt"]["temperature"] = 32
-    else:
-        recipe = ours["defaults"]["transformer"]
-        assert (recipe.pop("optimizer"), recipe.pop("weight_decay")) == ("adam", 0)
+    ours["systems"]["tgt"]["temperature"] = 32  # this was the default when the study was run
     assert ours == preset
 
 

@@ -1,4 +1,4 @@
-# Multi30k English to German: both papers, with five seeds and control trees. About 17 CPU-hours.
+# Multi30k English to German: both papers against strong baselines, with three seeds and control trees.
 # docs/multi30k.md in synmt's repository has the results, and says how the settings were chosen.
 # docs/reference.md explains every key.
 
@@ -7,13 +7,12 @@ data:
   train: ["catalog:multi30k/train.en.gz", "catalog:multi30k/train.de.gz"]
   valid: ["catalog:multi30k/val.en.gz", "catalog:multi30k/val.de.gz"]
   test:
-    # The first set decides the verdicts. It joins the other two, since 1,000 captions show only large differences.
-    both:
-      - &test2016 ["catalog:multi30k/test_2016_flickr.en.gz", "catalog:multi30k/test_2016_flickr.de.gz"]
-      - &test2017 ["catalog:multi30k/test_2017_flickr.en.gz", "catalog:multi30k/test_2017_flickr.de.gz"]
-    test2016: *test2016
-    test2017: *test2017
-  keep_out: [both]          # of training; a set that you add under `test` retrains nothing
+    # The first set decides the verdicts. It joins test 2018 and MSCOCO, which played no part in the study's design.
+    fresh:
+      - ["catalog:multi30k/test_2018_flickr.en.gz", "catalog:multi30k/test_2018_flickr.de.gz"]
+      - ["catalog:multi30k/test_2017_mscoco.en.gz", "catalog:multi30k/test_2017_mscoco.de.gz"]
+    test2016: ["catalog:multi30k/test_2016_flickr.en.gz", "catalog:multi30k/test_2016_flickr.de.gz"]
+  keep_out: [fresh, test2016]   # kept out of training; adding a test set later does not retrain
   tokenizer: moses
 
 parsing:
@@ -25,61 +24,40 @@ parsing:
 
 subwords: {merges: 4000}
 
-seeds: [1, 2, 3, 4, 5]      # start with [1] and add the others: nothing is computed twice
+seeds: [1, 2, 3]            # start with [1] and add the others: nothing is computed twice
 
 defaults:
-  # 28 epochs.
-  transformer: {optimizer: adam, weight_decay: 0.0,
-                layers: 3, size: 128, feed_forward: 256, heads: 4, relative_positions: 8,
-                dropout: 0.2, attention_dropout: 0.0, batch_tokens: 2048, updates: 7000,
-                learning_rate: 0.004, warmup: 500, decay: linear, max_grad_norm: 1.0,
-                validate_every: 250, patience: null, average: 4}
+  # 43 epochs.
+  transformer: {layers: 4, size: 128, feed_forward: 256, heads: 4, relative_positions: 8,
+                dropout: 0.2, attention_dropout: 0.0, source_word_dropout: 0.1, target_word_dropout: 0.1,
+                batch_tokens: 2048, updates: 11000, learning_rate: 0.006, warmup: 300, decay: linear, weight_decay: 0.1,
+                max_grad_norm: 1.0, validate_every: 250, patience: null, average: 4}
   # One epoch.
-  finetune: {batch_tokens: 1024, updates: 510, learning_rate: 0.0005, decay: linear, validate_every: 255, average: 1}
+  finetune: {batch_tokens: 1024, updates: 510, learning_rate: 0.0001, decay: linear, validate_every: 255, average: 1}
   syntaligner: {lambda_mim: 0.02, temperature: 2, gate_falls: 4}
   # 12 epochs.
-  rnn: {size: 128, dropout: 0.1, batch_tokens: 1024, updates: 6000, learning_rate: 0.005, decay: linear,
+  rnn: {size: 128, dropout: 0.1, source_word_dropout: 0.1, target_word_dropout: 0.1,
+        batch_tokens: 1024, updates: 6000, optimizer: muon, learning_rate: 0.005, decay: linear, weight_decay: 0.1,
         validate_every: 250, patience: null, average: 2}
 
 systems:
   transformer: {method: transformer, train_once: true}
-  lightconv: {method: lightconv, max_seeds: 1}
-  mg-sa: {method: mg-sa, max_seeds: 1}
   # The control: the same batches and updates as SyntAligner, without its loss.
   transformer-continued: {method: continued, from: transformer}
-  syntaligner-base: {method: syntaligner, from: transformer, variant: base, max_seeds: 3}
-  syntaligner-src: {method: syntaligner, from: transformer, variant: src, max_seeds: 3}
   syntaligner-tgt: {method: syntaligner, from: transformer, variant: tgt}
-  syntaligner-bi: {method: syntaligner, from: transformer, variant: bi, max_seeds: 3}
-  # The paper's own temperature and schedule.
-  syntaligner-literal: {method: syntaligner, from: transformer, variant: tgt, temperature: 1, schedule: alternate,
-                        max_seeds: 1}
-  # A second try for `src`, whose span loss rises at a temperature of 2.
-  syntaligner-src-sharp: {method: syntaligner, from: transformer, variant: src, temperature: 1, max_seeds: 3}
+  # SyntAligner reads no tags, so shuffled trees are its only control trees.
+  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
   seq2seq: {method: seq2seq}
   parse2seq: {method: parse2seq}
   multisource-words: {method: multisource, second: words}
   multisource-lex: {method: multisource, second: lex}
-  multisource-unlex: {method: multisource, second: unlex, max_seeds: 1}
-  # Control trees, which hold no syntax. A primary system must beat them too.
-  syntaligner-shuffled: {method: syntaligner, from: transformer, variant: tgt, trees: shuffled}
-  parse2seq-shuffled: {method: parse2seq, trees: shuffled}
-  multisource-lex-shuffled: {method: multisource, second: lex, trees: shuffled}
-  # Twice the updates, to tell a system that is better from one that only learns sooner.
-  seq2seq-longer: {method: seq2seq, updates: 12000, max_seeds: 1}
-  parse2seq-longer: {method: parse2seq, updates: 12000, max_seeds: 1}
 
-# SyntAligner's Table 2 and Figure 3, and a stronger span loss.
-sweeps:
-  syntaligner-src: {w_src: [10, 1000]}
-  syntaligner-tgt: {w_tgt: [10, 1000], gate_initial: [0.4, 1.0], gate_decay: [0.5, 0.8], lambda_mim: [0.02, 0.1]}
-sweep_seeds: 1
-
-decoding: {beam: 5, max_length: 80}
+decoding: {beam: 5}
 
 evaluation:
   test: true                # false while you tune: only `valid` is scored
   primary: [syntaligner-tgt, parse2seq, multisource-lex]
+  controls: [tagged]        # adds parse2seq-tagged and multisource-lex-tagged, which tell tags from structure
   margin: 1.0
   conventions: [tokenized-lowercased]
 
@@ -92,4 +70,4 @@ analysis:
 
 hardware:
   device: auto              # a GPU when there is one
-  threads: 1                # for each job that runs a model
+  threads: 1                # CPU cores for each job that runs a model

@@ -61,8 +61,9 @@ def test_the_study_on_t5_has_its_presets_settings_but_for_the_search():
     assert ours == preset
 
 
-def test_the_tanaka_study_is_its_preset():
-    ours, preset = settings_and_preset("tanaka")
+@pytest.mark.parametrize("study", ["multi30k", "tanaka"])
+def test_a_study_is_its_preset(study):
+    ours, preset = settings_and_preset(study)
     assert ours == preset
 
 
@@ -118,11 +119,7 @@ def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment(reports):
 
 
 def test_the_multi30k_page_quotes_its_comparisons_and_scores(reports):
-    compared = result_rows(reports["multi30k"], "comparisons-both.tsv", COMPARISON, cut_at=" (")
-    quoted = quoted_rows("docs/multi30k.md", 5)
-    assert len(quoted) >= 6
-    assert all(row in compared for row in quoted)
-    scored = score_rows(reports["multi30k"], ("valid", "both", "test2016", "test2017"))
-    quoted = [[system, *scores] for system, _seeds, *scores in quoted_rows("docs/multi30k.md", 6)]
-    assert len(quoted) >= 10
-    assert all(row in scored for row in quoted)
+    compared = result_rows(reports["multi30k"], "comparisons-fresh.tsv", (*COMPARISON, "to decide"), cut_at=" (")
+    assert quoted_rows("docs/multi30k.md", 6) == compared
+    scored = score_rows(reports["multi30k"], ("valid", "fresh", "test2016"))
+    assert sorted(quoted_rows("docs/multi30k.md", 4)) == sorted(scored)

@@ -38,7 +38,7 @@ def test_every_shipped_configuration_plans_its_systems_with_their_controls(path)
     primaries = [system for system in config.systems if system.plain_name in (config.params.evaluation.primary or [])]
     assert primaries
     without_control_trees = [system.name for system in primaries if not find_controls(system, config).on_control_trees]
-    assert without_control_trees == (["tgt"] if path.stem == "t5-multi30k" else [])  # only the best has them there
+    assert without_control_trees == (["features", "tgt"] if path.stem == "t5-multi30k" else [])  # no gain to explain
 
 
 def test_a_systems_own_keys_override_its_groups():

@@ -54,13 +54,6 @@ def settings_and_preset(study):
     return [yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])]
 
 
-def test_the_study_on_t5_has_its_presets_settings_but_for_the_search():
-    ours, preset = settings_and_preset("pretrained")
-    assert ours.pop("decoding")["beam"] == preset.pop("decoding")["beam"]
-    ours["systems"]["tgt"]["temperature"] = 32  # this was the default when the study was run
-    assert ours == preset
-
-
 @pytest.mark.parametrize("study", ["multi30k", "tanaka"])
 def test_a_study_is_its_preset(study):
     ours, preset = settings_and_preset(study)

@@ -39,6 +39,8 @@ systems:
   features: {method: features, from: t5}
   # SyntAligner's best variant in its paper.
   tgt: {method: syntaligner, from: t5, variant: tgt}
+  # Tuning gives `tgt` a higher learning rate than the control. An exploratory system takes the control's.
+  tgt-same-rate: {method: syntaligner, from: t5, variant: tgt}
 
 word_aligner: bert
 

@@ -45,19 +45,15 @@ def result_rows(results, table, columns, cut_at):
 
 
 def score_rows(results, sets):
-    """Each system's BLEU on those sets, without the marks of its gains."""
+    """Each system's BLEU on those sets, without the marks of its verdicts."""
     marked = result_rows(results, "bleu.tsv", ("system", *sets), cut_at=" (")
-    return [[cell.rstrip(" ↑⇑") for cell in row] for row in marked]
+    return [[cell.rstrip(" ↑⇑↓⇓") for cell in row] for row in marked]
 
 
-def settings_and_preset(study):
-    return [yaml.safe_load(path.read_bytes()) for path in (STUDIES / study / "params.yaml", presets()[PRESETS[study]])]
-
-
-@pytest.mark.parametrize("study", ["multi30k", "tanaka"])
+@pytest.mark.parametrize("study", PRESETS)
 def test_a_study_is_its_preset(study):
-    ours, preset = settings_and_preset(study)
-    assert ours == preset
+    ours, preset = STUDIES / study / "params.yaml", presets()[PRESETS[study]]
+    assert yaml.safe_load(ours.read_bytes()) == yaml.safe_load(preset.read_bytes())
 
 
 @pytest.mark.parametrize("study", PRESETS)
@@ -97,18 +93,12 @@ def test_the_tanaka_page_quotes_its_comparisons_and_scores(reports):
 
 
 def test_the_page_on_t5_quotes_its_comparisons_scores_and_alignment(reports):
-    compared = result_rows(reports["pretrained"], "comparisons-test2016.tsv", COMPARISON, cut_at=" ±")
-    quoted = quoted_rows("docs/pretrained.md", 5)
-    assert len(quoted) == 4
-    assert all(row in compared for row in quoted)
-    quoted = quoted_rows("docs/pretrained.md", 4)
-    scored = result_rows(
-        reports["pretrained"], "bleu.tsv", ("system", "test2016", "test2017", "newstest2014"), cut_at=" ±"
-    )
-    assert quoted[:6] == scored
-    aligned = [[system, before, after] for system, _, before, after in quoted[6:9]]
+    compared = result_rows(reports["pretrained"], "comparisons-fresh.tsv", (*COMPARISON, "to decide"), cut_at=" (")
+    assert quoted_rows("docs/pretrained.md", 6) == compared
+    assert quoted_rows("docs/pretrained.md", 3) == score_rows(reports["pretrained"], ("valid", "fresh"))
+    aligned = [[system, before, after] for system, _, before, after in quoted_rows("docs/pretrained.md", 4)]
     measured = result_rows(reports["pretrained"], "alignment-smultron.tsv", ("system", "before", "after"), cut_at=" ±")
-    assert aligned == measured[:3]
+    assert aligned == measured[:2]
 
 
 def test_the_multi30k_page_quotes_its_comparisons_and_scores(reports):

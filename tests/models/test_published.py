@@ -27,7 +27,7 @@ from synmt.inference.align import align
 from synmt.inference.export import export
 from synmt.inference.trained import Trained
 from synmt.models import load_ensemble, load_model
-from synmt.models.published.codec import PublishedCodec, covering_pieces
+from synmt.models.published.codec import ID_OFFSET, PublishedCodec, covering_pieces
 from synmt.models.published.greedy import greedy_search
 from synmt.opennmt.auxiliary import Setup
 from synmt.opennmt.top_layer import CrossAttention, TopLayer
@@ -417,6 +417,29 @@ def test_features_start_as_their_parent_and_both_methods_learn_from_the_trees(ba
     assert tuned.log_probabilities(examples) != pytest.approx(with_features, abs=1e-4)
     before, after = read_json(experiment.make("models/multitask/seed1") / "report.json")["second_loss"]
     assert after < 0.95 * before
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_feature_of_length_one_is_as_long_as_a_word_where_the_first_layer_reads_it(base, kind):
+    model = load_model(Experiment(with_model(base, kind)).make("models/model/seed1"))
+    model.add_features([3])
+    network = model.network.eval()
+    encoder, (tags,) = network.halves()[0], network.features
+    words = torch.arange(ID_OFFSET, ID_OFFSET + len(encoder.embed_tokens.weight))
+    src = torch.stack([words, torch.full_like(words, 2)], dim=-1)[:, None]
+    read = []
+    first_layer = encoder.block[0] if kind == "t5" else encoder.layers[0]
+    first_layer.register_forward_pre_hook(lambda _layer, inputs: read.append(inputs[0]))
+    with torch.no_grad():
+        network.encode(src)
+        tags.weight[2, 0] = 1
+        network.encode(src)
+        tags.weight.zero_()
+        encoder.embed_tokens.weight.zero_()
+        network.encode(src)
+    plain, with_feature, without_word = read
+    word_length = (plain - without_word).norm(dim=-1).mean().item()
+    assert (with_feature - plain).norm(dim=-1).mean().item() == pytest.approx(word_length, rel=1e-3)
 
 
 def test_features_on_a_published_model_have_their_ladder_and_an_export(base):

@@ -170,10 +170,10 @@ PINNED = {
     "project_held_out": (6, "2843a64490cd"),
     "describe": (6, "a3a7ebf0b244"),
     "measure": (2, "ce74508fe1bf"),
-    "train": (8, pytest.approx(3.8897, abs=0.0002)),
+    "train": (9, pytest.approx(3.8897, abs=0.0002)),
     "translate": (5, "Der Könid."),
     "score": (4, pytest.approx(6.2, abs=0.2)),
-    "finetune": (8, pytest.approx(3.8795, abs=0.0002)),
+    "finetune": (9, pytest.approx(3.8795, abs=0.0002)),
 }
 
 

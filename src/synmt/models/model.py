@@ -66,9 +66,14 @@ class Network(nn.Module):
             hooks.enter_context(table.register_forward_hook(lambda _table, _ids, words: running(words)))
         return hooks
 
+    @torch.no_grad()
     def embedding_scale(self) -> float:
-        """The root mean square of the word embeddings. New embeddings are multiplied by it, to learn at their pace."""
-        return self.word_tables()[0].get_parameter("weight").detach().square().mean().sqrt().item()
+        """The mean length of a word's embedding. New embeddings are multiplied by it, so that they learn as fast as
+        those of a Transformer whose words have a length of 1."""
+        table = self.word_tables()[0]
+        weights = table.get_parameter("weight")
+        words = table(torch.arange(len(weights), device=weights.device))  # M2M-100's table scales its weights
+        return words.norm(dim=-1).mean().item()
 
     def stack(self, name: Literal["encoder", "decoder"]) -> Stack:
         """A Transformer's parts, for `TopLayer` and `CrossAttention`."""

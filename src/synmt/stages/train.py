@@ -37,7 +37,7 @@ class Choice(Record):
 class Train(PluginStep):
     """Trains a model from random weights, and writes it with its learning curve."""
 
-    version = 8
+    version = 9
     libraries: ClassVar[tuple[str, ...]] = ("OpenNMT-py",)
     slow_imports = ("synmt.training.run",)
 

@@ -224,6 +224,7 @@ def test_a_run_of_published_systems_has_no_bpe_and_exports_for_plain_transformer
     assert (len(pairs), pairs[0].target, pairs[0].score) == (len(source.spans()), 0, pytest.approx(1))
 
     export(Trained(Path(), "attention", None), Path("exported"))
+    assert Path("exported/model.safetensors").stat().st_mode == Path("exported/README.md").stat().st_mode
     sources, expected = lines(Path("corpus/valid.en")), lines(Path("artifacts/translations/attention/seed1/valid.out"))
     assert list(api.load("exported").translate(["", *sources])) == ["", *expected]
     card = [line[4:] for line in lines(Path("exported/README.md")) if line.startswith("    ") and "synmt" not in line]

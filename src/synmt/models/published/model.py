@@ -1,6 +1,7 @@
 """A published translation model, or a fine-tuning of one, in a folder that plain `transformers` loads."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -107,6 +108,8 @@ class PublishedModel(Model):
 
     def _write(self, folder: Path) -> None:
         self.network.cpu().model.save_pretrained(folder)
+        for weights in folder.glob("model*.safetensors"):  # the library lets only their owner read them
+            shutil.copymode(folder / "config.json", weights)
         self.codec.save(folder)
         state: dict[str, Any] = {"format": FORMAT, "updates": self.updates}
         if tables := self.network.features:

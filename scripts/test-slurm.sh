@@ -35,7 +35,7 @@ start_cluster() {
     mount -t tmpfs -o mode=755 tmpfs /run
 
     # The memory and the GPUs are make-believe, so that the profile's requests are granted as they stand.
-    # Jobs are not told of the cards, since they would refuse one that torch cannot use.
+    # Jobs are not told of the GPUs, since they would refuse one that torch cannot use.
     printf 'Name=gpu Flags=no_gpu_env File=%s\n' /dev/zero /dev/full >/etc/slurm/gres.conf
     cat >/etc/slurm/slurm.conf <<END
 ClusterName=synmt

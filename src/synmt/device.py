@@ -18,13 +18,13 @@ _GPU_BATCH_FACTOR = 8
 
 
 def choose_device(setting: str) -> torch.device:
-    """The device for `hardware.device`, named in the log. A card that torch cannot use is an error."""
+    """The device for `hardware.device`, named in the log. A GPU that torch cannot use is an error."""
     if setting == "cpu" or (setting == "auto" and not torch.cuda.is_available() and not local_gpus()):
         log.info("device: cpu, %d thread(s)", torch.get_num_threads())
         return torch.device("cpu")
     device = torch.device("cuda", 0)
     try:
-        torch.ones(1, device=device).add(1).item()  # torch may see a card for which it has no kernels
+        torch.ones(1, device=device).add(1).item()  # torch may see a GPU for which it has no kernels
     except (AssertionError, RuntimeError) as error:  # a build without CUDA raises the first
         raise SynmtError(
             f"The device is `{setting}`, but torch {torch.__version__} finds no GPU that it can use: "
@@ -40,7 +40,7 @@ def mixes_precision(setting: str, device: torch.device) -> bool:
     """Whether a training with this `precision` computes in bfloat16."""
     if device.type != "cuda":
         return setting == "bfloat16"
-    # Older cards only emulate it, slowly, and `torch.cuda.is_bf16_supported` counts that too.
+    # Older GPUs only emulate it, slowly, and `torch.cuda.is_bf16_supported` counts that too.
     has_bfloat16 = torch.cuda.get_device_capability(device) >= (8, 0)
     if setting == "bfloat16" and not has_bfloat16:
         raise SynmtError("This GPU does not support bfloat16. Set `precision: auto`.")
@@ -54,7 +54,7 @@ def batch_for(device: torch.device, on_a_cpu: int) -> int:
 
 @contextmanager
 def explaining_memory(otherwise: str) -> Iterator[None]:
-    """Turns a GPU's lack of memory into a message. `otherwise` says what to change if the job had the card alone."""
+    """Turns a GPU's lack of memory into a message. `otherwise` says what to change if the job had the GPU alone."""
     try:
         yield
     except torch.cuda.OutOfMemoryError:

@@ -83,7 +83,7 @@ def leaf(word):
     return f"(X {word[0]})"
 
 
-def test_a_second_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_path):
+def test_an_auxiliary_loss_that_hardly_moved_is_said_beside_the_verdict(params, tmp_path):
     tuned = {"method": "syntaligner", "from": "base", "control": "more"}
     params["systems"] = {
         "base": {"method": "transformer", **SCHEDULE},
@@ -144,5 +144,5 @@ def test_a_collapse_is_told_from_overfitting(valid, train, kept, expected):
         (0, 0, []),
     ],
 )
-def test_a_second_loss_that_does_not_fall_is_noted(first, last, expected):
+def test_an_auxiliary_loss_that_does_not_fall_is_noted(first, last, expected):
     assert auxiliary_loss_notes(first, last) == expected

@@ -122,7 +122,7 @@ def test_a_diverged_training_is_an_error(workshop):
         workshop(wild={"method": "transformer", "learning_rate": 1e30}).make("models/wild/seed1")
 
 
-def test_a_card_that_torch_cannot_use_is_never_replaced_silently(monkeypatch):
+def test_a_gpu_that_torch_cannot_use_is_never_replaced_silently(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert choose_device("auto").type == "cpu"
     for visible, setting in (("", "cuda"), ("GPU-none-such", "auto")):
@@ -132,14 +132,14 @@ def test_a_card_that_torch_cannot_use_is_never_replaced_silently(monkeypatch):
     assert choose_device("cpu").type == "cpu"
 
 
-def test_auto_takes_bfloat16_only_on_a_card_that_has_it(monkeypatch):
-    card = torch.device("cuda")
+def test_auto_takes_bfloat16_only_on_a_gpu_that_has_it(monkeypatch):
+    gpu = torch.device("cuda")
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (8, 0))
-    assert [mixes_precision("auto", card), mixes_precision("float32", card), mixes_precision("auto", CPU)] == [1, 0, 0]
+    assert [mixes_precision("auto", gpu), mixes_precision("float32", gpu), mixes_precision("auto", CPU)] == [1, 0, 0]
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 5))
-    assert not mixes_precision("auto", card)
+    assert not mixes_precision("auto", gpu)
     with pytest.raises(SynmtError, match="does not support bfloat16"):
-        mixes_precision("bfloat16", card)
+        mixes_precision("bfloat16", gpu)
 
 
 def test_batches_can_count_sentences(workshop):

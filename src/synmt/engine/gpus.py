@@ -11,12 +11,12 @@ from pathlib import Path
 
 
 def seats_folder() -> Path:
-    """One for all of a user's experiments on this machine, so that they do not all start on the first card."""
+    """One for all of a user's experiments on this machine, so that they do not all start on the first GPU."""
     return Path(tempfile.gettempdir(), f"synmt-gpus-{os.getuid()}")
 
 
 def local_gpus() -> list[str]:
-    """The cards that a job may use, as `CUDA_VISIBLE_DEVICES` names them. Asking torch would take seconds."""
+    """The GPUs that a job may use, as `CUDA_VISIBLE_DEVICES` names them. Asking torch would take seconds."""
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         names = (name.strip() for name in visible.split(","))
         return list(dict.fromkeys(itertools.takewhile(lambda name: name and not name.startswith("-"), names)))
@@ -27,7 +27,7 @@ def local_gpus() -> list[str]:
 
 
 def claim(locks: Path, gpus: list[str], count: int) -> list[str]:
-    """Takes a seat on `count` cards until this process ends. A card gets a second job only when each has one."""
+    """Takes a seat on `count` GPUs until this process ends. A GPU gets a second job only when each has one."""
     locks.mkdir(parents=True, exist_ok=True)
     claimed: list[str] = []
     seats = ((gpu, locks / f"{gpu.replace('/', '-')}.{seat}") for seat in itertools.count() for gpu in gpus)
@@ -50,7 +50,7 @@ def _take(seat: Path) -> bool:
 
 
 def main(count: str, *command: str) -> None:
-    """Becomes the command, with only its own cards visible."""
+    """Becomes the command, with only its own GPUs visible."""
     os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(claim(seats_folder(), local_gpus(), int(count)))
     os.execvp(command[0], command)
 

@@ -97,7 +97,8 @@ def report_from_kept(config: Config) -> str:
     if changed := [name for name in then | now if then.get(name) != now.get(name)]:
         raise SynmtError(
             f"{KEPT} is from a run with another `{changed[0]}`. "
-            f"In {PARAMS_FILE}, only `evaluation.primary`, `evaluation.margin` and `hardware` may change."
+            f"In {PARAMS_FILE}, only `evaluation.primary`, `evaluation.margin`, `parsing.shards` and `hardware` may "
+            "change."
         )
     # The page names the libraries that made the figures, and not those that are installed now.
     update = {"versions": contents["versions"], "analyses": _possible_analyses(plan, contents["jobs"])}

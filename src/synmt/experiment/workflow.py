@@ -90,7 +90,7 @@ class Experiment(Rules):
 
 
 def _check_gpu(device: str) -> None:
-    """In a process of its own, so that Snakemake's holds neither torch nor the card."""
+    """In a process of its own, so that Snakemake's holds neither torch nor the GPU."""
     command = [sys.executable, "-P", "-m", "synmt.device", device]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:

@@ -135,9 +135,9 @@ class Trainer(OpenNMTTrainer):
         notes = inherited_notes(parent_notes) + training_notes(self.history, valid_loss, unigram_loss)
         if self.updates < self._settings.updates and destroys_parent(self.history, self._settings):
             notes.append(DESTROYED_PARENT)
-        second_loss = self._second_loss_ends()
+        loss_ends = self._auxiliary_loss_ends()
         method_notes = self._auxiliary.notes() if self._auxiliary else []
-        notes += method_notes or (auxiliary_loss_notes(*second_loss) if second_loss else [])
+        notes += method_notes or (auxiliary_loss_notes(*loss_ends) if loss_ends else [])
         warn_of(notes)
         return {
             "parameters": self._model.parameters,
@@ -147,7 +147,7 @@ class Trainer(OpenNMTTrainer):
             "updates": self.updates,
             "averaged": chosen,
             "valid_loss": round(valid_loss, 4),
-            **({"second_loss": [round(loss, 4) for loss in second_loss]} if second_loss else {}),
+            **({"second_loss": [round(loss, 4) for loss in loss_ends]} if loss_ends else {}),
             "notes": notes,
         }
 
@@ -157,7 +157,7 @@ class Trainer(OpenNMTTrainer):
         counts = targets[targets != PADDING].bincount()
         return torch.special.entr(counts / counts.sum()).sum().item()
 
-    def _second_loss_ends(self) -> tuple[float, float] | None:
+    def _auxiliary_loss_ends(self) -> tuple[float, float] | None:
         """The method's own loss at the first validation and at the last, if both measured it."""
         figure = (self._auxiliary and self._auxiliary.loss_figure) or "second_loss"
         first, last = self.history[0].get(figure), self.history[-1].get(figure)
@@ -219,12 +219,12 @@ class Trainer(OpenNMTTrainer):
         if self._auxiliary:
             record |= self._auxiliary.measure(self.updates)
             if not self._auxiliary.loss_figure and self._valid_has_trees:
-                record |= self._measure_second_loss(self._auxiliary)
+                record |= self._measure_auxiliary_loss(self._auxiliary)
         if self._observe:
             self._observe(self.updates)
         return record
 
-    def _measure_second_loss(self, auxiliary: Auxiliary) -> Record:
+    def _measure_auxiliary_loss(self, auxiliary: Auxiliary) -> Record:
         state, losses = deepcopy(auxiliary.state_dict()), []
         with torch.enable_grad():  # as in training, since a loss may take gradients itself
             for batch in self._valid_batches:

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.xdist_group("studies")
 
 STUDIES = REPOSITORY / "studies"
 PRESETS = {"multi30k": "multi30k-en-de", "pretrained": "t5-multi30k", "tanaka": "tanaka-en-ja"}
+NAMES = (*PRESETS, "kyoto")  # synmt cannot download that corpus, so it has no preset
 COMPARISON = ("system", "against", "Δ BLEU", "95% interval", "verdict")
 
 
@@ -29,7 +30,7 @@ def quoted_rows(page, cells):
 def reports(tmp_path_factory):
     """Each study's results, as `synmt report --kept` makes them from the committed files."""
     results = {}
-    for study in PRESETS:
+    for study in NAMES:
         folder = tmp_path_factory.mktemp(study)
         for name in ("params.yaml", "statistics.zip"):
             shutil.copy(STUDIES / study / name, folder)
@@ -56,9 +57,10 @@ def test_a_study_is_its_preset(study):
     assert yaml.safe_load(ours.read_bytes()) == yaml.safe_load(preset.read_bytes())
 
 
-@pytest.mark.parametrize("study", PRESETS)
+@pytest.mark.parametrize("study", NAMES)
 def test_the_results_have_every_run_of_the_settings(study, reports):
-    planned = [(run.system.plain_name, run.seed) for run in Plan(load_config(STUDIES / study / "params.yaml")).runs]
+    plan = Plan(load_config(STUDIES / study / "params.yaml"), needs_files=False)
+    planned = [(run.system.plain_name, run.seed) for run in plan.runs]
     rows = read_table(reports[study] / "bleu.tsv")
     scored = [
         (row["system"], int(row["seed"])) for row in rows if (row["test_set"], row["input"]) == ("valid", "normal")
@@ -70,7 +72,7 @@ def test_the_tuning_scores_no_test_set():
     assert load_config(STUDIES / "multi30k/tuning.yaml").params.evaluation.test is False
 
 
-@pytest.mark.parametrize("study", PRESETS)
+@pytest.mark.parametrize("study", NAMES)
 def test_the_kept_statistics_give_the_committed_tables(study, reports):
     made, committed = (folder / "tables.md" for folder in (reports[study], STUDIES / study / "results"))
     assert made.read_bytes() == committed.read_bytes(), f"run `synmt report --kept` in studies/{study}"
@@ -106,3 +108,15 @@ def test_the_multi30k_page_quotes_its_comparisons_and_scores(reports):
     assert quoted_rows("docs/multi30k.md", 6) == compared
     scored = score_rows(reports["multi30k"], ("valid", "fresh", "test2016"))
     assert sorted(quoted_rows("docs/multi30k.md", 4)) == sorted(scored)
+
+
+def test_the_kyoto_page_quotes_its_comparisons_scores_and_constructions(reports):
+    assert quoted_rows("docs/kyoto.md", 5) == result_rows(reports["kyoto"], "comparisons-test.tsv", COMPARISON, " (")
+    assert sorted(quoted_rows("docs/kyoto.md", 3)) == sorted(score_rows(reports["kyoto"], ("valid", "test")))
+    expected = []
+    for row in read_table(reports["kyoto"] / "tables/constructions-test.tsv"):
+        if row["system"] == "features" and row["construction"] != "question":
+            cells = [row[column] for column in ("construction", "sentences", "BLEU", "Δ BLEU", "95% interval")]
+            expected.append(f"| {' | '.join(cells)} |")
+    page = (REPOSITORY / "docs/kyoto.md").read_text(encoding="utf-8")
+    assert "--:|\n" + "\n".join(expected) + "\n\n" in page

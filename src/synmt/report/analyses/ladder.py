@@ -48,6 +48,7 @@ def ladder_figure(study: Study, found: Found, folder: Path) -> list[Figure]:
             row += len(steps) + 1 + _GAP
         axes.axvline(0, color="black", linewidth=0.8)
         axes.use_sticky_edges = False
+        axes.locator_params(axis="x", nbins=5)  # long names leave the axis little room
         axes.set_yticks(list(labels), list(labels.values()), fontsize=8)
         for number in titles:
             axes.get_yticklabels()[number].set_fontweight("bold")

@@ -26,8 +26,8 @@ rule train:
 
 rule finetune:
     """Trains the same seed's model of the system named in `from` further, with a method such as SyntAligner or as its
-    control. Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json, and a second loss's weights as auxiliary.pt.
-    """
+    control. Writes artifacts/models/SYSTEM/seedN/model.pt and curve.json, and an auxiliary loss's weights as
+    auxiliary.pt."""
     input:
         parent=made_by("train", "adopt", "finetune"),
         subwords=made_by("apply_bpe", "encode"),
